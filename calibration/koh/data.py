@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from calibration.koh.algebra import dense, grid
 from calibration.koh.columns import read_columns
 from calibration.koh.layout import arrange, locate, snap
 from calibration.koh.meter import Meter
@@ -73,6 +74,11 @@ class MeterData:
     @property
     def is_grid(self) -> bool:
         return not len(self.where)
+
+    @property
+    def layout(self) -> Any:
+        """The module of the compiled algebra for runs laid out like these."""
+        return grid if self.is_grid else dense
 
     @property
     def observations(self) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from calibration.koh.algebra import kernels, moments
+from calibration.koh.algebra.space import HEAP
 from calibration.koh.data import MeterData, emulator_vector
 from calibration.koh.layout import snap
 from calibration.readers.columns import numbers
@@ -43,12 +44,12 @@ def eta_moments(
         vector = vector[:1]
     scale, level = data.scale(x), np.full(len(x), data.level)
     unit = np.ascontiguousarray((theta - data.centre) / data.half_range)
-    arrays = (*data.emulator_arrays(x).values(), data.options, scale[:, None] / len(x))
-    mean, covariance = moments.emulator(unit, np.ascontiguousarray(vector), *arrays, beta * (theta.shape[1] + 1))
+    arrays = (*data.emulator_arrays(x).values(), data.options, scale / len(x) if beta else scale[:0])
+    mean, covariance = moments.emulator(data.layout)(unit, np.ascontiguousarray(vector), *arrays)
     if beta:
         scale, level = np.r_[scale, 1, 1 / data.half_range], np.r_[level, data.level, np.zeros(theta.shape[1])]
     covariance *= np.outer(scale, scale)
-    return level + scale * mean[..., 0], covariance
+    return level + scale * mean[:, 0], covariance
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,15 +98,29 @@ class Emulator:
         values = np.column_stack([numbers(theta, name) for name in data.parameters])
         return values, {name: np.asarray(value)[None] for name, value in self.hyperparameters.items()}, points
 
+    def _covariances(self, arrays: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """K_t over the runs and K_x over the sites, from `MeterData.emulator_arrays`."""
+        vector, options, centre = self.vector, self.data.options, np.zeros(len(self.data.parameters))
+        k_t = kernels.over_runs(HEAP, arrays["runs"], centre, vector, options, 0)[0]
+        return k_t[:-1, :-1].copy(), kernels.over_sites(HEAP, arrays["sites"], vector, options)[0]
+
+    def factored(self) -> dict[str, np.ndarray]:
+        """What the held likelihood takes of the emulator."""
+        arrays = self.data.emulator_arrays(self.data.x)
+        _, state, _ = self.data.layout.factor(
+            HEAP, *self._covariances(arrays), arrays["y"], arrays["where"], arrays["seen"]
+        )
+        parts = dict(zip(("root", "weights", "reach", "among"), state, strict=True))
+        return {"runs": arrays["runs"], "hyper": self.vector} | parts
+
     def leave_one_out(self) -> tuple[np.ndarray, np.ndarray]:
         """The mean and sd with which the other runs predict each run, in closed form and shaped like `data.y`.
 
         In a table that is no grid, all the rows that share a θ are left out together.
         """
-        data, vector = self.data, self.vector
-        arrays, m = data.emulator_arrays(data.x[:0]), len(data.y)
-        k_t = kernels.over_runs(arrays["runs"], np.zeros(len(data.parameters)), vector, data.options, 0)[0][:m, :m]
-        k_x, scale = kernels.over_sites(arrays["sites"], vector, data.options)[0], data.scale(data.sites)
+        data, m = self.data, len(self.data.y)
+        arrays, scale = data.emulator_arrays(data.x[:0]), data.scale(data.sites)
+        k_t, k_x = self._covariances(arrays)
         if data.is_grid:
             precision = np.linalg.inv(k_t)
             variance = 1 / np.diag(precision)[:, None]

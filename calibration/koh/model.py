@@ -12,7 +12,7 @@ from pytensor.graph.traversal import ancestors
 
 from calibration.compiled import log_density
 from calibration.koh import hyperpriors
-from calibration.koh.algebra import likelihood, moments
+from calibration.koh.algebra import likelihood
 from calibration.koh.data import EMULATOR, OBSERVATIONS, MeterData, emulator_vector
 from calibration.koh.discrepancy import own_covariance, parameter_directions
 from calibration.koh.emulator import Emulator
@@ -141,16 +141,14 @@ def _add_meter(data: MeterData, theta: Any, priors: Mapping[str, Any], held: Emu
         return [pytensor.shared(array, f"{data.prefix}{name}") for name, array in arrays.items()]
 
     centre, half_range = shared({"centre": data.centre, "half_range": data.half_range})
-    unit, arrays = (theta - centre) / half_range, data.emulator_arrays(data.x)
+    unit = (theta - centre) / half_range
     rest = [values[name] for name in OBSERVATIONS if name in values]
     if own is not None:
         rest.append(own_covariance(own, data, data.x, data.delta_weights))
     if held:
-        state = moments.factor(held.vector, *arrays.values(), data.options, np.zeros((len(data.z), 0)))
-        arrays = {"runs": arrays["runs"], "where": data.where, "hyper": held.vector}
-        arrays |= dict(zip(("root", "weights", "reach", "among"), state, strict=True))
-        function, parameters = likelihood.held, [unit, *rest]
+        function, parameters, arrays = likelihood.held, [unit, *rest], held.factored()
     else:
         function, parameters = likelihood.joint, [unit, *emulator_vector(values, half_range), *rest]
-    density = log_density(function, parameters, *shared(arrays | data.observation_arrays()))
+        arrays = data.emulator_arrays(data.x)
+    density = log_density(function(data.layout), parameters, *shared(arrays | data.observation_arrays()))
     pm.Potential(f"{data.prefix}likelihood", density)

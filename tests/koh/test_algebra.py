@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from benchmarks import dense
 from calibration import Meter, build_model
 from calibration.compiled import INTERPRETED
-from calibration.koh.algebra import likelihood, moments
+from calibration.koh.algebra import likelihood
 from calibration.koh.conditioning import Draws, draw_beta, predict
 from calibration.koh.data import KERNELS, OBSERVATIONS, emulator_vector, read_meter
 from calibration.koh.emulator import Emulator, eta_moments
@@ -66,7 +66,7 @@ def test_likelihood_and_gradient_match_dense_algebra(seed, layout, kernel, rank)
 
     theta, hyper, rest = fast_parameters(data, values)
     arrays = data.emulator_arrays(data.x) | data.observation_arrays()
-    value, gradient = likelihood.joint(np.hstack(theta + hyper + rest), *arrays.values())
+    value, gradient = likelihood.joint(data.layout)(np.hstack(theta + hyper + rest), *arrays.values())
 
     in_units = [gradients["theta"] * data.half_range, *emulator_vector(gradients, 1 / data.half_range)]
     wanted = np.hstack([*in_units, *(gradients[name] for name in OBSERVATIONS)])
@@ -79,12 +79,12 @@ def test_held_likelihood_is_the_joint_one_less_that_of_the_runs(seed, layout, ke
     data, values = random_case(seed, layout, kernel)
     theta, hyper, rest = map(np.hstack, fast_parameters(data, values))
     arrays, observed, alone = data.emulator_arrays(data.x), data.observation_arrays(), data.without_observations()
-    joint, gradient = likelihood.joint(np.r_[theta, hyper, rest], *arrays.values(), *observed.values())
-    of_runs, _ = likelihood.joint(
+    joint, gradient = likelihood.joint(data.layout)(np.r_[theta, hyper, rest], *arrays.values(), *observed.values())
+    of_runs, _ = likelihood.joint(data.layout)(
         np.r_[theta, hyper, rest], *(alone.emulator_arrays(alone.x) | alone.observation_arrays()).values()
     )
-    state = moments.factor(hyper, *arrays.values(), data.options, np.zeros((len(data.z), 0)))
-    held, slope = likelihood.held(np.r_[theta, rest], arrays["runs"], data.where, hyper, *state, *observed.values())
+    factored = Emulator(data, values).factored()
+    held, slope = likelihood.held(data.layout)(np.r_[theta, rest], *factored.values(), *observed.values())
     assert held == pytest.approx(joint - of_runs, rel=1e-8)
     np.testing.assert_allclose(slope, np.r_[gradient[: len(theta)], gradient[-len(rest) :]], rtol=1e-7, atol=1e-9)
 
@@ -94,10 +94,14 @@ def test_matern12_matches_dense_algebra_and_finite_differences():
     data, values = random_case(3, "elsewhere", "matern12")
     point = np.hstack([part for group in fast_parameters(data, values) for part in group])
     arrays = (data.emulator_arrays(data.x) | data.observation_arrays()).values()
-    value, gradient = likelihood.joint(point, *arrays)
+    value, gradient = likelihood.joint(data.layout)(point, *arrays)
     assert value == pytest.approx(dense.log_likelihood(data, values).eval(mode=INTERPRETED), rel=1e-4)
     steps = 1e-6 * np.eye(len(point))
-    slopes = [(likelihood.joint(point + h, *arrays)[0] - likelihood.joint(point - h, *arrays)[0]) / 2e-6 for h in steps]
+    slopes = [
+        (likelihood.joint(data.layout)(point + h, *arrays)[0] - likelihood.joint(data.layout)(point - h, *arrays)[0])
+        / 2e-6
+        for h in steps
+    ]
     np.testing.assert_allclose(gradient, slopes, rtol=1e-5, atol=1e-6)
 
 

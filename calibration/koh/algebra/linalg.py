@@ -1,6 +1,7 @@
-"""BLAS and LAPACK for jitted code, on C-ordered matrices.
+"""Products and factors of C-ordered matrices, for jitted code.
 
-Numba's own wrappers compile slowly, once for each memory layout, and have no triangular inverse.
+Large ones go to BLAS and LAPACK, directly: Numba's wrappers compile slowly and have no triangular inverse. Small ones
+are done here, since OpenBLAS spends longer preparing them than computing, under a lock that all chains share.
 """
 
 from typing import Any
@@ -11,6 +12,8 @@ from numba import types
 from numba.extending import get_cython_function_address
 
 from calibration.jit import jit
+from calibration.koh.algebra.lanes import WIDTH, fill, fma, load, store, total
+from calibration.koh.algebra.space import Space, empty, zeros
 
 
 def _routine(library: str, name: str, arguments: int) -> Any:
@@ -26,45 +29,117 @@ _potrf = _routine("lapack", "dpotrf", 5)
 _trtri = _routine("lapack", "dtrtri", 6)
 _L, _N, _T, _U = map(ord, "LNTU")
 _SCALARS = np.array([1.0, 0.0])
+SMALL = 64
+"""The largest order of a matrix that is factored here. Products are taken here up to the cube of it."""
 
 
 @jit
-def _multiply(a: np.ndarray, b: np.ndarray, flip_a: bool, flip_b: bool) -> np.ndarray:
-    rows, inner = (a.shape[1], a.shape[0]) if flip_a else (a.shape[0], a.shape[1])
-    columns = b.shape[0] if flip_b else b.shape[1]
-    out = np.empty((rows, columns))
+def _small_product(a: np.ndarray, b: np.ndarray, flip_a: bool, out: np.ndarray) -> None:
+    """Write a b or aᵀ b to `out`, four rows at a time. Past the last row, that one is done again."""
+    rows, columns = out.shape
+    down, along = (np.uintp(1), np.uintp(a.shape[1])) if flip_a else (np.uintp(a.shape[1]), np.uintp(1))
+    elements = a.flat
+    for i in range(0, rows, 4):
+        i1, i2, i3 = min(i + 1, rows - 1), min(i + 2, rows - 1), min(i + 3, rows - 1)
+        a0, a1, a2, a3 = np.uintp(i) * down, np.uintp(i1) * down, np.uintp(i2) * down, np.uintp(i3) * down
+        for j in range(0, columns, WIDTH):
+            s0 = s1 = s2 = s3 = fill(0.0)
+            for k in range(len(b)):
+                line, at = load(b, k, j), np.uintp(k) * along
+                s0, s1 = fma(elements[a0 + at], line, s0), fma(elements[a1 + at], line, s1)
+                s2, s3 = fma(elements[a2 + at], line, s2), fma(elements[a3 + at], line, s3)
+            store(out, i, j, s0)
+            store(out, i1, j, s1)
+            store(out, i2, j, s2)
+            store(out, i3, j, s3)
+
+
+@jit
+def _transpose(space: Space, matrix: np.ndarray) -> np.ndarray:
+    out = empty(space, matrix.shape[1], matrix.shape[0])
+    for i in range(matrix.shape[0]):
+        for j in range(matrix.shape[1]):
+            out[j, i] = matrix[i, j]
+    return out
+
+
+@jit
+def _multiply(space: Space, a: np.ndarray, b: np.ndarray, flip_a: bool, flip_b: bool) -> np.ndarray:
+    """The product, with as many of `a`'s leading columns (rows, if flipped) as `b` calls for."""
+    rows = a.shape[1] if flip_a else a.shape[0]
+    columns, inner = (b.shape[0], b.shape[1]) if flip_b else (b.shape[1], b.shape[0])
+    out = empty(space, rows, columns)
+    if rows == 1 and flip_b:
+        for j in range(columns):
+            sums = fill(0.0)
+            for k in range(0, inner, WIDTH):
+                sums = fma(load(a, 0, k), load(b, j, k), sums)
+            out[0, j] = total(sums)
+        return out
+    if rows * inner * max(columns, WIDTH) <= SMALL**3 and inner <= 2 * SMALL:
+        _small_product(a, _transpose(space, b) if flip_b else b, flip_a, out)
+        return out
     v = np.empty(8, np.int32)  # Fortran sees every matrix transposed, so it is asked for outᵀ = bᵀ aᵀ
     v[0], v[1], v[2], v[3], v[4] = _T if flip_b else _N, _T if flip_a else _N, columns, rows, inner
     v[5], v[6], v[7] = max(b.shape[1], 1), max(a.shape[1], 1), max(columns, 1)
     at, one, step = np.intp(v.ctypes.data), np.intp(_SCALARS.ctypes.data), 4
-    flags, m, n, k = at + step, at + 2 * step, at + 3 * step, at + 4 * step
+    flags, m, n, depth = at + step, at + 2 * step, at + 3 * step, at + 4 * step
     lead_b, lead_a, lead_out, zero = at + 5 * step, at + 6 * step, at + 7 * step, one + 2 * step
-    _gemm(at, flags, m, n, k, one, b.ctypes.data, lead_b, a.ctypes.data, lead_a, zero, out.ctypes.data, lead_out)
+    _gemm(at, flags, m, n, depth, one, b.ctypes.data, lead_b, a.ctypes.data, lead_a, zero, out.ctypes.data, lead_out)
     return out if v[0] else a  # reading v here keeps it alive during the call
 
 
 @jit
-def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """a b."""
-    return _multiply(a, b, np.bool_(0), np.bool_(0))
+def dot(space: Space, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """a b. Columns of `a` beyond the rows of `b` are left out."""
+    return _multiply(space, a, b, np.bool_(0), np.bool_(0))
 
 
 @jit
-def tdot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def tdot(space: Space, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """aᵀ b."""
-    return _multiply(a, b, np.bool_(1), np.bool_(0))
+    return _multiply(space, a, b, np.bool_(1), np.bool_(0))
 
 
 @jit
-def dott(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def dott(space: Space, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """a bᵀ."""
-    return _multiply(a, b, np.bool_(0), np.bool_(1))
+    return _multiply(space, a, b, np.bool_(0), np.bool_(1))
 
 
 @jit
-def whitener(covariance: np.ndarray, size: int) -> tuple[np.ndarray, float]:
+def _small_whitener(space: Space, covariance: np.ndarray, root: np.ndarray) -> float:
+    """Fill `root`, which is all zeros, by eliminating in [K | I] row by row. That leaves [U | R], with UᵀU = K."""
+    size, log_determinant = len(root), 0.0
+    upper = empty(space, size, size)
+    for i in range(size):
+        pivot, diagonal = covariance[i, i], i - i % WIDTH
+        for k in range(i):
+            pivot -= upper[k, i] * upper[k, i]
+        if not pivot > 0:
+            return np.nan
+        log_determinant += np.log(pivot)
+        scale = 1 / np.sqrt(pivot)
+        for j in range(diagonal, size, WIDTH):
+            removed = fill(0.0)
+            for k in range(i):
+                removed = fma(upper[k, i], load(upper, k, j), removed)
+            store(upper, i, j, (load(covariance, i, j) - removed) * scale)
+        for j in range(0, i, WIDTH):
+            removed = fill(0.0)
+            for k in range(j, i):
+                removed = fma(upper[k, i], load(root, k, j), removed)
+            store(root, i, j, removed * -scale)
+        root[i, i] = scale
+    return log_determinant
+
+
+@jit
+def whitener(space: Space, covariance: np.ndarray, size: int) -> tuple[np.ndarray, float]:
     """For the leading `size` rows and columns K: the lower triangle R with RᵀR = K⁻¹, and log|K| (NaN if singular)."""
-    root = np.zeros((size, size))
+    root = zeros(space, size, size)
+    if size <= SMALL:
+        return root, _small_whitener(space, covariance, root)
     for i in range(size):
         for j in range(i + 1):
             root[i, j] = covariance[i, j]
@@ -85,26 +160,26 @@ def whitener(covariance: np.ndarray, size: int) -> tuple[np.ndarray, float]:
 @jit
 def inner(a: np.ndarray, b: np.ndarray) -> float:
     """tr(aᵀ b)."""
-    total = 0.0
+    sums = fill(0.0)
     for i in range(a.shape[0]):
-        for j in range(a.shape[1]):
-            total += a[i, j] * b[i, j]
-    return total
+        for j in range(0, a.shape[1], WIDTH):
+            sums = fma(load(a, i, j), load(b, i, j), sums)
+    return total(sums)
 
 
 @jit
 def add(target: np.ndarray, factor: float, source: np.ndarray) -> np.ndarray:
     """Add `factor` times `source` to the leading rows and columns of `target`, and return it."""
     for i in range(source.shape[0]):
-        for j in range(source.shape[1]):
-            target[i, j] += factor * source[i, j]
+        for j in range(0, source.shape[1], WIDTH):
+            store(target, i, j, fma(factor, load(source, i, j), load(target, i, j)))
     return target
 
 
 @jit
-def take(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def take(space: Space, matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """The block at the given rows and columns."""
-    block = np.empty((len(rows), len(columns)))
+    block = empty(space, len(rows), len(columns))
     for i in range(len(rows)):
         for j in range(len(columns)):
             block[i, j] = matrix[rows[i], columns[j]]
@@ -112,18 +187,20 @@ def take(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarra
 
 
 @jit
-def scatter(target: np.ndarray, rows: np.ndarray, columns: np.ndarray, block: np.ndarray) -> None:
-    """The adjoint of `take`: add `block` to `target` at the given rows and columns."""
+def scatter(target: np.ndarray, rows: np.ndarray, columns: np.ndarray, factor: float, block: np.ndarray) -> None:
+    """The adjoint of `take`: add `factor` times `block` to `target` at the given rows and columns."""
     for i in range(len(rows)):
         for j in range(len(columns)):
-            target[rows[i], columns[j]] += block[i, j]
+            target[rows[i], columns[j]] += factor * block[i, j]
 
 
 @jit
-def _apply(root: np.ndarray, rows: np.ndarray, flip: bool) -> np.ndarray:
+def _apply(space: Space, root: np.ndarray, rows: np.ndarray, flip: bool) -> np.ndarray:
     """k Rᵀ if `flip`, and otherwise k R, for the lower triangle R and k the leading columns of `rows`."""
     count, size = len(rows), len(root)
-    out = np.empty((count, size))
+    if size <= SMALL:
+        return _multiply(space, rows, root, np.bool_(0), flip)
+    out = empty(space, count, size)
     for i in range(count):
         for j in range(size):
             out[i, j] = rows[i, j]
@@ -139,7 +216,7 @@ def _apply(root: np.ndarray, rows: np.ndarray, flip: bool) -> np.ndarray:
 
 
 @jit
-def solve(root: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def solve(space: Space, root: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """With R = `root` and k the leading columns of `rows`: k Rᵀ and k RᵀR."""
-    white = _apply(root, rows, np.bool_(1))
-    return white, _apply(root, white, np.bool_(0))
+    white = _apply(space, root, rows, np.bool_(1))
+    return white, _apply(space, root, white, np.bool_(0))

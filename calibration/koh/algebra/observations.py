@@ -7,9 +7,12 @@ import numpy as np
 
 from calibration.jit import jit
 from calibration.koh.algebra.kernels import correlate, orthogonalise, pull_lengths
-from calibration.koh.algebra.linalg import dot, inner, tdot, whitener
+from calibration.koh.algebra.lanes import WIDTH, fill, fma, load, store, total
+from calibration.koh.algebra.linalg import dot, inner, solve, tdot, whitener
+from calibration.koh.algebra.space import Space, empty
 
 RHO, LAMBDA, DELTA_SD, DELTA_LENGTHS = range(4)
+Z, LEVEL, SCALE, WEIGHT, SIZE = range(5)
 LOG_TWO_PI = np.log(2 * np.pi)
 
 type Observed = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -19,49 +22,52 @@ the directions to which δ is orthogonal; and the options."""
 
 @jit
 def observe(
-    mean: np.ndarray, covariance: np.ndarray, hyper: np.ndarray, observed: Observed, out: np.ndarray
+    space: Space, mean: np.ndarray, covariance: np.ndarray, hyper: np.ndarray, observed: Observed, out: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """log N(z | ρη, ρ² cov η + K_δ + λW²), with its adjoints for `mean` and `covariance` of f.
+    """log N(z | ρη, ρ² cov η + K_δ + λW²), with its adjoints for `mean` (a row) and `covariance` of f.
 
     The gradient for `hyper` is written to `out`.
     """
     table, inputs, directions, options = observed
-    z, level, scale, weight, size = table[0], table[1], table[2], table[3], table[4]
-    o, rho, sd, own = len(z), hyper[RHO], hyper[DELTA_SD], DELTA_LENGTHS + len(inputs)
-    parts = correlate(inputs, hyper[DELTA_LENGTHS:], options[0], np.int64(0))
+    o, rho, sd, own = table.shape[1], hyper[RHO], hyper[DELTA_SD], DELTA_LENGTHS + len(inputs)
+    parts = correlate(space, inputs, hyper[DELTA_LENGTHS:], options[0], np.int64(0))
     delta = projector = parts[0]
     if directions.size:
-        delta, projector = orthogonalise(delta, directions)
-    total, residual = np.empty((o, o)), np.empty((o, 1))
+        delta, projector = orthogonalise(space, delta, directions)
+    whole, eta, residual = empty(space, o, o), empty(space, len(mean), o), empty(space, len(mean), o)
+    for j in range(0, o, WIDTH):
+        scales, sizes = load(table, SCALE, j), load(table, SIZE, j)
+        expected = load(table, LEVEL, j) + scales * load(mean, 0, j)
+        store(eta, 0, j, expected)
+        store(residual, 0, j, load(table, Z, j) - rho * expected)
+        for i in range(o):
+            of_eta = rho * rho * table[SCALE, i] * scales * load(covariance, i, j)
+            store(whole, i, j, of_eta + sd * sd * table[SIZE, i] * sizes * load(delta, i, j))
     for i in range(o):
-        residual[i, 0] = z[i] - rho * (level[i] + scale[i] * mean[i, 0])
-        for j in range(o):
-            total[i, j] = rho * rho * scale[i] * scale[j] * covariance[i, j]
-            total[i, j] += sd * sd * size[i] * size[j] * delta[i, j]
-        total[i, i] += hyper[LAMBDA] * weight[i] ** 2
+        whole[i, i] += hyper[LAMBDA] * table[WEIGHT, i] ** 2
     for k in range(len(hyper) - own):
-        total[k // o, k % o] += hyper[own + k]
-    root, log_determinant = whitener(total, o)
-    white = dot(root, residual)
-    alpha, bar = tdot(root, white), tdot(root, root)
+        whole[k // o, k % o] += hyper[own + k]
+    root, log_determinant = whitener(space, whole, o)
+    white, alpha = solve(space, root, residual)
+    precision = tdot(space, root, root)
 
-    mean_bar, covariance_bar = np.empty((o, 1)), np.empty((o, o))
-    rho_bar = lambda_bar = 0.0
+    mean_bar, covariance_bar, delta_bar = empty(space, len(mean), o), empty(space, o, o), empty(space, o, o)
+    spread = fill(0.0)
+    for j in range(0, o, WIDTH):
+        scales, sizes, alphas = load(table, SCALE, j), load(table, SIZE, j), load(alpha, 0, j)
+        store(mean_bar, 0, j, rho * scales * alphas)
+        for i in range(o):
+            bar = 0.5 * (alpha[0, i] * alphas - load(precision, i, j))
+            store(covariance_bar, i, j, rho * rho * table[SCALE, i] * scales * bar)
+            store(delta_bar, i, j, table[SIZE, i] * sizes * bar)
+            spread = fma(table[SCALE, i] * scales * bar, load(covariance, i, j), spread)
+    out[RHO], out[LAMBDA] = 2 * rho * total(spread) + inner(alpha, eta), 0.0
     for i in range(o):
-        for j in range(o):
-            bar[i, j] = 0.5 * (alpha[i, 0] * alpha[j, 0] - bar[i, j])
-            covariance_bar[i, j] = rho * rho * scale[i] * scale[j] * bar[i, j]
-            rho_bar += 2 * rho * scale[i] * scale[j] * bar[i, j] * covariance[i, j]
-        mean_bar[i, 0] = rho * scale[i] * alpha[i, 0]
-        rho_bar += alpha[i, 0] * (level[i] + scale[i] * mean[i, 0])
-        lambda_bar += bar[i, i] * weight[i] ** 2
+        out[LAMBDA] += 0.5 * (alpha[0, i] ** 2 - precision[i, i]) * table[WEIGHT, i] ** 2
     for k in range(len(hyper) - own):
-        out[own + k] = bar[k // o, k % o]
-    for i in range(o):
-        for j in range(o):
-            bar[i, j] *= size[i] * size[j]
-    out[RHO], out[LAMBDA], out[DELTA_SD] = rho_bar, lambda_bar, 2 * sd * inner(bar, delta)
+        out[own + k] = 0.5 * (alpha[0, k // o] * alpha[0, k % o] - precision[k // o, k % o])
+    out[DELTA_SD] = 2 * sd * inner(delta_bar, delta)
     if directions.size:
-        bar = tdot(projector, dot(bar, projector))
-    pull_lengths(parts, bar, sd * sd, hyper[DELTA_LENGTHS:], out[DELTA_LENGTHS:])
+        delta_bar = tdot(space, projector, dot(space, delta_bar, projector))
+    pull_lengths(parts, delta_bar, sd * sd, hyper[DELTA_LENGTHS:], out[DELTA_LENGTHS:])
     return -0.5 * (inner(white, white) + log_determinant + o * LOG_TWO_PI), mean_bar, covariance_bar
