@@ -30,6 +30,9 @@ log = logging.getLogger(__name__)
 JOINT_RUNS, JOINT_PERIODS = 150, 100
 """Above this many runs (rows, in a table that is no grid) or periods, `method="auto"` is two-stage."""
 
+PILOT_RUNS = 200
+"""The fewest runs whose emulator is taken as the start for one of twice as many."""
+
 LENGTHS = ("eta_length_theta", "eta_length_x")
 
 
@@ -109,13 +112,23 @@ def _choose(option: str, value: str | None, known: Sequence[str | None]) -> None
 def fit_emulator(data: MeterData, priors: Mapping[str, Any]) -> Emulator:
     """The first stage: the emulator's hyperparameters at their mode, given the runs alone."""
     log.info("Fitting the emulator to %d runs", len(data.y))
-    # With no observations the joint model is the emulator's own, and its compiled graph serves.
-    alone = data.without_observations()
     chosen = hyperpriors.defaults(data) | {name: priors[name] for name in EMULATOR if name in priors}
-    with pm.Model(model=None) as model:
-        _add_meter(alone, parameter_vector(parameter_priors([data], {})[0]), chosen, None, None)
-    mode = optimise(model, free_behind(model, [data], LENGTHS))
+    mode = _emulator_mode(data.without_observations(), chosen)
     return Emulator(data, {name: mode[data.prefix + name] for name in EMULATOR if data.prefix + name in mode})
+
+
+def _emulator_mode(data: MeterData, priors: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """With no observations the joint model is the emulator's own, and its compiled graph serves."""
+    with pm.Model(model=None) as model:
+        _add_meter(data, parameter_vector(parameter_priors([data], {})[0]), priors, None, None)
+    # A step costs the cube of the runs, so the search among modes is made on every other one.
+    half = replace(data, theta=data.theta[::2], y=data.y[::2], where=data.where[::2].copy())
+    if len(half.y) < PILOT_RUNS or not half.half_range.all():
+        return optimise(model, free_behind(model, [data], LENGTHS))
+    start = _emulator_mode(half, priors)
+    for name in free_behind(model, [data], EMULATOR):
+        model.set_initval(model[name], start[name])
+    return optimise(model)
 
 
 def free_behind(model: pm.Model, meters: Iterable[MeterData], names: Sequence[str]) -> list[str]:

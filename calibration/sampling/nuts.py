@@ -34,6 +34,7 @@ type Run = dict[str, np.ndarray]
 ROUNDS = 6
 _LONG = 4_000  # the most draws a chain that a round takes unasked
 _ACCEPTANCE = (0.9, 0.95, 0.98, 0.99)  # the targets tried in turn while draws diverge
+_SEARCH = {"maxfun": 500, "maxcor": 50}  # a long memory halves the steps of L-BFGS among many lengths
 _STATISTICS = ("diverging", "energy", "logp", "n_steps", "step_size", "mean_tree_accept")
 
 
@@ -155,7 +156,7 @@ def _climb(density: Density, start: np.ndarray, free: np.ndarray, lengths: np.nd
             value, gradient = density(position)
             return (-value if np.isfinite(value) else worst), -gradient[free]
 
-        position[free] = minimize(descend, position[free], jac=True, method="L-BFGS-B", options={"maxfun": 500}).x
+        position[free] = minimize(descend, position[free], jac=True, method="L-BFGS-B", options=_SEARCH).x
         return position
 
     shorter = start - 2 * np.isin(np.arange(density.size), lengths)
@@ -196,8 +197,8 @@ def _run(density: Density, centre: np.ndarray, spread: np.ndarray, **settings: A
         _coords={},
     )
     cores = min(chains, usable_cores())
-    # nutpie's own cutoff of 2 leaves out mild correlations, which are worth about a tenth more effective draws.
-    options = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 1.3}
+    # Mild correlations are worth a tenth more effective draws, but among many variables they cannot be told from noise.
+    options = {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": min(1 + size / 80, 2)}
     options |= {"progress_bar": False, "return_raw_trace": True}
     sampler = nutpie.sample(compiled, cores=cores, blocking=False, **options, **settings)  # blocking swallows Ctrl-C
     try:

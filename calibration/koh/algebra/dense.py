@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from calibration.jit import jit
-from calibration.koh.algebra.linalg import add, dot, dott, inner, scatter, solve, take, tdot, whitener
+from calibration.koh.algebra.linalg import add, dot, dott, inner, inverse, scatter, solve, take, tdot, whitener
 from calibration.koh.algebra.observations import LOG_TWO_PI
 from calibration.koh.algebra.space import Space, empty, zeros
 
@@ -70,7 +70,7 @@ def pull_factors(
     """As `grid.pull_factors`."""
     (root, alpha, _, _), _, _, solved, last_bar, (cross_bar, covariance_bar, spread) = steps
     m = len(root)
-    precision, through_theta = tdot(space, root, root), tdot(space, solved, add(spread, 1.0, cross_bar))
+    precision, through_theta = inverse(space, root), tdot(space, solved, add(spread, 1.0, cross_bar))
     runs_bar, sites_bar = zeros(space, m + 1, m + 1), zeros(space, len(sites), len(sites))
     for i in range(m):
         for j in range(m):

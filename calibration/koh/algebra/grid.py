@@ -6,7 +6,7 @@ import numpy as np
 
 from calibration.jit import jit
 from calibration.koh.algebra.lanes import WIDTH, load, store
-from calibration.koh.algebra.linalg import add, dot, dott, inner, scatter, solve, take, tdot, whitener
+from calibration.koh.algebra.linalg import add, dot, dott, inner, inverse, scatter, solve, take, tdot, whiten, whitener
 from calibration.koh.algebra.observations import LOG_TWO_PI
 from calibration.koh.algebra.space import Space, empty, zeros
 
@@ -41,11 +41,15 @@ def factor(
 def predict(space: Space, rows: np.ndarray, o: int, state: State) -> Any:
     """The mean (a row) and covariance, given the runs, of row 0 at the first `o` sites and each other row at site `o`.
 
-    `rows` holds covariances with the runs and then with each other. Also returns `solve`'s pair.
+    `rows` holds covariances with the runs and then with each other. For the gradient of a single row, also returns
+    `solve`'s pair.
     """
     root, weights, explained, among = state
     m, size = len(root), o + len(rows) - 1
-    white, solved = solve(space, root, rows)
+    if len(rows) == 1:
+        white, solved = solve(space, root, rows)
+    else:
+        white = solved = whiten(space, root, rows)
     gain, means = dott(space, white, white), dot(space, rows, weights)
     mean, covariance = empty(space, np.int64(1), size), empty(space, size, size)
     for i in range(size):
@@ -77,7 +81,7 @@ def pull_factors(
     """The adjoints of K_t and K_x in log p(Y, z). `steps` holds what the three functions above left."""
     state, (root_x, white_y, left, reach), white, solved, last_bar, (mean_bar, covariance_bar, shrink) = steps
     m, n = white_y.shape
-    runs_bar, outer, precision = empty(space, m + 1, m + 1), dott(space, left, left), tdot(space, state[0], state[0])
+    runs_bar, outer, precision = empty(space, m + 1, m + 1), dott(space, left, left), inverse(space, state[0])
     for j in range(0, m + 1, WIDTH):
         for i in range(m):
             through_theta = (last_bar[0, i] + shrink * solved[0, i]) * load(solved, 0, j)
@@ -85,7 +89,7 @@ def pull_factors(
         store(runs_bar, m, j, load(last_bar, 0, j))
 
     right, gain, sites_bar = dot(space, white_y, root_x), inner(white, white), zeros(space, len(sites), len(sites))
-    outer, precision = tdot(space, right, right), tdot(space, root_x, root_x)
+    outer, precision = tdot(space, right, right), inverse(space, root_x)
     for i in range(n):
         for j in range(0, n, WIDTH):
             store(sites_bar, i, j, 0.5 * (load(outer, i, j) - float(m) * load(precision, i, j)))

@@ -55,12 +55,15 @@ def pull_lengths(parts: Correlation, bar: np.ndarray, factor: float, lengths: np
     """Write to `out` the gradient for the lengths, where `bar` belongs to `factor` times the correlations."""
     _, slope, scaled = parts
     for k in range(len(scaled)):
-        sums = fill(0.0)
-        for i in range(len(bar)):
-            for j in range(0, len(bar), WIDTH):
-                gap = load(scaled, k, j) - scaled[k, i]
-                sums = fma(load(bar, i, j) * load(slope, i, j), gap * gap, sums)
-        out[k] = -2 * factor * total(sums) / lengths[k]
+        out[k] = 0.0
+    for first in range(0, len(bar), 16):  # so many rows stay in the cache from one dimension to the next
+        for k in range(len(scaled)):
+            sums = fill(0.0)
+            for i in range(first, min(first + 16, len(bar))):
+                for j in range(0, len(bar), WIDTH):
+                    gap = load(scaled, k, j) - scaled[k, i]
+                    sums = fma(load(bar, i, j) * load(slope, i, j), gap * gap, sums)
+            out[k] -= 2 * factor * total(sums) / lengths[k]
 
 
 @jit

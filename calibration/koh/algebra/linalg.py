@@ -24,9 +24,9 @@ def _routine(library: str, name: str, arguments: int) -> Any:
 
 _gemm = _routine("blas", "dgemm", 13)
 _trmm = _routine("blas", "dtrmm", 11)
-_trmv = _routine("blas", "dtrmv", 8)
 _potrf = _routine("lapack", "dpotrf", 5)
 _trtri = _routine("lapack", "dtrtri", 6)
+_lauum = _routine("lapack", "dlauum", 5)
 _L, _N, _T, _U = map(ord, "LNTU")
 _SCALARS = np.array([1.0, 0.0])
 SMALL = 64
@@ -195,28 +195,62 @@ def scatter(target: np.ndarray, rows: np.ndarray, columns: np.ndarray, factor: f
 
 
 @jit
-def _apply(space: Space, root: np.ndarray, rows: np.ndarray, flip: bool) -> np.ndarray:
+def _apply(root: np.ndarray, rows: np.ndarray, flip: bool) -> np.ndarray:
     """k Rᵀ if `flip`, and otherwise k R, for the lower triangle R and k the leading columns of `rows`."""
     count, size = len(rows), len(root)
-    if size <= SMALL:
-        return _multiply(space, rows, root, np.bool_(0), flip)
-    out = empty(space, count, size)
+    out = np.empty((count, size))
     for i in range(count):
         for j in range(size):
             out[i, j] = rows[i, j]
-    v = np.empty(7, np.int32)
-    v[0], v[1], v[2], v[3], v[4], v[5], v[6] = _L, _U, _T if flip else _N, _N, size, count, 1
+    v = np.empty(6, np.int32)
+    v[0], v[1], v[2], v[3], v[4], v[5] = _L, _U, _T if flip else _N, _N, size, count
     left, one = np.intp(v.ctypes.data), _SCALARS.ctypes.data
-    upper, trans, plain, order, columns, stride = left + 4, left + 8, left + 12, left + 16, left + 20, left + 24
-    if count == 1:
-        _trmv(upper, trans, plain, order, root.ctypes.data, order, out.ctypes.data, stride)
-    else:
-        _trmm(left, upper, trans, plain, order, columns, one, root.ctypes.data, order, out.ctypes.data, order)
+    upper, trans, plain, order, columns = left + 4, left + 8, left + 12, left + 16, left + 20
+    _trmm(left, upper, trans, plain, order, columns, one, root.ctypes.data, order, out.ctypes.data, order)
     return out if v[0] else rows  # reading v here keeps it alive during the call
 
 
 @jit
+def whiten(space: Space, root: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """k Rᵀ, with R = `root` and k the leading columns of `rows`."""
+    return dott(space, rows, root) if len(root) <= SMALL else _apply(root, rows, np.bool_(1))
+
+
+@jit
 def solve(space: Space, root: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """With R = `root` and k the leading columns of `rows`: k Rᵀ and k RᵀR."""
-    white = _apply(space, root, rows, np.bool_(1))
-    return white, _apply(space, root, white, np.bool_(0))
+    """As `whiten`, and k RᵀR too."""
+    size = len(root)
+    if len(rows) > 1:
+        white = whiten(space, root, rows)
+        return white, dot(space, white, root) if size <= SMALL else _apply(root, white, np.bool_(0))
+    # Reading R is the whole cost, so each four of its rows serve both products while they are at hand.
+    white, solved = empty(space, len(rows), size), zeros(space, len(rows), size)
+    for i in range(0, size, 4):
+        i1, i2, i3 = min(i + 1, size - 1), min(i + 2, size - 1), min(i + 3, size - 1)
+        s0 = s1 = s2 = s3 = fill(0.0)
+        for j in range(0, i3 + 1, WIDTH):
+            k = load(rows, 0, j)
+            s0, s1 = fma(load(root, i, j), k, s0), fma(load(root, i1, j), k, s1)
+            s2, s3 = fma(load(root, i2, j), k, s2), fma(load(root, i3, j), k, s3)
+        w0, w1, w2, w3 = total(s0), total(s1) * (i1 > i), total(s2) * (i2 > i1), total(s3) * (i3 > i2)
+        white[0, i3], white[0, i2], white[0, i1], white[0, i] = w3, w2, w1, w0
+        for j in range(0, i3 + 1, WIDTH):
+            sums = fma(w0, load(root, i, j), fma(w1, load(root, i1, j), load(solved, 0, j)))
+            store(solved, 0, j, fma(w2, load(root, i2, j), fma(w3, load(root, i3, j), sums)))
+    return white, solved
+
+
+@jit
+def inverse(space: Space, root: np.ndarray) -> np.ndarray:
+    """K⁻¹ = RᵀR, from `whitener`'s R."""
+    size = len(root)
+    if size <= SMALL:
+        return tdot(space, root, root)
+    out, v = add(zeros(space, size, size), 1.0, root), np.empty(3, np.int32)
+    v[0], v[1] = _U, size
+    upper = np.intp(v.ctypes.data)
+    _lauum(upper, upper + 4, out.ctypes.data, upper + 4, upper + 8)
+    for i in range(size):
+        for j in range(i):
+            out[j, i] = out[i, j]
+    return out if v[0] else root  # reading v here keeps it alive during the call

@@ -8,7 +8,7 @@ import numpy as np
 from calibration.jit import jit
 from calibration.koh.algebra.kernels import correlate, orthogonalise, pull_lengths
 from calibration.koh.algebra.lanes import WIDTH, fill, fma, load, store, total
-from calibration.koh.algebra.linalg import dot, inner, solve, tdot, whitener
+from calibration.koh.algebra.linalg import dot, inner, inverse, solve, tdot, whitener
 from calibration.koh.algebra.space import Space, empty
 
 RHO, LAMBDA, DELTA_SD, DELTA_LENGTHS = range(4)
@@ -49,7 +49,7 @@ def observe(
         whole[k // o, k % o] += hyper[own + k]
     root, log_determinant = whitener(space, whole, o)
     white, alpha = solve(space, root, residual)
-    precision = tdot(space, root, root)
+    precision = inverse(space, root)
 
     mean_bar, covariance_bar, delta_bar = empty(space, len(mean), o), empty(space, o, o), empty(space, o, o)
     spread = fill(0.0)
