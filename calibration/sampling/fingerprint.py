@@ -13,7 +13,10 @@ from pytensor.graph.traversal import io_toposort
 from pytensor.scalar import ScalarOp
 
 _KNOWN = ("pytensor.", "pymc.", "calibration.")
-_GLUE = [Path(__file__).with_name("native.py"), Path(__file__).parents[1] / "compiled.py"]
+_GLUE = [
+    Path(__file__).with_name("native.py"),
+    *(Path(__file__).parents[1] / name for name in ("compiled.py", "jit.py")),
+]
 _BUILD = [*map(version, ("pymc", "pytensor", "numba")), *(sha256(path.read_bytes()).hexdigest() for path in _GLUE)]
 
 

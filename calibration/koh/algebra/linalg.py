@@ -34,8 +34,11 @@ SMALL = 64
 
 
 @jit
-def _small_product(a: np.ndarray, b: np.ndarray, flip_a: bool, out: np.ndarray) -> None:
-    """Write a b or aᵀ b to `out`, four rows at a time. Past the last row, that one is done again."""
+def _small_product(a: np.ndarray, b: np.ndarray, flip_a: bool, triangles: bool, out: np.ndarray) -> None:
+    """Write a b or aᵀ b to `out`, four rows at a time. Past the last row, that one is done again.
+
+    `triangles` says that this is aᵀ b with both lower triangular, whose zeros are then skipped.
+    """
     rows, columns = out.shape
     down, along = (np.uintp(1), np.uintp(a.shape[1])) if flip_a else (np.uintp(a.shape[1]), np.uintp(1))
     elements = a.flat
@@ -44,7 +47,7 @@ def _small_product(a: np.ndarray, b: np.ndarray, flip_a: bool, out: np.ndarray) 
         a0, a1, a2, a3 = np.uintp(i) * down, np.uintp(i1) * down, np.uintp(i2) * down, np.uintp(i3) * down
         for j in range(0, columns, WIDTH):
             s0 = s1 = s2 = s3 = fill(0.0)
-            for k in range(len(b)):
+            for k in range(max(i, j) if triangles else 0, len(b)):
                 line, at = load(b, k, j), np.uintp(k) * along
                 s0, s1 = fma(elements[a0 + at], line, s0), fma(elements[a1 + at], line, s1)
                 s2, s3 = fma(elements[a2 + at], line, s2), fma(elements[a3 + at], line, s3)
@@ -77,7 +80,7 @@ def _multiply(space: Space, a: np.ndarray, b: np.ndarray, flip_a: bool, flip_b: 
             out[0, j] = total(sums)
         return out
     if rows * inner * max(columns, WIDTH) <= SMALL**3 and inner <= 2 * SMALL:
-        _small_product(a, _transpose(space, b) if flip_b else b, flip_a, out)
+        _small_product(a, _transpose(space, b) if flip_b else b, flip_a, np.bool_(0), out)
         return out
     v = np.empty(8, np.int32)  # Fortran sees every matrix transposed, so it is asked for outᵀ = bᵀ aᵀ
     v[0], v[1], v[2], v[3], v[4] = _T if flip_b else _N, _T if flip_a else _N, columns, rows, inner
@@ -245,7 +248,9 @@ def inverse(space: Space, root: np.ndarray) -> np.ndarray:
     """K⁻¹ = RᵀR, from `whitener`'s R."""
     size = len(root)
     if size <= SMALL:
-        return tdot(space, root, root)
+        out = empty(space, size, size)
+        _small_product(root, root, np.bool_(1), np.bool_(1), out)
+        return out
     out, v = add(zeros(space, size, size), 1.0, root), np.empty(3, np.int32)
     v[0], v[1] = _U, size
     upper = np.intp(v.ctypes.data)
