@@ -48,14 +48,23 @@ def _llvm(builder: Any, name: str, *values: Any, returns: Any = _DOUBLES) -> Any
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}"), values)
 
 
-def _window(context: Any, builder: Any, kind: Any, matrix: Any, row: Any, column: Any) -> tuple[Any, Any, Any]:
-    """The address of an element, its alignment, and which lanes from there on are still in its row."""
+def _access(context: Any, builder: Any, kind: Any, where: Any, move: Callable[[Any, Any], None]) -> None:
+    """Call `move` with the address of an element, and a mask of the lanes from there on that are still in its row."""
+    matrix, row, column = where
     array = context.make_array(kind)(context, builder, matrix)
     length = builder.extract_value(array.shape, 1)
-    address = builder.gep(array.data, [builder.add(builder.mul(row, length), column)])
-    left = _repeat(builder, builder.sub(length, column))
-    inside = builder.icmp_signed("<", ir.Constant(_INTEGERS, list(range(WIDTH))), left)
-    return builder.bitcast(address, _DOUBLES.as_pointer()), _INT(8), inside
+    element = builder.gep(array.data, [builder.add(builder.mul(row, length), column)])
+    address, left = builder.bitcast(element, _DOUBLES.as_pointer()), builder.sub(length, column)
+    inside = builder.icmp_signed("<", ir.Constant(_INTEGERS, list(range(WIDTH))), _repeat(builder, left))
+    if "+avx" in context.codegen().magic_tuple()[2]:
+        move(address, inside)
+        return
+    # Other processors, such as Arm's, mask lane by lane, which is worth avoiding where all are inside.
+    with builder.if_else(builder.icmp_signed(">=", left, left.type(WIDTH))) as (whole, part):
+        with whole:
+            move(address, ir.Constant(inside.type, [1] * WIDTH))
+        with part:
+            move(address, inside)
 
 
 def _is_matrix(kind: Any) -> bool:
@@ -67,7 +76,13 @@ def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """`matrix[row, column : column + WIDTH]`, with zeros past the end of the row."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return _llvm(builder, f"masked.load.v{WIDTH}f64.p0", *_window(context, builder, matrix, *values), _all(0))
+        found = cgutils.alloca_once(builder, _DOUBLES)
+
+        def move(address: Any, mask: Any) -> None:
+            builder.store(_llvm(builder, f"masked.load.v{WIDTH}f64.p0", address, _INT(8), mask, _all(0)), found)
+
+        _access(context, builder, matrix, values, move)
+        return builder.load(found)
 
     return (_LANES(matrix, types.int64, types.int64), generate) if _is_matrix(matrix) else None
 
@@ -77,8 +92,10 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
     """The reverse of `load`. Lanes past the end of the row are dropped."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        window = _window(context, builder, matrix, *values[:3])
-        _llvm(builder, f"masked.store.v{WIDTH}f64.p0", values[3], *window, returns=ir.VoidType())
+        def move(address: Any, mask: Any) -> None:
+            _llvm(builder, f"masked.store.v{WIDTH}f64.p0", values[3], address, _INT(8), mask, returns=ir.VoidType())
+
+        _access(context, builder, matrix, values[:3], move)
 
     return (types.void(matrix, types.int64, types.int64, _LANES), generate) if _is_matrix(matrix) else None
 
