@@ -89,7 +89,7 @@ def describe(
     settings = {}
     for name, raw in given.items():
         if isinstance(made, SlowSimulator) and (reason := made.unavailable.get(name)):
-            raise InputError(f"building.{name} does not apply: {reason}. Or define the key in [building.fields].")
+            raise InputError(f"building.{name} does not apply: {reason}.")
         if keys and name not in keys:
             raise unknown(name, [*keys, *type(options).model_fields], "building")
         key = keys.get(name, Key(""))

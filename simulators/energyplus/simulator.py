@@ -27,6 +27,7 @@ from simulators.slow import Case, Run, SlowSimulator, Span
 from simulators.store import TOTAL, Hourly, digest
 from simulators.weather import Weather
 
+OWN_KEY = "Or define the key in [building.fields]"
 AUTOSIZED = (
     "The model autosizes its equipment, so EnergyPlus sizes it anew in every run, and a saving includes that of "
     "smaller plant and fans. Enter the installed sizes in the model if they will stay as they are."
@@ -74,9 +75,9 @@ class EnergyPlus(SlowSimulator):
             try:
                 self._edits[key] = in_us_units(READY[key](model)) if us_units else READY[key](model)
             except InputError as error:
-                self.unavailable[key] = str(error)
+                self.unavailable[key] = f"{error}. {OWN_KEY}"
             except (KeyError, ValueError, TypeError, ZeroDivisionError) as error:
-                self.unavailable[key] = f"an object that it needs is incomplete ({error})"
+                self.unavailable[key] = f"an object that it needs is incomplete ({error}). {OWN_KEY}"
         self._edits |= {
             key: picked_edit(model, picks, f"building.fields.{key}") for key, picks in (fields or {}).items()
         }

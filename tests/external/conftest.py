@@ -1,6 +1,9 @@
+import re
+import shutil
 import subprocess
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -74,6 +77,32 @@ def fmu(tmp_path_factory):
         [sys.executable, "-m", "pythonfmu", "build", "-f", MODELS / "house_fmu.py", "-d", folder], check=True
     )
     return folder / "House.fmu"
+
+
+@pytest.fixture(scope="session")
+def room(tmp_path_factory):
+    """Makes real FMUs of models/room.c, by FMI version and kind, with any patterns in the description replaced."""
+    fmpy = pytest.importorskip("fmpy")
+    if not shutil.which("cc"):
+        pytest.skip("there is no C compiler")
+    folder = tmp_path_factory.mktemp("room")
+    headers = "".join(file.read_text() for file in Path(fmpy.__file__).parent.glob("c-code/fmi[23]Functions.h"))
+    required = set(re.findall(r"FullName\((fmi\w+)\)", headers))
+    (folder / "rest.c").write_text("".join(f"__attribute__((weak)) int {f}() {{ return 3; }}\n" for f in required))
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", "room.so", MODELS / "room.c", "rest.c"], cwd=folder, check=True)
+
+    def make(version, kind, changes=()):
+        description = (MODELS / f"room{version}.xml").read_text().replace("KIND", kind)
+        for old, new in dict(changes).items():
+            description = re.sub(old, new, description)
+        file = tmp_path_factory.mktemp("room") / "room.fmu"
+        platform = fmpy.platform if version == 2 else fmpy.platform_tuple
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr("modelDescription.xml", description)
+            archive.write(folder / "room.so", f"binaries/{platform}/room{fmpy.sharedLibraryExtension}")
+        return file
+
+    return make
 
 
 @pytest.fixture(scope="session")
