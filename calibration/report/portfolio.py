@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from calibration.audit.portfolio import DONE, ENDS, EVERYTHING, FAILED, UNTRUSTED, Portfolio
+from calibration.audit.portfolio import DONE, ENDS, FAILED, UNTRUSTED, Portfolio
 from calibration.plotting import GREEN, figure, plain_numbers, shorten, styled
 from calibration.report.document import Block, Callout, Document, Heading, Key, KeyFigures, Paragraph, Picture, Table
-from calibration.report.numbers import MISSING, chance, number, prefixed, rounded
+from calibration.report.numbers import MISSING, chance, number, percent, prefixed, rounded
 from calibration.words import counted
 
-LISTED, PLOTTED = 50, 15
+LISTED, PLOTTED, NAMED = 50, 15, 5
+RESULTS = {DONE: "Trusted", UNTRUSTED: "Not trusted", FAILED: "Failed"}
 RANGES = "Medians, with the 90% range under each."
 
 
@@ -29,7 +30,9 @@ def plot_ranking(ranking: pd.DataFrame) -> Figure:
     rows = np.arange(len(ranking))
     ax.hlines(rows, ranking["savings_kwh_q05"], ranking["savings_kwh_q95"], color=GREEN)
     ax.plot(ranking["savings_kwh_q50"], rows, "o", color=GREEN)
-    ax.set_yticks(rows, [f"{shorten(row.building)}: {shorten(row.measure)}" for row in ranking.itertuples()])
+    ax.set_yticks(
+        rows, [f"{row.rank}. {shorten(row.measure)}, {shorten(row.building)}" for row in ranking.itertuples()]
+    )
     ax.set(xlabel="kWh saved a year", ylim=(len(rows) - 0.5, -0.5))
     ax.set_xlim(left=min(0, ax.get_xlim()[0]))
     ax.xaxis.set_major_formatter(plain_numbers())
@@ -37,56 +40,80 @@ def plot_ranking(ranking: pd.DataFrame) -> Figure:
 
 
 def _blocks(portfolio: Portfolio) -> Iterator[Block]:
-    status = portfolio.buildings["status"]
-    for state, title, consequence in (
-        (UNTRUSTED, "Some results cannot be trusted", "Their measures come last in the ranking and are in no total."),
-        (FAILED, "Some studies failed", "They are in neither the ranking nor the totals."),
-    ):
-        if count := int((status == state).sum()):
-            yield Callout("fail", title, f"{count} of {len(status)}. {consequence} The last table gives the reasons.")
-    yield from _totals(portfolio.totals, int((status == DONE).sum()))
-    yield from _ranking(portfolio.ranking[portfolio.ranking["trusted"].astype(bool)], len(portfolio.ranking))
+    buildings = portfolio.buildings
+    done = buildings[buildings["status"] == DONE]
+    ranking = portfolio.ranking[portfolio.ranking["trusted"].astype(bool)]
+    for state, title in ((UNTRUSTED, "no result that can be trusted"), (FAILED, "no result")):
+        if names := list(buildings.loc[buildings["status"] == state, "building"]):
+            listed = ", ".join(names[:NAMED]) + f" and {len(names) - NAMED} more" * (len(names) > NAMED)
+            yield Callout(
+                "warn" if len(done) else "fail",
+                f"{len(names)} of {counted(len(buildings), 'building')} {'has' if len(names) == 1 else 'have'} {title}",
+                f"Left out of the totals and the ranking here: {listed}. The table of buildings says why.",
+            )
+    yield from _summary(portfolio.totals, ranking, done)
+    yield from _totals(portfolio.totals)
+    yield from _ranking(ranking, len(portfolio.ranking))
     yield Heading("Buildings")
-    yield Table(
-        ["Building", "Result", "Use, kWh a year", "Warnings"],
+    yield Table.of(
         [
-            [row.building, f"{row.status}\n{row.folder}".strip(), number(row.use_kwh), row.message]
-            for row in portfolio.buildings.itertuples()
+            {
+                "Building": row.building + f"\nin the folder {row.folder}" * (row.folder not in ("", row.building)),
+                "Result": RESULTS[row.status],
+                "Use, kWh a year": number(row.use_kwh),
+                "Notes": row.message,
+            }
+            for row in buildings.itertuples()
         ],
-        align="llrl",
-        caption=f"Each building's own report is in the folder named under its result. The seed was {portfolio.seed}.",
+        text=("Building", "Result", "Notes"),
+        caption=f"Each result has a report of its own, in the building's folder. The seed was {portfolio.seed}.",
     )
 
 
-def _totals(totals: pd.DataFrame, buildings: int) -> Iterator[Block]:
+def _summary(totals: pd.DataFrame, ranking: pd.DataFrame, done: pd.DataFrame) -> Iterator[Block]:
     if totals.empty:
         return
-    rows = totals.to_dict("records")
-    everything, currency = rows[-1], rows[-1]["currency"]
-    keys = [Key("Buildings", str(buildings), "with a trusted result")]
+    everything, first = totals.to_dict("records")[-1], ranking.to_dict("records")[0]
+    share = percent(everything["savings_kwh_q50"] / done["use_kwh"].sum())
+    lead = f"Taken together, the measures would save about {share} of the energy of {counted(len(done), 'building')}."
+    if np.isfinite(first["payback_years_q50"]):
+        years = _cell(first, "payback_years").partition("\n")[0]
+        lead += f" The first to pay back is “{first['measure']}” in {first['building']}, in about {years} years."
+    yield Paragraph(lead, "lead")
+    keys = [Key("Buildings", str(len(done)), "with a trusted result")]
     for name, label, prefix in (
         ("savings_kwh", "kWh saved a year", ""),
-        ("savings_money", "Saved a year", currency),
-        ("cost", "Cost", currency),
+        ("savings_money", "Saved a year", everything["currency"]),
+        ("cost", "Cost of the measures", everything["currency"]),
     ):
         median, _, between = _cell(everything, name, prefix).partition("\n")
-        keys += [Key(label, median, between)] if median != MISSING else []
+        keys += [Key(label, median, between and f"90% range {between}")] if median != MISSING else []
     yield KeyFigures(keys)
+
+
+def _totals(totals: pd.DataFrame) -> Iterator[Block]:
+    if totals.empty:
+        return
     yield Heading("Totals")
     yield Paragraph(
-        "What the bills leave open about one building averages out over many. An error of the model about a measure "
-        "does not, since it is made in every building alike. The ranges allow for both."
+        "Each row adds up a measure over the buildings. The last is for all the measures that can be combined in each "
+        "building. Their savings overlap, so it is not the sum of the rows above it."
     )
-    yield Table(
-        ["Measure", "Buildings", "kWh a year", "kg CO₂ a year", "Saved a year", "Cost", "Net present value"],
+    yield Table.of(
         [
-            [row["measure"], str(row["buildings"]), _cell(row, "savings_kwh"), _cell(row, "savings_co2_kg")]
-            + [_cell(row, name, currency) for name in ("savings_money", "cost", "npv")]
-            for row in rows
+            {
+                "Measure": row["measure"],
+                "Buildings": str(row["buildings"]),
+                "kWh a year": _cell(row, "savings_kwh"),
+                "kg CO₂ a year": _cell(row, "savings_co2_kg"),
+                **_money(row),
+                "Net present value": _cell(row, "npv", row["currency"]),
+            }
+            for row in totals.to_dict("records")
         ],
-        align="lrrrrrr",
-        caption=f"{RANGES} Measures in one building overlap, so “{EVERYTHING}” is not the sum of the rows above it. "
-        "Money is stated where every building has it, in one currency.",
+        text=("Measure",),
+        caption=f"{RANGES} The ranges allow for the model making the same "
+        "error in every building. Money is stated where every building has it, in one currency.",
         total=True,
     )
 
@@ -95,28 +122,37 @@ def _ranking(ranking: pd.DataFrame, size: int) -> Iterator[Block]:
     if ranking.empty:
         return
     yield Heading("Where to start")
+    priced = ranking["payback_years_q50"].notna()
+    order = "how soon they pay back" + ", then by energy saved" * (not priced.all()) if priced.any() else "energy saved"
+    yield Paragraph(f"Measures are ranked by {order}. Each is taken alone.")
     yield Picture.of(
         plot_ranking(ranking.head(PLOTTED)),
         "The yearly saving of the first measures in the ranking.",
-        "The first measures in the ranking: median and 90% range.",
+        "What the first measures save, in order of rank: median and 90% range.",
     )
-    yield Table(
-        ["Rank", "Measure", "kWh a year", "Saved a year", "Cost", "Payback, years", "Chance of paying back"],
+    payback = (
+        " Payback is the cost over the yearly saving. The chance is that of repaying the cost within the measure's "
+        "life, with savings discounted."
+    )
+    yield Table.of(
         [
-            [
-                str(row["rank"]),
-                f"{row['measure']}\n{row['building']}",
-                _cell(row, "savings_kwh"),
-                _cell(row, "savings_money", row["currency"]),
-                _cell(row, "cost", row["currency"]),
-                _cell(row, "payback_years"),
-                MISSING if np.isnan(row["chance_of_paying_back"]) else chance(row["chance_of_paying_back"]),
-            ]
+            {
+                "Rank": str(row["rank"]),
+                "Measure": f"{row['measure']}\n{row['building']}",
+                "kWh a year": _cell(row, "savings_kwh"),
+                **_money(row),
+                "Payback, years": _cell(row, "payback_years"),
+                "Chance of paying back": MISSING if np.isnan(odds := row["chance_of_paying_back"]) else chance(odds),
+            }
             for row in ranking.head(LISTED).to_dict("records")
         ],
-        align="rlrrrrr",
-        caption=f"Soonest simple payback first; each measure is taken alone. {RANGES} ranking.csv lists all {size}.",
+        text=("Measure",),
+        caption=f"{RANGES}{payback * bool(priced.any())} ranking.csv lists all {size}.",
     )
+
+
+def _money(row: dict) -> dict[str, str]:
+    return {"Saved a year": _cell(row, "savings_money", row["currency"]), "Cost": _cell(row, "cost", row["currency"])}
 
 
 def _cell(row: dict, name: str, prefix: str = "") -> str:

@@ -15,6 +15,7 @@ import calibration
 from calibration.audit.portfolio import DRAWS, EVERYTHING, Entry, Portfolio
 from calibration.cli import main
 from calibration.jobs.portfolio import _named
+from calibration.report.portfolio import document
 
 NAMES = ["../x", "=1+1 <b>"]
 
@@ -88,7 +89,7 @@ def test_a_folder_that_is_not_a_portfolio_is_left_alone_and_all_may_fail(tmp_pat
         calibration.run_portfolio(["missing.toml"], tmp_path)
     portfolio = calibration.run_portfolio(["missing.toml"], tmp_path / "out")
     assert list(portfolio.failures) == ["missing"] and portfolio.ranking.empty
-    assert "Some studies failed" in calibration.write_report(tmp_path / "out").read_text()
+    assert "1 of 1 building has no result" in calibration.write_report(tmp_path / "out").read_text()
 
 
 def test_a_bill_file_is_named_on_the_terminal_but_not_in_the_result(tmp_path, capsys):
@@ -123,6 +124,18 @@ def test_totals_leave_out_untrusted_fits_and_mixed_money(tmp_path):
     assert list(portfolio.ranking["building"]) == ["b", "c", "a"] and not portfolio.trusted
     portfolio.save(tmp_path / "saved")
     pd.testing.assert_frame_equal(Portfolio.load(tmp_path / "saved").ranking, portfolio.ranking)
+
+
+def test_the_report_names_what_is_left_out_and_shows_no_empty_column():
+    blocks = document(
+        Portfolio.of([entry("a", 0, 0, trusted=False), entry("b", 0, 0), Entry("c", problem="bad")], 0)
+    ).blocks
+    untrusted, failed, lead = blocks[:3]
+    assert (
+        (untrusted.verdict, failed.verdict) == ("warn", "warn") and ": a." in untrusted.text and ": c." in failed.text
+    )
+    assert lead.text.endswith("about 10% of the energy of 1 building.")
+    assert not any("Cost" in getattr(block, "columns", ()) for block in blocks)
 
 
 @given(st.lists(st.text("aA./\\ :\0é", min_size=1, max_size=5) | st.sampled_from(["nul", "é" * 200]), max_size=8))
