@@ -86,9 +86,10 @@ def describe(
     made = _make(options, folder, simulator, given, units)
     keys = _keys(made)
     known = {name: Setting(name, k.value, k.label, k.unit, "", k.low, k.high) for name, k in keys.items()}
+    unavailable = made.unavailable if isinstance(made, SlowSimulator) else {}
     settings = {}
     for name, raw in given.items():
-        if isinstance(made, SlowSimulator) and (reason := made.unavailable.get(name)):
+        if reason := unavailable.get(name):
             raise InputError(f"building.{name} does not apply: {reason}.")
         if keys and name not in keys:
             raise unknown(name, [*keys, *type(options).model_fields], "building")
@@ -117,6 +118,7 @@ def describe(
         hashes=made.hashes,
         optional=known,
         notes=made.notes,
+        unavailable=unavailable,
     )
 
 

@@ -97,6 +97,8 @@ def _column(measure: Measure, key: str) -> str:
 
 def _setting(model: BuildingModel, key: str, where: str, fuel: Any = None) -> Setting:
     """A key's setting, with the bounds that hold once the building is heated by `fuel`."""
+    if reason := model.unavailable.get(key):
+        raise InputError(f"{where}: {key} does not apply: {reason}.")
     if key not in model.known:
         raise unknown(key, model.known, where)
     if not isinstance(model.simulator, BuiltIn):

@@ -109,6 +109,8 @@ def _read_model(
     table: Mapping[str, Any], folder: Path, simulator: OwnSimulator, billed: list[str], units: Units
 ) -> BuildingModel:
     if simulator is None and str(table.get("model", "builtin")).lower() == "builtin":
+        if "file" in table:
+            raise InputError('building.file: say what it is, with model = "energyplus", "fmu" or "python".')
         model = builtin.describe(table, billed, units)
     else:
         from calibration.audit import external

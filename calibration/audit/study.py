@@ -52,6 +52,7 @@ class BuildingModel:
         hashes: SHA-256 of each file behind the model, by role (never by file name).
         optional: Keys that the building lacks today and a measure may set.
         notes: What was assumed about the model, as sentences.
+        unavailable: Why each key that a user might expect cannot be set in this model.
     """
 
     simulator: Simulator
@@ -60,6 +61,7 @@ class BuildingModel:
     hashes: Mapping[str, str] = field(default_factory=dict)
     optional: Mapping[str, Setting] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    unavailable: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def known(self) -> dict[str, Setting]:

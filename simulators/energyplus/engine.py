@@ -18,8 +18,8 @@ import idfkit
 import numpy as np
 from idfkit.simulation import find_energyplus
 from idfkit.simulation.parsers.eso import ESOResult
-from idfkit.writers import convert_epjson_to_idf
 
+from simulators.energyplus.model import split_templates
 from simulators.errors import InputError
 from simulators.extras import remedy
 from simulators.slow import Span
@@ -57,10 +57,11 @@ def find_engine(version: str, chosen: Path | None = None) -> Engine:
                 return engine
             found.append(engine.version)
     if found:
+        older = any(_numbers(version) < _numbers(other) for other in found)  # no tool converts a file backwards
+        convert = ", or convert the file with EnergyPlus's IDFVersionUpdater" * older
         raise InputError(
             f"The model is for EnergyPlus {version}, but the engine here is {' or '.join(dict.fromkeys(found))}. "
-            f"Convert the file with EnergyPlus's IDFVersionUpdater, or install {version} and name it in "
-            "building.engine."
+            f"Install {version} and name it in building.engine{convert}."
         )
     if chosen:
         raise InputError(f"building.engine: {chosen} is not an EnergyPlus program or its folder. Correct the path.")
@@ -68,6 +69,10 @@ def find_engine(version: str, chosen: Path | None = None) -> Engine:
         f"EnergyPlus was not found. Install version {version} and put it on PATH or name it in building.engine, or get "
         f"the `energyplus` extra: {remedy('energyplus')}."
     )
+
+
+def _numbers(version: str) -> list[int]:
+    return list(map(int, version.split(".")))
 
 
 def _candidates(version: str, chosen: Path | None) -> Iterator[tuple[tuple[str, ...], Path]]:
@@ -114,9 +119,11 @@ def run_once(
             (folder / file).write_bytes(content)
         span.weather.write_epw(folder / "in.epw")
         # As IDF, since HVAC templates expand from nothing else and epJSON loses the order of objects.
-        (folder / "model.json").write_text(model)
-        idf = convert_epjson_to_idf(folder / "model.json", folder / "in.idf")
-        if any(kind.startswith("HVACTemplate:") for kind in json.loads(model)):
+        rest, templates = split_templates(json.loads(model))
+        (folder / "model.json").write_text(json.dumps(rest))
+        idf = folder / "in.idf"
+        idf.write_text(idfkit.write_idf(idfkit.load_epjson(str(folder / "model.json"))) + templates, "utf-8")
+        if templates:
             subprocess.run([engine.home / "ExpandObjects"], cwd=folder, check=True)
             idf = folder / "expanded.idf"
         done = subprocess.run([*engine.command, "--weather", "in.epw", idf.name], cwd=folder, capture_output=True)
@@ -128,17 +135,22 @@ def run_once(
 def _severe(folder: Path, stderr: bytes) -> str:
     """The severe and fatal messages of the error file, each with its continuation lines."""
     errors = folder / "eplusout.err"
-    text = errors.read_text(errors="replace") if errors.exists() else ""
+    text = errors.read_text("utf-8", "replace") if errors.exists() else ""
     messages = re.findall(r"^ *\*\* +(?:Severe|Fatal) +\*\*.*(?:\n *\*\* +~~~ +\*\*.*){0,3}", text, re.MULTILINE)
     lines = "\n".join(dict.fromkeys(messages)).splitlines() or stderr.decode(errors="replace").splitlines()
     return "\n".join(lines[:MOST_LINES])
 
 
 def _read_meters(file: Path, span: Span, meters: Mapping[str, tuple[str, str]]) -> Hourly:
-    """EnergyPlus reports each hour of standard time in order, whatever the daylight saving."""
+    """EnergyPlus reports each hour of standard time in order, whatever the daylight saving.
+
+    The run period is the last environment: the passes of an HVAC sizing simulation are reported before it.
+    """
     kwh: dict[tuple[str, str], np.ndarray] = {}
     ours = {name.upper(): series for name, series in meters.items()}
-    for column in ESOResult.from_file(file, eager=True).columns if file.exists() else ():
+    columns = ESOResult.from_file(file, eager=True).columns if file.exists() else ()
+    last = max((column.environment_index for column in columns), default=0)
+    for column in (column for column in columns if column.environment_index == last):
         if series := ours.get(column.variable.variable_name.upper()):
             if len(column.values) != span.hours:
                 raise InputError(f"EnergyPlus reported {len(column.values)} hours where {span.hours} were asked for")

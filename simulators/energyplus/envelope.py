@@ -49,7 +49,7 @@ def glazing(field: str, key: Key, model: Model) -> Edit:
         if not (slot := next((by_name[layer] for layer in layers if layer in by_name), None)):
             raise InputError(
                 f"the windows are built of layers ('{window['construction_name']}'). Give both window_u and window_g "
-                "to replace them by simple glazing"
+                "under [building] to replace them by simple glazing"
             )
         used.append(slot)
         areas.append(_area(window))

@@ -95,7 +95,7 @@ def picked_edit(model: Model, picks: Pick | Sequence[Pick], where: str) -> Edit:
     picks = [picks] if isinstance(picks, Mapping) else picks
     actions = {pick.get("action", "set") for pick in picks}
     if actions not in ({"set"}, {"scale"}):
-        raise InputError(f'{where}: give the same action, "set" or "scale", for all of its fields.')
+        raise InputError(f'{where}: `action` must be "set" or "scale", and the same for all of its fields.')
     slots = list({slot.path: slot for pick in picks for slot in _pick(model, pick, where)}.values())
     if actions == {"scale"}:
         high = min((slot.high / slot.value for slot in numeric(slots) if slot.value > 0), default=math.inf)

@@ -43,16 +43,30 @@ _REPORTS = re.compile(r"(?!Output:Diagnostics)(Output|UtilityCost|LifeCycleCost|
 
 
 def read_model(file: Path) -> Model:
-    """Read an IDF or epJSON file, less its run periods and reports."""
-    load = idfkit.load_epjson if file.suffix.lower() in (".epjson", ".json") else idfkit.load_idf
+    """Read an IDF or epJSON file, less its run periods and reports, and with its HVAC templates' defaults filled in."""
+    text = file.read_bytes().decode(errors="replace")
+    encoding = "latin-1" if "\ufffd" in text else "utf-8"
+    if macro := re.search(r"^[ \t]*(##(?:include|def|set1|if)\w*)", text, re.MULTILINE):
+        raise InputError(f"{file} has macros ({macro[1]}). Run EPMacro on it, and name the IDF that it writes.")
     try:
-        model = json.loads(idfkit.write_epjson(load(str(file))))
+        is_json = file.suffix.lower() in (".epjson", ".json")
+        document = idfkit.load_epjson(str(file)) if is_json else idfkit.parse_idf(file, encoding=encoding)
+        model = json.loads(idfkit.write_epjson(document))
     except (idfkit.IdfKitError, ValueError, TypeError, AttributeError) as error:
+        cause = str(error).partition("\n")[0][:400]
         raise InputError(
-            f"{file} cannot be read as an EnergyPlus model of version 8.9 or later: {str(error)[:400]}\nCheck that it "
-            "runs in EnergyPlus; IDFVersionUpdater converts older files."
+            f"{file} cannot be read as an EnergyPlus model of version 8.9 or later: {cause}\nCheck that it runs in "
+            "EnergyPlus; IDFVersionUpdater converts older files."
         ) from None
-    return {kind: objects for kind, objects in model.items() if not _REPORTS.match(kind)}
+    model = {kind: named for kind, named in model.items() if not _REPORTS.match(kind)}
+    for kind, name, _ in objects(model, "*"):
+        if re.search("[,;!]", name):
+            raise InputError(f"{file}: {kind} '{name}' is run as IDF, where a name cannot hold , ; or !. Rename it.")
+    for kind, _, fields in objects(model, "HVACTemplate:*"):
+        for field, about in schema_of(model).get_inner_schema(kind)["properties"].items():
+            if "default" in about and fields.get(field) in (None, ""):
+                fields[field] = about["default"]
+    return model
 
 
 def version_of(model: Model) -> str:
@@ -96,6 +110,20 @@ def detach_files(model: Model, folder: Path) -> dict[str, bytes]:
             fields[field] = names.setdefault(path, f"attached-{len(names)}{path.suffix}")
             attached[fields[field]] = path.read_bytes()
     return attached
+
+
+def split_templates(model: Model) -> tuple[Model, str]:
+    """The model less its HVAC templates, and those as IDF with every field written out.
+
+    Without the data dictionary, which not every engine comes with, ExpandObjects knows no defaults and skips an object
+    whose last fields are left off.
+    """
+    schema, text = schema_of(model), ""
+    for kind, name, fields in objects(model, "HVACTemplate:*"):
+        values = {"name": name, **fields}
+        order = schema.get_object_schema(kind)["legacy_idd"]["fields"]
+        text += ",\n  ".join([f"\n{kind}", *(str(values.get(field, "")) for field in order)]) + ";\n"
+    return {kind: named for kind, named in model.items() if not kind.startswith("HVACTemplate:")}, text
 
 
 def resources_of(model: Model) -> dict[str, tuple[str, ...]]:

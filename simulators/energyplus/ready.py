@@ -43,16 +43,21 @@ def _scaled(where: Mapping[str, Sequence[str]], key: Key, model: Model) -> Edit:
         for kind, fields in where.items()
         for field in fields
         for slot in numeric(find_slots(model, kind, "*", field))
-        if slot.value and not _absent_stage(model, slot.path)
+        if slot.value and not _absent(model, slot.path)
     ]
     if not slots:
         raise InputError(f"the model has no {' or '.join(where)} with a value to change")
     return scaling(model, slots, key if key.unit == "×" else replace(key, value=fmean(slot.value for slot in slots)))
 
 
-def _absent_stage(model: Model, path: Sequence[str]) -> bool:
-    """The schema has defaults for speeds and stages that a coil does not have."""
-    return path[2].startswith(("speed_", "stage_")) and path[2] not in model[path[0]][path[1]]
+def _absent(model: Model, path: Sequence[str]) -> bool:
+    """The schema has defaults for speeds and stages that a coil does not have, and for coils that a template lacks."""
+    fields, field = model[path[0]][path[1]], path[2]
+    if field == "gas_heating_coil_efficiency":
+        return fields.get("heating_coil_type", "Gas").lower() != "gas"
+    if field.endswith("cooling_coil_gross_rated_cop"):
+        return fields.get("cooling_coil_type", "").lower().startswith(("none", "chilledwater"))
+    return field.startswith(("speed_", "stage_")) and field not in fields
 
 
 def in_us_units(edit: Edit) -> Edit:

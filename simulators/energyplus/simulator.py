@@ -22,6 +22,7 @@ from simulators.energyplus.model import (
     version_of,
 )
 from simulators.energyplus.ready import READY, in_us_units
+from simulators.energyplus.thermostats import dead_bands, keep_in_order
 from simulators.errors import InputError
 from simulators.slow import Case, Run, SlowSimulator, Span
 from simulators.store import TOTAL, Hourly, digest
@@ -31,6 +32,14 @@ OWN_KEY = "Or define the key in [building.fields]"
 AUTOSIZED = (
     "The model autosizes its equipment, so EnergyPlus sizes it anew in every run, and a saving includes that of "
     "smaller plant and fans. Enter the installed sizes in the model if they will stay as they are."
+)
+ACTUATED = (
+    "The model has EMS programs that override some of its values, such as setpoints or lighting power. What they write "
+    "stays as it is, whatever is calibrated and whatever a measure changes."
+)
+GENERATES = (
+    "The model generates electricity, but its whole use is compared with the bills. If they are for what is bought, "
+    'set building.outputs.electricity = "ElectricityPurchased:Facility".'
 )
 
 
@@ -82,6 +91,7 @@ class EnergyPlus(SlowSimulator):
             key: picked_edit(model, picks, f"building.fields.{key}") for key, picks in (fields or {}).items()
         }
 
+        self._bands = dead_bands(model)
         self._model = json.dumps(model)
         self._meters = meter_names(resources_of(model), outputs or {})
         self._chosen = dict(outputs or {})
@@ -89,6 +99,8 @@ class EnergyPlus(SlowSimulator):
         self.meters = tuple(sorted({meter for meter, _ in self._meters.values()}))
         self.hashes = {"model": digest(file.read_bytes(), *self._attached.values())}
         self.notes += (AUTOSIZED,) * ('"autosize"' in self._model.lower())
+        self.notes += (ACTUATED,) * ("EnergyManagementSystem:Actuator" in model)
+        self.notes += (GENERATES,) * ("ElectricLoadCenter:Generators" in model and "electricity" not in self._chosen)
 
     def edited(self, case: Case) -> Model:
         """The model with a case's values in it, as epJSON data."""
@@ -97,6 +109,7 @@ class EnergyPlus(SlowSimulator):
             value = case.get(name, edit.key.value)
             if value != edit.key.value and not pd.isna(value):
                 edit.apply(model, value)
+        keep_in_order(self._bands, model)
         return model
 
     def spans(self, weather: Weather, start: pd.Timestamp, stop: pd.Timestamp) -> list[Span]:

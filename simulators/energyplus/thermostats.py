@@ -1,6 +1,7 @@
 """Setpoints as keys. Each is the usual occupied value; every thermostat's schedule shifts with it, setbacks too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from statistics import median_high, median_low
@@ -10,6 +11,9 @@ from simulators.energyplus.model import Fields, Model, index, objects
 from simulators.errors import InputError
 from simulators.slow import Key
 
+type Band = tuple[str, str, str, str]
+"""A thermostat's type and name, and its fields for heating and for cooling."""
+
 SCHEDULES = ("Schedule:Compact", "Schedule:Constant", "Schedule:Year")
 _PARTS = {"schedule_week_name": ("Schedule:Week:*",), "schedule_day_name": ("Schedule:Day:*",)}
 
@@ -17,14 +21,45 @@ _PARTS = {"schedule_week_name": ("Schedule:Week:*",), "schedule_day_name": ("Sch
 def setpoint(mode: str, model: Model) -> Edit:
     """The median over thermostats of the highest heating, or the lowest cooling, setpoint."""
     occupied, middle = (max, median_high) if mode == "heating" else (min, median_low)
-    values = [
-        occupied(_values(model, fields[field], SCHEDULES)) if isinstance(fields[field], str) else fields[field]
-        for fields, field in _thermostats(model, mode)
-    ]
+    values = [occupied(_setpoints(model, fields[field])) for fields, field in _thermostats(model, mode)]
     if not values:
         raise InputError(f"the model has no {mode} thermostat")
     usual = float(middle(values))
     return Edit(Key(usual, f"{mode.title()} setpoint", "°C", 0, 40), partial(_shift_all, mode, usual))
+
+
+def dead_bands(model: Model) -> list[Band]:
+    """The thermostats that heat and cool, the same all year, and whose two setpoints are plainly in order."""
+    bands = []
+    for kind, name, fields in objects(model, "ThermostatSetpoint:DualSetpoint", "HVACTemplate:Thermostat"):
+        pair = [next((f for f in fields if mode in f and fields[f]), "") for mode in ("heating", "cooling")]
+        with suppress(InputError, KeyError, ValueError):  # such a thermostat is left for EnergyPlus to judge
+            heating, cooling = (fields[field] for field in pair)
+            if not (_seasonal(model, heating) or _seasonal(model, cooling)) and _overlap(model, heating, cooling) <= 0:
+                bands.append((kind, name, pair[0], pair[1]))
+    return bands
+
+
+def keep_in_order(bands: Sequence[Band], model: Model) -> None:
+    """Raise a cooling setpoint that heating has passed, as a real thermostat does. EnergyPlus would stop."""
+    for kind, name, heating, cooling in bands:
+        fields = model[kind][name]
+        if (overlap := _overlap(model, fields[heating], fields[cooling])) > 0:
+            _shift(model, fields, cooling, overlap + 1e-6, f"raised {overlap:.6f}")
+
+
+def _overlap(model: Model, heating: str | float, cooling: str | float) -> float:
+    return max(_setpoints(model, heating)) - min(_setpoints(model, cooling))
+
+
+def _seasonal(model: Model, setpoint: str | float) -> bool:
+    schedule = _find(model, setpoint, SCHEDULES)[1] if isinstance(setpoint, str) else {}
+    throughs = [row for row in schedule.get("data", ()) if str(row.get("field")).lower().startswith("through")]
+    return len(throughs or schedule.get("schedule_weeks", ())) > 1
+
+
+def _setpoints(model: Model, setpoint: str | float) -> list[float]:
+    return list(_values(model, setpoint, SCHEDULES)) if isinstance(setpoint, str) else [setpoint]
 
 
 def _thermostats(model: Model, mode: str) -> Iterator[tuple[Fields, str]]:
@@ -59,19 +94,31 @@ def _values(model: Model, name: str, kinds: tuple[str, ...]) -> Iterator[float]:
         yield from _values(model, group[field], parts) if parts else [group[field]]
 
 
-def _shifted(model: Model, name: str, kinds: tuple[str, ...], by: float, mode: str) -> str:
+def _shifted(model: Model, name: str, kinds: tuple[str, ...], by: float, tag: str) -> str:
     """The name of a shifted copy, so that whatever else uses the schedule keeps it."""
     kind, schedule = _find(model, name, kinds)
-    new = f"koh {mode} {name.upper()}"
+    new = f"koh {tag} {name.upper()}"
     if new not in model[kind]:
         copy = model[kind][new] = deepcopy(schedule)
         copy.pop("schedule_type_limits_name", None)
         for group, field, parts in _entries(copy):
-            group[field] = _shifted(model, group[field], parts, by, mode) if parts else group[field] + by
+            group[field] = _shifted(model, group[field], parts, by, tag) if parts else group[field] + by
     return new
+
+
+def _shift(model: Model, fields: Fields, field: str, by: float, tag: str) -> None:
+    """An EMS actuator finds its schedule by name, so one that is actuated takes the shifted values itself."""
+    was = fields[field]
+    new = _shifted(model, was, SCHEDULES, by, tag) if isinstance(was, str) else was + by
+    actuators = objects(model, "EnergyManagementSystem:Actuator")
+    if str(was).upper() in {actuator["actuated_component_unique_name"].upper() for _, _, actuator in actuators}:
+        kind, schedule = _find(model, was, SCHEDULES)
+        schedule.clear()
+        schedule.update(model[kind][new])
+    else:
+        fields[field] = new
 
 
 def _shift_all(mode: str, usual: float, model: Model, value: float) -> None:
     for fields, field in _thermostats(model, mode):
-        was, by = fields[field], value - usual
-        fields[field] = _shifted(model, was, SCHEDULES, by, mode) if isinstance(was, str) else was + by
+        _shift(model, fields, field, value - usual, mode)

@@ -11,11 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from idfkit.thermal import calculate_r_value
 
+from calibration.audit.external import describe
+from calibration.audit.measures import read_measures
+from calibration.audit.schema import MeasureTable
 from simulators.energyplus import EnergyPlus, engine
+from simulators.energyplus.thermostats import setpoint
 from simulators.errors import InputError
 
 pyenergyplus = pytest.importorskip("pyenergyplus")
 OFFICE = Path(pyenergyplus.__file__).parent / "data/model/RefBldgSmallOfficeNew2004_Chicago.idf"
+IDEAL = "HVACTemplate:Zone:IdealLoadsAirSystem,Room,Stat;"
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +36,7 @@ def office():
 @pytest.fixture
 def variant(models, tmp_path):
     def write(old, new):
-        (tmp_path / "variant.idf").write_text((models / "box.idf").read_text().replace(old, new))
+        (tmp_path / "variant.idf").write_text((models / "box.idf").read_text().replace(old, new), "utf-8")
         return tmp_path / "variant.idf"
 
     return write
@@ -127,6 +132,69 @@ def test_ready_made_keys_in_us_units(box, models):
     assert us.defaults["heating_setpoint"] == pytest.approx(68)
     assert us.defaults["wall_u"] == pytest.approx(box.defaults["wall_u"] / 5.678, rel=1e-3)
     assert us.edited({"heating_setpoint": 77.0}) == box.edited({"heating_setpoint": 25.0})
+
+
+def test_templates_expand_with_their_defaults_and_a_sizing_simulation_is_not_read(variant, weather, between):
+    plant = """
+    SimulationControl,Yes,Yes,Yes,No,Yes,Yes,1;
+    SizingPeriod:DesignDay,Cold,1,21,WinterDesignDay,-20,0,,,Wetbulb,-20,,,,,101325,3,0,,,,ASHRAEClearSky,,,,,0;
+    HVACTemplate:Zone:BaseboardHeat,Room,Stat;
+    HVACTemplate:Plant:HotWaterLoop,Loop;
+    HVACTemplate:Plant:Boiler,锅炉,HotWaterBoiler,autosize,0.8,NaturalGas;"""
+    simulator = EnergyPlus(variant(IDEAL, plant), {"eta": {"object": "*Boiler", "name": "锅炉", "field": "efficiency"}})
+    days = weather.between("2013-01-07", "2013-01-09")
+    energy = simulator.simulate(pd.DataFrame({"eta": [0.8, 0.4]}), days, {"gas": between(days.start, days.end)})
+    good, poor = energy.kwh["gas"][:, 0]
+    assert good > 50 and poor == pytest.approx(2 * good)
+
+
+def test_a_template_offers_only_the_coils_that_it_has(variant):
+    electric, gas = (
+        EnergyPlus(variant(IDEAL, f"HVACTemplate:{t};")) for t in ("Zone:PTAC,Room", "System:UnitarySystem,S")
+    )
+    assert "heating_efficiency" in electric.unavailable and electric.meters == ("electricity",)
+    assert gas.defaults["heating_efficiency"] == 0.8 and "gas" in gas.meters
+
+
+def test_a_program_keeps_its_hold_on_a_shifted_setpoint(variant):
+    simulator = EnergyPlus(
+        variant(IDEAL, IDEAL + "\nEnergyManagementSystem:Actuator,A,Warm,Schedule:Year,Schedule Value;")
+    )
+    model = simulator.edited({"heating_setpoint": 21.0})
+    assert model["HVACTemplate:Thermostat"]["Stat"]["heating_setpoint_schedule_name"] == "Warm"
+    assert setpoint("heating", model).key.value == 21
+    assert any("EMS programs" in note for note in simulator.notes)
+
+
+def test_what_would_be_misread_is_refused(models, variant, tmp_path):
+    with pytest.raises(InputError, match="Run EPMacro"):
+        EnergyPlus(variant("Zone,Room;", "##include zones.idf"))
+    file = idfkit.writers.convert_idf_to_epjson(models / "box.idf", tmp_path / "box.epJSON")
+    file.write_text(file.read_text().replace("Lamps", "Lamps, east"))
+    with pytest.raises(InputError, match="'Lamps, east' is run as IDF"):
+        EnergyPlus(file)
+
+
+def test_a_measure_is_told_why_a_ready_made_key_does_not_apply(models):
+    model = describe({"model": "energyplus", "file": "box.idf"}, models, None)
+    with pytest.raises(InputError, match="cooling_cop does not apply: the model has no Coil"):
+        read_measures([MeasureTable(name="Chiller", set={"cooling_cop": 5})], model, None)
+
+
+def test_heating_pushes_the_cooling_setpoint_up_rather_than_cross_it(office, variant):
+    def occupied(case):
+        model = office.edited(case)
+        [stat, *_] = model["ThermostatSetpoint:DualSetpoint"].values()
+        rows = model["Schedule:Compact"][stat["cooling_setpoint_temperature_schedule_name"]]["data"]
+        return min(row["field"] for row in rows if not isinstance(row["field"], str))
+
+    assert occupied({"heating_setpoint": 23.0}) == 24
+    assert occupied({"heating_setpoint": 25.0, "cooling_setpoint": 23.0}) == pytest.approx(25)
+    assert occupied({"heating_setpoint": 25.0, "cooling_setpoint": 27.0}) == 27
+    seasons = "Schedule:Year,Warm,,Warm week,1,1,6,30,Warm week,7,1,12,31;"
+    seasonal = EnergyPlus(variant("Schedule:Year,Warm,,Warm week,1,1,12,31;", seasons))
+    [stat] = seasonal.edited({"heating_setpoint": 25.0, "cooling_setpoint": 23.0})["HVACTemplate:Thermostat"].values()
+    assert stat["constant_cooling_setpoint"] == 23
 
 
 def test_another_version_is_refused(variant):
