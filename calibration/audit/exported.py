@@ -11,6 +11,7 @@ from calibration.audit.measures import apply, retrofits, uncertain_changes
 from calibration.audit.paired import paired_size
 from calibration.audit.periods import whole
 from calibration.audit.study import Study
+from calibration.audit.values import in_words
 from calibration.readers.columns import find_column, numbers
 from calibration.readers.dates import read_dates
 from calibration.readers.tables import read_table
@@ -24,6 +25,11 @@ ABOUT = ["run", "weather", "retrofit"]
 DAY = np.timedelta64(1, "D")
 TOLERANCE = 1e-3
 """The relative difference at which a value in the design is still the one asked for, after a spreadsheet's rounding."""
+AWAITED = "No runs have been brought back yet: `koh design` writes the tables to fill in."
+CHANGED = (
+    "The study has changed since the design was written: undo the change, or move both tables away and run "
+    "`koh design` again."
+)
 
 
 def design_tables(study: Study, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -57,6 +63,17 @@ def design_tables(study: Study, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     return design, outputs.drop(columns="weather").assign(**dates, kwh=np.nan)
 
 
+def check_design(study: Study) -> None:
+    """Refuse outputs that were brought back for other fixed values or measures than the study now has."""
+    if (pairs := study.simulator.pairs) is None or AWAITED in study.simulator.notes:
+        return
+    if missing := uncertain_changes(study.measures).keys() - set(pairs):
+        raise InputError(f"The design has no column '{min(missing)}'. {CHANGED}")
+    year = study.typical[0]
+    for measures in [(), *retrofits(study.measures).values()]:
+        study.simulator.simulate(apply(measures, pairs, study.model), year, dict.fromkeys(study.fuels, whole(year)))
+
+
 class BroughtBack(Simulator):
     """Answers from the two tables. It knows only the runs in them.
 
@@ -80,7 +97,7 @@ class BroughtBack(Simulator):
             self.design = theta[runs["weather"] == BILLED].reset_index(drop=True)
             self.pairs = theta.join(changes)[runs["weather"] == TYPICAL].reset_index(drop=True)
         if self._runs is None or not self._outputs:
-            self.notes = ("No runs have been brought back yet: `koh design` writes the tables to fill in.",)
+            self.notes = (AWAITED,)
 
     @property
     def defaults(self) -> Mapping[str, float | str]:
@@ -116,10 +133,8 @@ class BroughtBack(Simulator):
                 column = pd.to_numeric(table[key], errors="coerce").to_numpy()
                 distance = np.maximum(distance, np.nan_to_num(abs(column - value) / (abs(value) or 1), nan=1))
         if distance.min(initial=1) > TOLERANCE:
-            raise InputError(
-                f"{self.files[0]} has no run with {case}. The study has changed since the design was written: undo the "
-                "change, or move both tables away and run `koh design` again."
-            )
+            values = ", ".join(f"{key} = {in_words(value)}" for key, value in case.items())
+            raise InputError(f"{self.files[0]} has no run with {values}. {CHANGED}")
         return int(table.index[distance.argmin()])
 
     def _sum(self, run: int, meter: str, periods: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from calibration.audit.savings import Correction, draw, find_savings
 from calibration.audit.study import Study
 from calibration.audit.typical import BASELINE, END_USE, simulate_pairs
 from calibration.storage import versions
+from calibration.words import counted
 from simulators.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,8 @@ def gather(fitted: Fitted) -> Audit:
     savings = find_savings(study, pairs, correction, seed)
     bills = tables.bills_table(study, {name: calibration.fitted(name) for name in study.meters})
     failures = fitted.runs.failures
-    lost = [f"{len(failures)} simulator runs failed and were left out. The first: {failures[0]}"] if failures else []
+    left_out = "was left out:" if len(failures) == 1 else "were left out. The first:"
+    lost = [f"{counted(len(failures), 'simulator run')} failed and {left_out} {failures[0]}"] if failures else []
     sampled = calibration.fit.warnings
     return Audit(
         name=study.name,

@@ -36,8 +36,11 @@ class Entry:
     problem: str = ""
 
 
-def excerpt(audit: "Audit") -> dict[str, Any]:
-    """What a portfolio needs of an audit, as plain data. Draws are in order of their model error."""
+def excerpt(audit: "Audit", packaged: Sequence[str] = ()) -> dict[str, Any]:
+    """What a portfolio needs of an audit, as plain data. Draws are in order of their model error.
+
+    A building without a package counts with its one `packaged` measure or, if it has none, with its first.
+    """
 
     def draws(table: pd.DataFrame) -> dict[str, np.ndarray]:
         ordered = table.sort_values("model_error", kind="stable")
@@ -52,7 +55,7 @@ def excerpt(audit: "Audit") -> dict[str, Any]:
             figures["chance_of_paying_back"] = float(np.mean(table["npv"] > 0))
         return figures
 
-    package = audit.package or next(iter(audit.measures.values()), None)
+    package = audit.package or next((audit.measures[name] for name in packaged or audit.measures), None)
     return {
         "trusted": audit.trusted,
         "warnings": list(audit.warnings),

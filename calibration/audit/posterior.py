@@ -44,9 +44,11 @@ def study_model(study: Study, runs: Runs) -> pm.Model:
     try:
         model = koh.build_model(meters, priors=study.priors, discrepancy=options.discrepancy, method=options.method)
     except InputError as error:
+        size = "building.floor_area" if "floor_area" in study.model.settings else "the model's size"
+        stale = " If a prior has changed since `koh design`, write a new design." * (study.simulator.design is not None)
         raise InputError(
             f"The bills and the building do not go together. {_out_of_reach(study, runs) or error} Check the unit of "
-            "the bills, building.floor_area, `units`, and that the priors are wide enough."
+            f"the bills, {size}, `units`, and that the priors are wide enough.{stale}"
         ) from None
     add_measurements(model, study)
     add_detail(model, study, runs)

@@ -78,7 +78,7 @@ def _read(file: StudyFile, folder: Path, simulator: OwnSimulator, hashes: dict[s
     sources = {f"bills.{fuel}": file.bills[fuel].file for fuel in billed}
     sources |= {f"weather.files[{number}]": source for number, source in enumerate(file.weather.files, 1)}
     sources |= {} if file.weather.typical is None else {"weather.typical": file.weather.typical}
-    return Study(
+    study = Study(
         name=file.name,
         units=units,
         weather=weather,
@@ -94,6 +94,11 @@ def _read(file: StudyFile, folder: Path, simulator: OwnSimulator, hashes: dict[s
         hashes=hashes | {role: digest(source, folder) for role, source in sources.items()} | dict(model.hashes),
         notes=(*notes, *model.notes, *_notes(file, measures, fuels, economics.prices)),
     )
+    if study.simulator.files:
+        from calibration.audit.exported import check_design
+
+        check_design(study)
+    return study
 
 
 def _billed(file: StudyFile) -> list[str]:

@@ -113,7 +113,8 @@ def _totals(totals: pd.DataFrame) -> Iterator[Block]:
         ],
         text=("Measure",),
         caption=f"{RANGES} The ranges allow for the model making the same "
-        "error in every building. Money is stated where every building has it, in one currency.",
+        "error in every building. Money is stated where every building has it, in one currency. "
+        "Each building's own report gives its prices, and marks those that were assumed.",
         total=True,
     )
 

@@ -90,7 +90,7 @@ def test_runs_made_elsewhere(study, year, tmp_path, capsys):
     assert any("run 3" in warning for warning in audit.warnings)
 
     with pytest.raises(InputError, match="has changed since the design"):
-        run_study(study(f'model = "external"\n{BUILDING}\nbalance = 18'))
+        load_study(study(f'model = "external"\n{BUILDING}\nbalance = 18'))
 
 
 def test_a_real_energyplus_study(study, year, tmp_path):
