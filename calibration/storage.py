@@ -4,6 +4,7 @@ import csv
 import ctypes
 import glob
 import hashlib
+import io
 import json
 import os
 import shutil
@@ -21,7 +22,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simulators.errors import InputError
+from simulators.errors import InputError, writing
 
 FORMAT = 1
 KINDS = ("calibration", "intervals", "audit", "greybox", "portfolio", "regression", "hybrid")
@@ -99,9 +100,23 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     frame.map(as_text).rename(columns=as_text).to_csv(path, index=False, quoting=csv.QUOTE_NONNUMERIC)
 
 
-def check_target(folder: str | Path) -> Path:
-    """The folder's real path, provided that it is new, empty or an earlier result."""
+def write_netcdf(data: Any, path: Path) -> None:
+    """Write an xarray dataset or tree by way of memory: HDF5 crashes the process if a disk fills under it."""
+    buffer = io.BytesIO()
+    data.to_netcdf(buffer, engine="h5netcdf")
+    path.write_bytes(buffer.getvalue())
+
+
+def check_target(folder: str | Path, *, in_place: bool = False) -> Path:
+    """The folder's real path, provided that it is new, empty or an earlier result.
+
+    Args:
+        folder: Where a result is to go.
+        in_place: Whether it will be written into, rather than replaced as a whole.
+    """
     target = Path(folder).resolve()
+    if target.is_mount() and not in_place:
+        raise InputError(f"{folder} is a mount point, so it cannot be replaced. Name a folder inside it.")
     if Path.cwd().is_relative_to(target):
         raise InputError(f"{folder} holds the working directory, so it cannot be replaced. Name a folder inside it.")
     if target.exists() and not (target.is_dir() and not any(target.iterdir())):
@@ -126,15 +141,16 @@ def staged(folder: str | Path) -> Iterator[Path]:
         if time.time() - left.stat().st_mtime > 86_400:  # a kill left it; a younger one may still be being written
             shutil.rmtree(left, ignore_errors=True)
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
-    draft.mkdir(parents=True)
     try:
-        yield draft
-        write_json(draft / _MANIFEST, sorted(_contents(draft)))
-        if check_target(target).exists():
-            _carry_over(target, draft)
-            _exchange(draft, target)
-        else:
-            draft.rename(target)
+        with writing(folder):
+            draft.mkdir(parents=True)
+            yield draft
+            write_json(draft / _MANIFEST, sorted(_contents(draft)))
+            if check_target(target).exists():
+                _carry_over(target, draft)
+                _exchange(draft, target)
+            else:
+                draft.rename(target)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

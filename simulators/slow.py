@@ -136,7 +136,7 @@ def _obtain(
     """Yield each run's outcome: from the store, from the pool, or from another process that is making it."""
     waiting = dict(runs)
     claims: dict[str, Claim] = {}
-    errors: list[OSError] = []
+    errors: list[InputError] = []
 
     def tasks() -> Iterator[tuple[str, Callable[[], Hourly]]]:
         for key, run in list(waiting.items()):
@@ -149,7 +149,7 @@ def _obtain(
                     continue
                 claim.reserve(RESERVED * run.span.hours + 4096)
             except OSError as error:
-                errors.append(error)
+                errors.append(store.unwritable(error))
                 return
             yield key, run.make
 
@@ -167,14 +167,19 @@ def _obtain(
                     if not isinstance(outcome, Failure):
                         claims[key].keep(outcome)
                 except OSError as error:
-                    errors.append(error)
+                    errors.append(store.unwritable(error))
                 claims.pop(key).release()
+                if (
+                    isinstance(outcome, Failure) and outcome.full_disk
+                ):  # no fault of its values, so not one to leave out
+                    errors.append(InputError(f"A run stopped because {outcome.reason}. Finished runs are kept."))
+                    continue
                 del waiting[key]
                 verb = "failed" if isinstance(outcome, Failure) else "done"
                 log.info("Run %d of %d %s", len(runs) - len(waiting), len(runs), verb)
                 yield key, outcome
             if errors:  # raised only now, so that the runs under way were kept
-                raise store.unwritable(errors[0])
+                raise errors[0]
             if len(waiting) == before:
                 time.sleep(0.2)
     finally:

@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from simulators.errors import InputError
+from simulators.errors import InputError, is_full_disk
 
 ONE_THREAD = dict.fromkeys(("KOH_CORES", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+FULL = "the disk is full where it writes its temporary files"
 KILLED = (-9, -15)
 LINGER = 60.0
 """Seconds for which a worker on a cluster waits for another task."""
@@ -26,6 +27,7 @@ class Failure:
 
     reason: str
     killed: bool = False
+    full_disk: bool = False
 
 
 class Worker:
@@ -179,5 +181,8 @@ def serve() -> None:
         except InputError as error:
             reply(Failure(str(error)))
         except Exception as error:
+            if is_full_disk(error):
+                reply(Failure(f"{FULL}: free some space, or name another folder in TMPDIR", full_disk=True))
+                continue
             frame = traceback.extract_tb(error.__traceback__)[-1]
             reply(Failure(f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"))

@@ -1,15 +1,19 @@
+import errno
 import json
 import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 from calibration import storage
-from calibration.storage import read_summary, staged, write_csv, write_summary
+from calibration.cli import main
+from calibration.storage import check_target, read_summary, staged, write_csv, write_netcdf, write_summary
 from simulators.errors import InputError
 
 
@@ -88,3 +92,29 @@ def test_text_in_a_csv_is_no_formula_and_numbers_stay_numbers(tmp_path):
     write_csv(pd.DataFrame({"=name": ["=1+1", " @x", "wall"], "value": [-1.5, 0, 2]}), tmp_path / "table.csv")
     table = pd.read_csv(tmp_path / "table.csv")
     assert table.to_dict("list") == {"'=name": ["'=1+1", "' @x", "wall"], "value": [-1.5, 0, 2]}
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_under_a_netcdf_file_is_an_error_that_names_the_result(tmp_path):
+    with pytest.raises(OSError, match="No space left") as raised, staged(tmp_path / "result") as draft:
+        (draft / "draws.nc").symlink_to("/dev/full")
+        write_netcdf(xr.DataTree.from_dict({"posterior": xr.Dataset({"x": np.ones(9)})}), draft / "draws.nc")
+    assert raised.value.filename == str(tmp_path / "result") and not any(tmp_path.iterdir())
+
+
+def test_a_full_disk_leaves_no_half_written_file_in_the_way_of_a_second_try(tmp_path, monkeypatch, capsys):
+    def fills_up(original, copy):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr("shutil.copyfileobj", fills_up)
+        assert main(["init", str(tmp_path)]) == 2
+    assert f"{tmp_path} cannot be written (No space left on device)" in capsys.readouterr().err
+    assert main(["init", str(tmp_path)]) == 0
+
+
+def test_a_mount_point_is_refused_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(Path, "is_mount", lambda path: path == tmp_path)
+    with pytest.raises(InputError, match="mount point"):
+        check_target(tmp_path)
+    assert check_target(tmp_path, in_place=True) == tmp_path

@@ -12,7 +12,7 @@ import xarray as xr
 
 from calibration.audit.study import Economics
 from calibration.checks.base import Check
-from calibration.storage import read_summary, stats, write_csv, write_json, write_summary
+from calibration.storage import read_summary, stats, write_csv, write_json, write_netcdf, write_summary
 from simulators.errors import InputError
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def write(audit: "Audit", folder: Path) -> None:
     for number, saving in enumerate(audit.retrofits):
         draws |= {f"by_meter_{number}": saving.by_meter, f"saving_{number}": saving.draws}
     arrays = {name: ((f"{name}_draw", f"{name}_column"), table.to_numpy(float)) for name, table in draws.items()}
-    xr.Dataset(arrays).to_netcdf(folder / "draws.nc", engine="h5netcdf")
+    write_netcdf(xr.Dataset(arrays), folder / "draws.nc")
     content = {
         "tables": {name: _to_json(getattr(audit, name)) for name in _TABLES},
         "columns": {name: table.columns.tolist() for name, table in draws.items()},

@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 from cyclopts import App, CycloptsError
 
-from simulators.errors import InputError
+from simulators.errors import InputError, is_full_disk
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -49,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (InputError, OSError) as error:
-        print(f"koh: {error}", file=sys.stderr)
+        print(f"koh: {_explain(error)}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         print("koh: interrupted; any earlier result is unchanged.", file=sys.stderr)
@@ -57,6 +57,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         for logger in loggers:
             logger.removeHandler(progress)
+
+
+def _explain(error: InputError | OSError) -> str:
+    if isinstance(error, OSError) and is_full_disk(error):
+        return (
+            f"{error.filename or 'A file'} cannot be written ({error.strerror}). Earlier results and stored runs are "
+            "safe: free some space, and start again."
+        )
+    return str(error)
 
 
 def program() -> int:

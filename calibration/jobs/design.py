@@ -5,7 +5,7 @@ from pathlib import Path
 from calibration.audit.exported import design_tables
 from calibration.audit.reading import load_study
 from calibration.storage import write_csv
-from simulators.errors import InputError
+from simulators.errors import InputError, writing
 
 
 def export_design(study: str | Path, *, seed: int = 0) -> tuple[Path, Path]:
@@ -24,6 +24,7 @@ def export_design(study: str | Path, *, seed: int = 0) -> tuple[Path, Path]:
     if present := [str(file) for file in files if file.exists()]:
         raise InputError(f"{' and '.join(present)} would be written over. For a new design, move the old one away.")
     for table, file in zip(design_tables(loaded, seed), files, strict=True):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        write_csv(table, file)
+        with writing(file, *files):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            write_csv(table, file)
     return files

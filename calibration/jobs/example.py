@@ -4,7 +4,7 @@ import shutil
 from importlib.resources import files
 from pathlib import Path
 
-from simulators.errors import InputError
+from simulators.errors import InputError, writing
 
 EXAMPLE = files("calibration") / "example"
 
@@ -19,7 +19,8 @@ def init_study(folder: str | Path) -> Path:
     if present := [str(target) for target in targets.values() if target.exists() or target.is_symlink()]:
         raise InputError(f"{', '.join(sorted(present))} would be written over. Choose another folder.")
     Path(folder).mkdir(parents=True, exist_ok=True)
-    for source, target in targets.items():
-        with source.open("rb") as original, target.open("xb") as copy:
-            shutil.copyfileobj(original, copy)
+    with writing(folder, *targets.values()):
+        for source, target in targets.items():
+            with source.open("rb") as original, target.open("xb") as copy:
+                shutil.copyfileobj(original, copy)
     return Path(folder) / "study.toml"

@@ -24,7 +24,7 @@ from calibration.jobs.results import write_report
 from calibration.readers.files import read_text
 from calibration.sampling.fit import check_request
 from calibration.storage import check_target, read_summary, staged, write_json, write_summary
-from simulators.errors import InputError
+from simulators.errors import InputError, writing
 from simulators.function import Function
 from simulators.pool import computing
 from simulators.store import digest
@@ -112,10 +112,11 @@ def run_portfolio(
 
 def _open(out: str | Path) -> Path:
     """Make the folder, and mark it as ours at once so that an interrupted portfolio can go on in it."""
-    folder = check_target(out)
+    folder = check_target(out, in_place=True)
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / "summary.json").exists():
-        write_summary(folder, "portfolio", {})
+        with writing(out, folder / "summary.json"):
+            write_summary(folder, "portfolio", {})
     elif read_summary(folder)["kind"] != "portfolio":
         raise InputError(f"{out} holds the result of a single fit. It is left as it is: choose another folder.")
     return folder
@@ -153,7 +154,8 @@ def _audit(study: Study, sampling: Sampling, key: str) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "result"
         audit = run_study(study, folder, **asdict(sampling))
-        write_json(folder / EXCERPT, {"key": key, **excerpt(audit)})
+        packaged = [measure.name for measure in study.measures if measure.in_package]
+        write_json(folder / EXCERPT, {"key": key, **excerpt(audit, packaged)})
         return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
@@ -179,7 +181,7 @@ def _read_excerpt(folder: Path) -> dict[str, Any] | None:
 
 def _publish(portfolio: Portfolio, folder: Path) -> None:
     """Replace the portfolio's own files one by one, each whole, leaving the buildings' folders where they are."""
-    with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
+    with writing(folder), tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
         draft = Path(scratch)
         portfolio.write(draft)
         write_report(portfolio, draft)

@@ -14,6 +14,7 @@ import matplotlib as mpl
 
 from calibration import plotting
 from calibration.report.document import Document
+from simulators.errors import writing
 
 _VERDICT_LABELS = {"pass": "Good", "note": "Note", "warn": "Take care", "fail": "Do not rely on this"}
 _THEME = {
@@ -54,7 +55,7 @@ def write_document(document: Document, folder: Path, *, pdf: bool = False) -> Pa
     contents = {"report.html": to_html(document).encode(errors="replace")}
     if pdf:
         contents["report.pdf"] = to_pdf(document)
-    with tempfile.TemporaryDirectory(prefix=".report-", dir=folder) as drafts:
+    with writing(folder), tempfile.TemporaryDirectory(prefix=".report-", dir=folder) as drafts:
         for name, content in contents.items():
             draft = Path(drafts, name)
             draft.write_bytes(content)

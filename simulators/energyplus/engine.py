@@ -127,6 +127,8 @@ def run_once(
             subprocess.run([engine.home / "ExpandObjects"], cwd=folder, check=True)
             idf = folder / "expanded.idf"
         done = subprocess.run([*engine.command, "--weather", "in.epw", idf.name], cwd=folder, capture_output=True)
+        # EnergyPlus need not say that the disk cut its files short. This write then does.
+        (folder / "room").write_bytes(os.urandom(2**16))
         if done.returncode:
             raise InputError(f"EnergyPlus ended with status {done.returncode}.\n{_severe(folder, done.stderr)}")
         return _read_meters(folder / "eplusout.mtr", span, meters)

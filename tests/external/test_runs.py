@@ -88,6 +88,12 @@ def test_damaged_entries_and_a_full_disk_cost_no_finished_run(job, tmp_path, sto
     assert calls(log).total() == 9
 
 
+def test_a_run_that_finds_its_disk_full_stops_the_study_rather_than_being_left_out(job, store):
+    with pytest.raises(InputError, match=r"disk is full.*TMPDIR"):
+        run(job(ua=[1.0, 2, -3, 4, 5, 6]))
+    assert len(list(store.glob("*.npz"))) == 2
+
+
 def test_a_time_out_leaves_no_process(job, tmp_path, running):
     work = job(ua=[1.0], hang=str(tmp_path / "pids"))
     work[0].timeout = 1.5

@@ -1,5 +1,6 @@
 """A degree-hour model that can log its calls, dawdle, hang or fail."""
 
+import errno
 import os
 import subprocess
 import sys
@@ -19,6 +20,8 @@ def simulate(p, weather):
         raise ValueError("no such house")
     if p["ua"] == -2:
         os._exit(7)
+    if p["ua"] == -3:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     time.sleep(p.get("pause", 0))
     print("chatter on standard output")
     cold = (19 - weather.hourly["temp_air"]).clip(lower=0)
