@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from calibration.storage import stats
+from calibration.storage import stats, write_netcdf
 from simulators.errors import InputError
 
 MAX_R_HAT, MIN_ESS = 1.01, 400  # as Vehtari et al. (2021) advise, doi:10.1214/20-BA1221
@@ -85,7 +85,7 @@ class Fit:
 
     def write(self, folder: Path) -> None:
         """Write `posterior.nc`."""
-        self.tree.to_netcdf(folder / "posterior.nc", engine="h5netcdf")
+        write_netcdf(self.tree, folder / "posterior.nc")
 
     @property
     def diagnosis(self) -> Diagnosis:
