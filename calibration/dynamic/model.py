@@ -9,11 +9,11 @@ import pymc as pm
 import pytensor
 
 from calibration.compiled import log_density
+from calibration.dynamic.coordinates import coordinates
 from calibration.dynamic.equations import log_likelihood
 from calibration.dynamic.latent import LatentForce
 from calibration.dynamic.log import Log
 from calibration.dynamic.outliers import find_outliers
-from calibration.dynamic.parallel import Parallel
 from calibration.dynamic.problem import HOLDS, Hold, Problem, scaled_priors
 from calibration.dynamic.result import GreyBox
 from calibration.priors import Prior
@@ -122,7 +122,7 @@ def _model(problem: Problem) -> NetworkModel:
         *problem.timeline[:3],
     )
     with NetworkModel() as model:
-        theta = parameter_vector(free, transform=Parallel.of(problem.network, list(free)))
+        theta = parameter_vector(free, transform=coordinates(problem, list(free)))
         name_elements(theta, list(free))
         pm.Potential("readings", log_density(log_likelihood, theta, *map(pytensor.shared, data)))
     model.problem = problem

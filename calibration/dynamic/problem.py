@@ -25,6 +25,7 @@ HOLDS: dict[Hold, str] = {
 }
 MIN_READINGS = 24
 RESISTANCE_FACTOR = 4
+APERTURE_FACTOR = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +117,7 @@ def scaled_priors(
         hours = 30 if len(network.nodes) == 1 else 5 if node in (network.indoor, network.heated) else 50
         priors[capacity] = Prior.lognormal(hours * HOUR * loss, 5)
     if "solar" in log.inputs:
-        priors |= dict.fromkeys(network.apertures, Prior.lognormal(0.01 * loss, 5))
+        priors |= dict.fromkeys(network.apertures, Prior.lognormal(0.01 * loss, APERTURE_FACTOR))
     if latent and latent.node and latent.node not in network.nodes:
         raise InputError(f"The latent force has no node {latent.node!r} to enter. Choose {', '.join(network.nodes)}.")
     # A latent force is the disturbance. Noise on the nodes could stand in for it, and chains would wander between them.
