@@ -16,6 +16,7 @@ import problems
 
 from calibration import build_model, calibrate, fit
 from calibration.jit import one_blas_thread
+from calibration.sampling import nuts
 from calibration.sampling.native import Density
 
 SIZES = [(60, 12, 6), (600, 12, 6), (60, 120, 6), (120, 12, 6), (120, 12, 60), (1000, 36, 20)]
@@ -71,15 +72,27 @@ def growth():
 
 
 def cores():
-    """Wall-clock time of a fit, on an otherwise idle machine."""
+    """Wall-clock time of sampling, and of the whole fit around it, on an otherwise idle machine."""
+    run, spent = nuts._run, []
+
+    def timed(*arguments, **settings):
+        start, draws = time.perf_counter(), run(*arguments, **settings)
+        spent.append(time.perf_counter() - start)
+        return draws
+
+    def seconds(model, seed, count):
+        spent.clear()
+        os.environ["KOH_CORES"], start = count, time.perf_counter()
+        fit(model, draws=2000, seed=seed)
+        return np.array([sum(spent), time.perf_counter() - start])
+
+    nuts._run = timed
     for size in [(12, 12, 5), (60, 12, 6)]:
-        model, times = build_model(*problems.simulated(*size)), {"1": [], "2": []}
+        model = build_model(*problems.simulated(*size))
         fit(model)
-        for count in "1212":
-            os.environ["KOH_CORES"], start = count, time.perf_counter()
-            fit(model, draws=1000, seed=len(times[count]))
-            times[count].append(time.perf_counter() - start)
-        print(f"{size}: two cores are {np.round(np.divide(times['1'], times['2']), 2)} times as fast as one, by seed")
+        ratios = np.array([seconds(model, seed, "1") / seconds(model, seed, "2") for seed in range(5)])
+        for part, by_seed in zip(("sampling", "the whole fit"), ratios.T, strict=True):
+            print(f"{size}, {part}: two cores are {np.median(by_seed):.2f} times as fast as one; {by_seed.round(2)}")
 
 
 if __name__ == "__main__":

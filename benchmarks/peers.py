@@ -1,6 +1,6 @@
 """Effective samples of θ per CPU second: koh-calibration beside surmise, kohgpjax and a dense PyMC model.
 
-    python benchmarks/peers.py --data KOH_DATA [--plot docs/images/peers.png] [--full]
+    python benchmarks/peers.py --data KOH_DATA [--plot docs/images/peers.png] [--full kohgpjax dense]
 
 The measure is the smallest bulk effective sample size over θ, per CPU second, for 4 chains of 2,000 draws. Warm-up and
 fitting the emulator are counted; imports and compiling are not. Each figure is the median over the seeds. The peers
@@ -100,7 +100,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, help="the folder of public data sets; by default KOH_DATA")
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--full", action="store_true", help="run the dense peers in full on the entrance building")
+    slow = [contender for _, contender in DENSE.values()]
+    parser.add_argument("--full", nargs="+", choices=slow, default=[], help="to run in full on the entrance building")
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     install_peers()
@@ -116,9 +117,9 @@ def main():
                     rate = 1 / (run(python, contender, problem, 0, "gradient")["seconds"] * gradients_a_sample[label])
                     rows.append({"contender": label, "problem": name, "rate": rate, "basis": "from its gradient"})
                     continue
-                seeds, variant = (options.seeds, "full") if options.full else (1, "short")
+                seeds, variant = (options.seeds, "full") if contender in options.full else (1, "short")
                 row = measure(label, python, contender, problem, seeds, variant)
-                rows.append(row if options.full else row | {"basis": "from 1 chain of 500"})
+                rows.append(row if variant == "full" else row | {"basis": "from 1 chain of 500"})
                 gradients_a_sample[label] = row["gradients"] / row["ess"]
     table = pd.DataFrame(rows)
     table["our lead"] = table.groupby("problem")["rate"].transform("first") / table["rate"]
