@@ -1,7 +1,7 @@
 """Products and factors of C-ordered matrices, for jitted code.
 
-Large ones go to BLAS and LAPACK, directly: Numba's wrappers compile slowly and have no triangular inverse. Small ones
-are done here, since OpenBLAS spends longer preparing them than computing, under a lock that all chains share.
+Large ones go to BLAS and LAPACK, directly: Numba's wrappers compile slowly and have no triangular inverse. The rest
+go to `small`.
 """
 
 from typing import Any
@@ -12,6 +12,7 @@ from numba import types
 from numba.extending import get_cython_function_address
 
 from calibration.jit import jit
+from calibration.koh.algebra import small
 from calibration.koh.algebra.lanes import WIDTH, fill, fma, load, store, total
 from calibration.koh.algebra.space import Space, empty, zeros
 
@@ -30,40 +31,7 @@ _lauum = _routine("lapack", "dlauum", 5)
 _L, _N, _T, _U = map(ord, "LNTU")
 _SCALARS = np.array([1.0, 0.0])
 SMALL = 64
-"""The largest order of a matrix that is factored here. Products are taken here up to the cube of it."""
-
-
-@jit
-def _small_product(a: np.ndarray, b: np.ndarray, flip_a: bool, triangles: bool, out: np.ndarray) -> None:
-    """Write a b or aᵀ b to `out`, four rows at a time. Past the last row, that one is done again.
-
-    `triangles` says that this is aᵀ b with both lower triangular, whose zeros are then skipped.
-    """
-    rows, columns = out.shape
-    down, along = (np.uintp(1), np.uintp(a.shape[1])) if flip_a else (np.uintp(a.shape[1]), np.uintp(1))
-    elements = a.flat
-    for i in range(0, rows, 4):
-        i1, i2, i3 = min(i + 1, rows - 1), min(i + 2, rows - 1), min(i + 3, rows - 1)
-        a0, a1, a2, a3 = np.uintp(i) * down, np.uintp(i1) * down, np.uintp(i2) * down, np.uintp(i3) * down
-        for j in range(0, columns, WIDTH):
-            s0 = s1 = s2 = s3 = fill(0.0)
-            for k in range(max(i, j) if triangles else 0, len(b)):
-                line, at = load(b, k, j), np.uintp(k) * along
-                s0, s1 = fma(elements[a0 + at], line, s0), fma(elements[a1 + at], line, s1)
-                s2, s3 = fma(elements[a2 + at], line, s2), fma(elements[a3 + at], line, s3)
-            store(out, i, j, s0)
-            store(out, i1, j, s1)
-            store(out, i2, j, s2)
-            store(out, i3, j, s3)
-
-
-@jit
-def _transpose(space: Space, matrix: np.ndarray) -> np.ndarray:
-    out = empty(space, matrix.shape[1], matrix.shape[0])
-    for i in range(matrix.shape[0]):
-        for j in range(matrix.shape[1]):
-            out[j, i] = matrix[i, j]
-    return out
+"""The largest order of a small matrix. A small product takes at most the cube of it in multiplications."""
 
 
 @jit
@@ -80,7 +48,7 @@ def _multiply(space: Space, a: np.ndarray, b: np.ndarray, flip_a: bool, flip_b: 
             out[0, j] = total(sums)
         return out
     if rows * inner * max(columns, WIDTH) <= SMALL**3 and inner <= 2 * SMALL:
-        _small_product(a, _transpose(space, b) if flip_b else b, flip_a, np.bool_(0), out)
+        small.product(a, small.transpose(space, b) if flip_b else b, flip_a, np.bool_(0), out)
         return out
     v = np.empty(8, np.int32)  # Fortran sees every matrix transposed, so it is asked for outᵀ = bᵀ aᵀ
     v[0], v[1], v[2], v[3], v[4] = _T if flip_b else _N, _T if flip_a else _N, columns, rows, inner
@@ -111,38 +79,11 @@ def dott(space: Space, a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 @jit
-def _small_whitener(space: Space, covariance: np.ndarray, root: np.ndarray) -> float:
-    """Fill `root`, which is all zeros, by eliminating in [K | I] row by row. That leaves [U | R], with UᵀU = K."""
-    size, log_determinant = len(root), 0.0
-    upper = empty(space, size, size)
-    for i in range(size):
-        pivot, diagonal = covariance[i, i], i - i % WIDTH
-        for k in range(i):
-            pivot -= upper[k, i] * upper[k, i]
-        if not pivot > 0:
-            return np.nan
-        log_determinant += np.log(pivot)
-        scale = 1 / np.sqrt(pivot)
-        for j in range(diagonal, size, WIDTH):
-            removed = fill(0.0)
-            for k in range(i):
-                removed = fma(upper[k, i], load(upper, k, j), removed)
-            store(upper, i, j, (load(covariance, i, j) - removed) * scale)
-        for j in range(0, i, WIDTH):
-            removed = fill(0.0)
-            for k in range(j, i):
-                removed = fma(upper[k, i], load(root, k, j), removed)
-            store(root, i, j, removed * -scale)
-        root[i, i] = scale
-    return log_determinant
-
-
-@jit
 def whitener(space: Space, covariance: np.ndarray, size: int) -> tuple[np.ndarray, float]:
     """For the leading `size` rows and columns K: the lower triangle R with RᵀR = K⁻¹, and log|K| (NaN if singular)."""
     root = zeros(space, size, size)
     if size <= SMALL:
-        return root, _small_whitener(space, covariance, root)
+        return root, small.whitener(space, covariance, root)
     for i in range(size):
         for j in range(i + 1):
             root[i, j] = covariance[i, j]
@@ -226,21 +167,7 @@ def solve(space: Space, root: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray,
     if len(rows) > 1:
         white = whiten(space, root, rows)
         return white, dot(space, white, root) if size <= SMALL else _apply(root, white, np.bool_(0))
-    # Reading R is the whole cost, so each four of its rows serve both products while they are at hand.
-    white, solved = empty(space, len(rows), size), zeros(space, len(rows), size)
-    for i in range(0, size, 4):
-        i1, i2, i3 = min(i + 1, size - 1), min(i + 2, size - 1), min(i + 3, size - 1)
-        s0 = s1 = s2 = s3 = fill(0.0)
-        for j in range(0, i3 + 1, WIDTH):
-            k = load(rows, 0, j)
-            s0, s1 = fma(load(root, i, j), k, s0), fma(load(root, i1, j), k, s1)
-            s2, s3 = fma(load(root, i2, j), k, s2), fma(load(root, i3, j), k, s3)
-        w0, w1, w2, w3 = total(s0), total(s1) * (i1 > i), total(s2) * (i2 > i1), total(s3) * (i3 > i2)
-        white[0, i3], white[0, i2], white[0, i1], white[0, i] = w3, w2, w1, w0
-        for j in range(0, i3 + 1, WIDTH):
-            sums = fma(w0, load(root, i, j), fma(w1, load(root, i1, j), load(solved, 0, j)))
-            store(solved, 0, j, fma(w2, load(root, i2, j), fma(w3, load(root, i3, j), sums)))
-    return white, solved
+    return small.solve_row(space, root, rows)
 
 
 @jit
@@ -249,7 +176,7 @@ def inverse(space: Space, root: np.ndarray) -> np.ndarray:
     size = len(root)
     if size <= SMALL:
         out = empty(space, size, size)
-        _small_product(root, root, np.bool_(1), np.bool_(1), out)
+        small.product(root, root, np.bool_(1), np.bool_(1), out)
         return out
     out, v = add(zeros(space, size, size), 1.0, root), np.empty(3, np.int32)
     v[0], v[1] = _U, size
