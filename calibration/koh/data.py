@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from calibration.koh.algebra import dense, grid
 from calibration.koh.columns import read_columns
 from calibration.koh.layout import arrange, locate, snap
 from calibration.koh.meter import Meter
@@ -78,6 +77,8 @@ class MeterData:
     @property
     def layout(self) -> Any:
         """The module of the compiled algebra for runs laid out like these."""
+        from calibration.koh.algebra import dense, grid  # loads Numba, which a report does without
+
         return grid if self.is_grid else dense
 
     @property
