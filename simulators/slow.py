@@ -169,9 +169,8 @@ def _obtain(
                 except OSError as error:
                     errors.append(store.unwritable(error))
                 claims.pop(key).release()
-                if (
-                    isinstance(outcome, Failure) and outcome.full_disk
-                ):  # no fault of its values, so not one to leave out
+                # A full disk is no fault of the run's values, so the run is not one to leave out.
+                if isinstance(outcome, Failure) and outcome.full_disk:
                     errors.append(InputError(f"A run stopped because {outcome.reason}. Finished runs are kept."))
                     continue
                 del waiting[key]

@@ -12,8 +12,9 @@ from defusedxml.ElementTree import fromstring
 from calibration.bills.meters import CALLED_NET, MAX_METERS, NET_METERED, Meter, Options, Readings
 from calibration.bills.units import fuel_in, unit_in
 from calibration.readers.clocks import DAY, HOUR, Stamps
-from calibration.readers.files import check_limit, decode
+from calibration.readers.files import check_limit
 from simulators.errors import InputError
+from simulators.text import decode
 
 MAX_TAGS = 4_000_000
 # ESPI's codes.

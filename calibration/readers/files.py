@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from simulators.errors import InputError
+from simulators.text import decode
 
 type Source = str | Path | pd.DataFrame
 
@@ -18,7 +18,6 @@ MAX_BYTES = 100_000_000
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 10_000_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by precedence: UTF-8 is nearly always valid Windows-1252 too
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
 
 
@@ -45,17 +44,8 @@ def read_source(source: Source) -> tuple[bytes, str]:
 
 
 def read_text(path: str | Path) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252, with every kind of line end as a line feed."""
+    """The text of such a file."""
     return decode(read_bytes(path), path)
-
-
-def decode(content: bytes, path: str | Path) -> str:
-    """As `read_text`, for bytes that have been read already."""
-    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10)
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if match is None or "\0" in (text := str(match)):
-        raise InputError(f"{path}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it again as UTF-8.")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def check_limit(path: str | Path, count: int, limit: int, what: str) -> None:

@@ -12,8 +12,9 @@ from pathlib import Path
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
-from calibration.readers.files import MAX_BYTES, MAX_CELLS, MAX_ROWS, check_limit, check_shape, decode
+from calibration.readers.files import MAX_BYTES, MAX_CELLS, MAX_ROWS, check_limit, check_shape
 from simulators.errors import InputError
+from simulators.text import decode
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FIGURES = re.compile(r"[ $€£+-]*\d[\d .,:/+TZeE-]*")

@@ -8,12 +8,13 @@ import pandas as pd
 from calibration.readers.clocks import DAY, HOUR
 from calibration.readers.dates import DateOrder
 from calibration.readers.epw import is_epw, read_epw
-from calibration.readers.files import Source, decode, read_source
+from calibration.readers.files import Source, read_source
 from calibration.readers.gaps import fill
 from calibration.readers.observations import Observations
 from calibration.readers.stations import read_station
 from calibration.readers.tables import largest, read_tables
 from simulators.errors import InputError
+from simulators.text import decode
 from simulators.weather import Weather
 
 MAX_YEARS = 100

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import idfkit
@@ -12,6 +13,7 @@ import idfkit
 from simulators.errors import InputError
 from simulators.slow import Span
 from simulators.store import TOTAL
+from simulators.text import decode
 from simulators.weather import HOUR
 
 type Fields = dict[str, Any]
@@ -44,20 +46,22 @@ _REPORTS = re.compile(r"(?!Output:Diagnostics)(Output|UtilityCost|LifeCycleCost|
 
 def read_model(file: Path) -> Model:
     """Read an IDF or epJSON file, less its run periods and reports, and with its HVAC templates' defaults filled in."""
-    text = file.read_bytes().decode(errors="replace")
-    encoding = "latin-1" if "\ufffd" in text else "utf-8"
+    text = decode(file.read_bytes(), file)
     if macro := re.search(r"^[ \t]*(##(?:include|def|set1|if)\w*)", text, re.MULTILINE):
         raise InputError(f"{file} has macros ({macro[1]}). Run EPMacro on it, and name the IDF that it writes.")
-    try:
-        is_json = file.suffix.lower() in (".epjson", ".json")
-        document = idfkit.load_epjson(str(file)) if is_json else idfkit.parse_idf(file, encoding=encoding)
-        model = json.loads(idfkit.write_epjson(document))
-    except (idfkit.IdfKitError, ValueError, TypeError, AttributeError) as error:
-        cause = str(error).partition("\n")[0][:400]
-        raise InputError(
-            f"{file} cannot be read as an EnergyPlus model of version 8.9 or later: {cause}\nCheck that it runs in "
-            "EnergyPlus; IDFVersionUpdater converts older files."
-        ) from None
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, file.name)  # idfkit parses files only
+        copy.write_text(text, "utf-8")
+        try:
+            is_json = file.suffix.lower() in (".epjson", ".json")
+            document = idfkit.load_epjson(str(copy)) if is_json else idfkit.parse_idf(copy, encoding="utf-8")
+            model = json.loads(idfkit.write_epjson(document))
+        except (idfkit.IdfKitError, ValueError, TypeError, AttributeError) as error:
+            cause = str(error).replace(str(copy), str(file)).partition("\n")[0][:400]
+            raise InputError(
+                f"{file} cannot be read as an EnergyPlus model of version 8.9 or later: {cause}\nCheck that it runs "
+                "in EnergyPlus; IDFVersionUpdater converts older files."
+            ) from None
     model = {kind: named for kind, named in model.items() if not _REPORTS.match(kind)}
     for kind, name, _ in objects(model, "*"):
         if re.search("[,;!]", name):

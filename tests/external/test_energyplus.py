@@ -15,6 +15,7 @@ from calibration.audit.external import describe
 from calibration.audit.measures import read_measures
 from calibration.audit.schema import MeasureTable
 from simulators.energyplus import EnergyPlus, engine
+from simulators.energyplus.model import read_model
 from simulators.energyplus.thermostats import setpoint
 from simulators.errors import InputError
 
@@ -164,6 +165,27 @@ def test_a_program_keeps_its_hold_on_a_shifted_setpoint(variant):
     assert model["HVACTemplate:Thermostat"]["Stat"]["heating_setpoint_schedule_name"] == "Warm"
     assert setpoint("heating", model).key.value == 21
     assert any("EMS programs" in note for note in simulator.notes)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_model_reads_alike_however_an_editor_saved_it(variant, tmp_path, encoding):
+    idf = variant("Lamps", "Büro – süd")
+    expected = read_model(idf)
+    assert list(expected["Lights"]) == ["Büro – süd"]
+    for file, text in {
+        idf: idf.read_text("utf-8"),
+        tmp_path / "a.epJSON": json.dumps(expected, ensure_ascii=False),
+    }.items():
+        file.write_text(text, encoding, newline="\r\n")
+        assert read_model(file) == expected
+
+
+@pytest.mark.parametrize("content", [b"", b"PK\3\4\0\0\x81\xff", b"Version,25.2;\nZoen,Room;"])
+def test_a_file_that_is_no_model_is_refused_by_its_own_path(tmp_path, content):
+    (file := tmp_path / "other.idf").write_bytes(content)
+    with pytest.raises(InputError) as caught:
+        read_model(file)
+    assert str(caught.value).count(file.name) == str(caught.value).count(str(file)) > 0
 
 
 def test_what_would_be_misread_is_refused(models, variant, tmp_path):
