@@ -90,7 +90,7 @@ def main():
         "bills": {fuel: {"file": out / f"{fuel}.csv", "price": price} for fuel, price in PRICES.items()},
         "building": {"model": "energyplus", "file": MODEL, "timesteps": timesteps, **priors},
         "measures": measures,
-        "calibration": {"runs": runs, "max_runs": runs, "method": "two-stage"},
+        "calibration": {"runs": runs, "max_runs": runs},
     }
     with computing(arguments.workers):
         truth = simulate_truth(out, weather, measures, timesteps)
