@@ -82,6 +82,7 @@ def house(seed):
 
     table = pd.DataFrame({"outdoor": outdoor, "heating": heating, "solar": sun, "gains": gains})
     table = table.groupby(ticks // TICKS_A_ROW).mean()
+    table["gains_now"] = gains[::TICKS_A_ROW]
     table["time"] = table.index * TICK * TICKS_A_ROW
     table["indoor"] = np.round(np.array(indoor[::TICKS_A_ROW]) + rng.normal(0, 0.05, len(table)), 2)
     table["outdoor"] += rng.normal(0, 0.1, len(table))
@@ -102,9 +103,11 @@ def trial(seed, model, network, chains):
     row["forecast_rmse"] = np.sqrt(((forecast["mean"] - measured) ** 2).mean())
     row["forecast_holds"] = measured.between(forecast["q05"], forecast["q95"]).mean()
     if model == "latent":
-        heat, gains = fit.hidden_heat(), table["gains"].to_numpy()[: len(log)]
-        row["heat_holds"] = ((heat["q05"] <= gains) & (gains <= heat["q95"])).mean()
-        row["heat_correlation"] = np.corrcoef(heat["mean"], gains)[0, 1]
+        heat = fit.hidden_heat()
+        for name, column in ("heat_now", "gains_now"), ("heat_next_hour", "gains"):
+            gains = table[column].to_numpy()[: len(log)]
+            row[f"{name}_holds"] = ((heat["q05"] <= gains) & (gains <= heat["q95"])).mean()
+            row[f"{name}_correlation"] = np.corrcoef(heat["mean"], gains)[0, 1]
     return row | {"cpu_seconds": time.process_time() - start}
 
 
