@@ -89,6 +89,7 @@ def plot(table):
             padding=3,
         )
         ax.set(title=problem, xlim=(0.05, 20 * table["rate"].max()))
+        ax.set_xticks([1, 100, 10_000])
         ax.xaxis.set_major_formatter(plain_numbers())
         ax.minorticks_off()
     axes.flat[0].invert_yaxis()
