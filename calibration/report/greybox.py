@@ -79,8 +79,8 @@ def _findings(result: GreyBox) -> Iterator[Block]:
         yield Picture.of(
             result.plot_hidden_heat(),
             "Unmeasured heat over time, with its 90% band.",
-            "Heat from people, appliances and unlogged sun, less any lost through open windows. Its shape is better "
-            "known than its level: more of it and a leakier building would keep the same temperature.",
+            "Heat from people, appliances and unlogged sun, less any lost through open windows. Read it as a rough "
+            "guide: in simulated houses the truth lay outside the band about a quarter of the time.",
         )
 
 
