@@ -80,7 +80,7 @@ def wander(rng: np.random.Generator, size: int, memory: float) -> np.ndarray:
 
 def occupants(rng: np.random.Generator, clock: pd.DatetimeIndex, weather: pd.DataFrame) -> pd.DataFrame:
     """Hourly: the thermostat's offset in K, and the patterns of gains, leakage and hot water, each of mean 1."""
-    hour, day, weekend = clock.hour.to_numpy(), np.arange(len(clock)) // 24, clock.dayofweek >= 5
+    hour, day, weekend = clock.hour.to_numpy(), np.arange(len(clock)) // 24, clock.day_of_week >= 5
     rise = rng.uniform(5, 7) + weekend * rng.uniform(0, 2) + rng.normal(0, 0.4, 365)[day]
     retire = rng.uniform(22, 24) + rng.normal(0, 0.4, 365)[day]
     offset = np.where((hour + 0.5 < rise) | (hour + 0.5 > retire), -2.0, 0.0) + 0.4 * wander(rng, len(clock), 30)

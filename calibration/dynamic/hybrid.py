@@ -151,6 +151,6 @@ def _features(log: Log, fitted: Log) -> pd.DataFrame:
     days = log.seconds / DAY
     clock = {"day": days, "time of day (cos)": np.cos(2 * np.pi * days), "time of day (sin)": np.sin(2 * np.pi * days)}
     if log.origin is not None:
-        clock["weekend"] = np.asarray(log.times.dayofweek >= 5, dtype=float)
+        clock["weekend"] = np.asarray(log.times.day_of_week >= 5, dtype=float)
     table = pd.DataFrame(clock | {f"input {name}": log.table[name].to_numpy() for name in log.inputs})
     return table.loc[:, table.iloc[: len(fitted)].std() > 1e-6]
