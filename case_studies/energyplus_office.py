@@ -8,6 +8,7 @@ weeks in August and over Christmas. The model (new construction 2004, Chicago) a
 """
 
 import argparse
+import re
 import time
 from importlib.resources import files
 from pathlib import Path
@@ -43,9 +44,16 @@ MEASURES = [
 PRICES = {"gas": 0.04, "electricity": 0.13}
 
 
-def simulate_truth(out, weather, measures, timesteps):
+def coarse_model(out):
+    """A copy of the model whose plant takes no step shorter than an hour, which halves the time of a run."""
+    model = out / "coarse.idf"
+    model.write_bytes(re.sub(rb"ConvergenceLimits,[^;]*;", b"ConvergenceLimits, 60, 5;", MODEL.read_bytes()))
+    return model
+
+
+def simulate_truth(out, model, weather, measures, timesteps):
     """The real building's bills, and what each measure would truly save in it."""
-    (out / "truth.idf").write_bytes(MODEL.read_bytes() + CLOSURES.encode())
+    (out / "truth.idf").write_bytes(model.read_bytes() + CLOSURES.encode())
     hidden = {key: value for key, (_, _, value) in PARAMETERS.items()}
     cases = [hidden] + [
         hidden | each.get("set", {}) | {key: hidden[key] * factor for key, factor in each.get("scale", {}).items()}
@@ -73,7 +81,7 @@ def cpu_seconds():
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--out", type=Path, default=Path("energyplus-office"))
-    parser.add_argument("--quick", action="store_true", help="one parameter, four runs and no measure")
+    parser.add_argument("--quick", action="store_true", help="one parameter, four coarse runs and no measure")
     parser.add_argument("--timesteps", type=int, default=1, help="an hour; the file has 6, which takes longer")
     parser.add_argument("--workers", type=int, help="runs at once; by default one for each core")
     arguments = parser.parse_args()
@@ -81,6 +89,7 @@ def main():
     runs, measures, unknown = (4, [], ["wall_u"]) if arguments.quick else (40, MEASURES, PARAMETERS)
     timesteps = arguments.timesteps
     out.mkdir(parents=True, exist_ok=True)
+    model = coarse_model(out) if arguments.quick else MODEL
 
     weather = calibration.read_weather([WEATHER], typical=True)
     priors = {key: {"uniform": ends} if key in unknown else true for key, (*ends, true) in PARAMETERS.items()}
@@ -88,12 +97,12 @@ def main():
         "name": "DOE small office (simulated bills)",
         "weather": {"files": [weather]},
         "bills": {fuel: {"file": out / f"{fuel}.csv", "price": price} for fuel, price in PRICES.items()},
-        "building": {"model": "energyplus", "file": MODEL, "timesteps": timesteps, **priors},
+        "building": {"model": "energyplus", "file": model, "timesteps": timesteps, **priors},
         "measures": measures,
         "calibration": {"runs": runs, "max_runs": runs},
     }
     with computing(arguments.workers):
-        truth = simulate_truth(out, weather, measures, timesteps)
+        truth = simulate_truth(out, model, weather, measures, timesteps)
         before = cpu_seconds()
         audit = calibration.run_study(study, out / "result")
         engine, ours = cpu_seconds() - before
