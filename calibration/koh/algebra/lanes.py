@@ -56,10 +56,10 @@ def _access(context: Any, builder: Any, kind: Any, where: Any, move: Callable[[A
     element = builder.gep(array.data, [builder.add(builder.mul(row, length), column)])
     address, left = builder.bitcast(element, _DOUBLES.as_pointer()), builder.sub(length, column)
     inside = builder.icmp_signed("<", ir.Constant(_INTEGERS, list(range(WIDTH))), _repeat(builder, left))
-    if "+avx" in context.codegen().magic_tuple()[2]:
+    if "+avx512f" in context.codegen().magic_tuple()[2]:
         move(address, inside)
         return
-    # Other processors, such as Arm's, mask lane by lane, which is worth avoiding where all are inside.
+    # Elsewhere a mask is slow (AVX2 on AMD) or goes lane by lane (Arm), so it is left out where all are inside.
     with builder.if_else(builder.icmp_signed(">=", left, left.type(WIDTH))) as (whole, part):
         with whole:
             move(address, ir.Constant(inside.type, [1] * WIDTH))
