@@ -1,4 +1,4 @@
-"""Models of time series: thermal networks fitted to a logger file, alone or with a Gaussian process."""
+"""Models of time series: thermal networks from a logger file, and calibration on daily or hourly readings."""
 
 import lazy_loader
 

@@ -1,11 +1,11 @@
-from .comparison import compare_networks
-from .hybrid import Hybrid, fit_hybrid
-from .latent import LatentForce
+from .greybox.comparison import compare_networks
+from .greybox.hybrid import Hybrid, fit_hybrid
+from .greybox.latent import LatentForce
+from .greybox.model import fit_model, fit_network, network_model
+from .greybox.problem import Network  # from `simulators`, which lazy_loader cannot name
+from .greybox.result import GreyBox
 from .log import Log
-from .model import fit_model, fit_network, network_model
-from .problem import Network  # from `simulators`, which lazy_loader cannot name
 from .reading import read_log
-from .result import GreyBox
 
 __all__ = [
     "GreyBox",

@@ -1,12 +1,13 @@
 """A logger's record of one building, ready to be fitted."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from simulators.errors import InputError
+from simulators.findings import Finding, texts
 from simulators.networks import INPUTS
 
 HOUR, DAY = 3600.0, 86400.0
@@ -20,18 +21,23 @@ class Log:
         table: Indexed by rising seconds: `indoor` (°C, NaN where not read), `outdoor` (°C), `heating` (W), `solar`
             (W/m², if logged), any other inputs, and `restart`, true on the first row and after each gap.
         origin: The standard time of second 0, if the file had time stamps.
-        notes: What was done to the file's rows.
+        findings: What was done to the file's rows.
     """
 
     table: pd.DataFrame
     origin: pd.Timestamp | None = None
-    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
     def __len__(self) -> int:
         return len(self.table)
 
     def __repr__(self) -> str:
         return f"<Log of {len(self):,} rows, {self.when(0)} to {self.when(-1)}: {', '.join(['indoor', *self.inputs])}>"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The text of each finding."""
+        return texts(self.findings)
 
     @property
     def seconds(self) -> np.ndarray:
@@ -106,17 +112,20 @@ class Log:
         coarse = table[kept].copy()
         coarse[self.inputs] = sums / np.add.reduceat(weights, starts)[:, None]
         note = f"The {len(self):,} rows were reduced to one every {seconds / 60:g} minutes, with the inputs averaged."
-        return replace(self, table=coarse, notes=(*self.notes, note))
+        return replace(self, table=coarse, findings=(*self.findings, Finding("log.averaged", note)))
 
     def to_json(self) -> dict[str, Any]:
         origin = None if self.origin is None else self.origin.isoformat()
-        return {"seconds": self.seconds, "table": self.table.to_dict("list"), "origin": origin, "notes": self.notes}
+        notes = [asdict(finding) for finding in self.findings]
+        return {"seconds": self.seconds, "table": self.table.to_dict("list"), "origin": origin, "notes": notes}
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> Self:
         table = pd.DataFrame(content["table"], index=pd.Index(content["seconds"], name="seconds"), dtype=float)
         origin = pd.Timestamp(content["origin"]) if content["origin"] else None
-        return cls(table.astype({"restart": bool}), origin, tuple(content["notes"]))
+        # Release 0.2.0 stored only the text of each note.
+        findings = (Finding(**note) if isinstance(note, dict) else Finding("log", note) for note in content["notes"])
+        return cls(table.astype({"restart": bool}), origin, tuple(findings))
 
 
 def longest_step(usual: float) -> float:

@@ -12,6 +12,7 @@ from calibration.readers.dates import DateOrder
 from calibration.readers.files import Source
 from calibration.readers.series import read_series
 from simulators.errors import InputError
+from simulators.findings import Finding
 
 MAX_ROWS = 50_000
 """Rows that are fitted, after any averaging: more than five years of hours."""
@@ -70,7 +71,7 @@ def read_log(
     if table.empty:
         raise InputError(f"{where}: no row has all of {', '.join(columns.values())}. Check the columns.")
     origin = series.attrs["origin"]
-    log = Log(table, origin and pd.Timestamp(origin), tuple(sorted(notes)))
+    log = Log(table, origin and pd.Timestamp(origin), tuple(Finding("log", note) for note in sorted(notes)))
     if len(log) > _AMPLE_ROWS and indoor is not None:
         minutes = next((m for m in _COARSER_MINUTES if 60 * m * _AMPLE_ROWS >= len(log) * log.step), 60)
         log = log.averaged(60.0 * minutes) if 60 * minutes > 1.5 * log.step else log

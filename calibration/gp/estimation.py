@@ -12,13 +12,13 @@ from scipy import optimize, special
 from calibration import sampling
 from calibration.compiled import INTERPRETED
 from calibration.gp.kernels import Optimised
-from calibration.gp.process import GaussianProcess, Setup
+from calibration.gp.specification import Setup, Specification
 from calibration.sampling.variables import variable
 
 _LOG_RANGE = 14.0  # an optimised positive hyperparameter stays within a factor of a million of its start
 
 
-def best_start(process: GaussianProcess, x: np.ndarray, y: np.ndarray) -> Setup:
+def best_start(process: Specification, x: np.ndarray, y: np.ndarray) -> Setup:
     """Default length scales start at the likeliest of five between the range of x and the spacing of its points."""
     first = process.set_up(x, y, 1.0)
     if not any(name.startswith(("length", "rho2")) for name in first.defaulted):

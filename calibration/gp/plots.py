@@ -1,22 +1,34 @@
 """Pictures of a Gaussian process, each in one panel or across a grid of hyperparameters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from calibration.gp.process import GaussianProcess, Inputs
-from calibration.gp.regression import Regression
+from calibration.gp.inputs import Inputs
 from calibration.plotting import BAND, BLUE, GREY, INK, LIGHT, date_axis, figure, legend, plain_numbers, styled
+from calibration.priors import Prior
 from simulators.errors import InputError
 
 type Grid = Mapping[str, Sequence[float]]
+type Panel[T] = Callable[[Mapping[str, float]], T]
+"""From the hyperparameters of a panel to what it shows."""
 
 _SYMBOLS = {"eta2": "η²", "rho2": "ρ²"}
+
+
+class Curves(NamedTuple):
+    """A posterior at M points: its table from `predict`, and (size, M) draws of it and of the prior."""
+
+    along: np.ndarray
+    table: pd.DataFrame
+    draws: np.ndarray
+    prior_draws: np.ndarray
 
 
 def _panels(grid: Grid, **shared: Any) -> tuple[Figure, list[tuple[Axes, dict[str, float]]]]:
@@ -38,10 +50,10 @@ def _label(fig: Figure, inputs: Inputs) -> None:
 
 
 @styled
-def covariance(process: GaussianProcess, x: ArrayLike, grid: Grid) -> Figure:
+def covariance(matrix_at: Panel[np.ndarray], grid: Grid) -> Figure:
     fig, panels = _panels(grid, sharey=True)
     for ax, setting in panels:
-        matrix = process.given(**setting).covariance(x)
+        matrix = matrix_at(setting)
         fig.colorbar(ax.imshow(matrix, cmap="Blues", vmin=min(0, matrix.min())), shrink=0.85)
         ax.locator_params(integer=True, nbins=4)
     fig.supxlabel("Position in x")
@@ -49,37 +61,30 @@ def covariance(process: GaussianProcess, x: ArrayLike, grid: Grid) -> Figure:
 
 
 @styled
-def prior(process: GaussianProcess, x: ArrayLike, size: int, seed: int, grid: Grid) -> Figure:
+def prior(draws_at: Panel[np.ndarray], x: ArrayLike, grid: Grid) -> Figure:
     fig, panels = _panels(grid, sharey=True)
     inputs = Inputs.of(x)
     along = inputs.read(x)[:, 0]
     order = np.argsort(along)
     for ax, setting in panels:
-        ax.plot(along[order], process.given(**setting).prior_draws(x, size, seed).T[order], linewidth=0.9)
+        ax.plot(along[order], draws_at(setting).T[order], linewidth=0.9)
     _label(fig, inputs)
     return fig
 
 
 @styled
-def posterior(result: Regression, x: ArrayLike | None, size: int, seed: int, over_prior: bool, grid: Grid) -> Figure:
+def posterior(curves_at: Panel[Curves], inputs: Inputs, x: np.ndarray, y: np.ndarray, grid: Grid) -> Figure:
     fig, panels = _panels(grid, sharey=True)
-    new = _along_first(result.x) if x is None else result.inputs.read(x)
-    new = new[np.argsort(new[:, 0])]
-    along, many = new[:, 0], len(result.y) > 200
+    style = {"markersize": 1, "rasterized": True, "zorder": 0} if len(y) > 200 else {"markersize": 3.5}
     for ax, setting in panels:
-        shown = result.at(**setting) if setting else result
-        if over_prior:
-            p, rng = np.array([*shown.values.values()]), np.random.default_rng(seed)
-            draws = shown.solver.draw(p, new[:0], np.empty(0), new, rng, size)
-            _lines(ax, along, draws, "Prior draws", color=GREY, alpha=0.45)
-        fit = shown.predict(new)
+        along, fit, draws, prior_draws = curves_at(setting)
+        _lines(ax, along, prior_draws, "Prior draws", color=GREY, alpha=0.45)
         ax.fill_between(along, fit["q05"], fit["q95"], color=BLUE, alpha=BAND, linewidth=0, label="90% interval")
-        _lines(ax, along, shown.draws(new, size, seed), "Posterior draws", color=BLUE, alpha=0.55)
+        _lines(ax, along, draws, "Posterior draws", color=BLUE, alpha=0.55)
         ax.plot(along, fit["mean"], color=BLUE, label="Posterior mean")
-        style = {"markersize": 1, "rasterized": True, "zorder": 0} if many else {"markersize": 3.5}
-        ax.plot(result.x[:, 0], result.y, "o", color=INK, label="Readings", **style)
+        ax.plot(x, y, "o", color=INK, label="Readings", **style)
     legend(panels[0][0], 5)
-    _label(fig, result.inputs)
+    _label(fig, inputs)
     return fig
 
 
@@ -88,7 +93,7 @@ def _lines(ax: Axes, along: np.ndarray, draws: np.ndarray, label: str, **style: 
         ax.plot(along, values, linewidth=0.6, label=None if i else label, **style)
 
 
-def _along_first(x: np.ndarray) -> np.ndarray:
+def along_first(x: np.ndarray) -> np.ndarray:
     """Points across the first input and a little beyond, with the others at their medians."""
     new, margin = np.tile(np.median(x, axis=0), (np.clip(len(x), 200, 1000), 1)), 0.08 * np.ptp(x[:, 0]) or 1.0
     new[:, 0] = np.linspace(x[0, 0] - margin, x[-1, 0] + margin, len(new))
@@ -96,14 +101,14 @@ def _along_first(x: np.ndarray) -> np.ndarray:
 
 
 @styled
-def hyperparameters(result: Regression) -> Figure:
-    if not result.priors:
+def hyperparameters(priors: Mapping[str, Prior], table: pd.DataFrame) -> Figure:
+    if not priors:
         raise InputError("No hyperparameter of this fit was sampled. Give one a prior.")
-    columns = min(len(result.priors), 3)
-    rows = -(-len(result.priors) // columns)
+    columns = min(len(priors), 3)
+    rows = -(-len(priors) // columns)
     fig, axes = figure(rows, columns, height=0.5 + 1.8 * rows, squeeze=False)
-    for ax, (name, before) in zip(axes.flat, result.priors.items(), strict=False):
-        draws = result.hyperparameters[name].to_numpy()
+    for ax, (name, before) in zip(axes.flat, priors.items(), strict=False):
+        draws = table[name].to_numpy()
         low, high = np.quantile(draws, [0.001, 0.999])
         wide = low > 0 and high > 30 * low
         edges = (np.geomspace if wide else np.linspace)(low, high, 36)
@@ -114,7 +119,7 @@ def hyperparameters(result: Regression) -> Figure:
         ax.set(xlabel=_SYMBOLS.get(name, name), yticks=[], xscale="log" if wide else "linear")
         ax.xaxis.set_major_formatter(plain_numbers())
         ax.minorticks_off()
-    for ax in axes.flat[len(result.priors) :]:
+    for ax in axes.flat[len(priors) :]:
         ax.remove()
     legend(axes.flat[0])
     return fig

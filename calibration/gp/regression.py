@@ -14,8 +14,9 @@ from scipy import special
 
 from calibration import storage
 from calibration.gp import estimation
+from calibration.gp.inputs import Inputs
 from calibration.gp.kernels import Optimised
-from calibration.gp.process import GaussianProcess, Inputs, is_list
+from calibration.gp.specification import Specification, is_list
 from calibration.priors import Prior
 from calibration.sampling import Fit
 from simulators.errors import InputError
@@ -41,7 +42,7 @@ class Regression(storage.Storable):
         fit: Their draws and diagnostics, or None.
     """
 
-    process: GaussianProcess
+    process: Specification
     inputs: Inputs
     x: np.ndarray
     y: np.ndarray
@@ -135,13 +136,22 @@ class Regression(storage.Storable):
         """
         from calibration.gp import plots
 
-        return plots.posterior(self, x, size, seed, prior, grid)
+        new = plots.along_first(self.x) if x is None else self.inputs.read(x)
+        new = new[np.argsort(new[:, 0])]
+
+        def curves(setting: Mapping[str, float]) -> plots.Curves:
+            shown = self.at(**setting) if setting else self
+            p, rng = np.array([*shown.values.values()]), np.random.default_rng(seed)
+            before = shown.solver.draw(p, new[:0], np.empty(0), new, rng, size) if prior else np.empty((0, len(new)))
+            return plots.Curves(new[:, 0], shown.predict(new), shown.draws(new, size, seed), before)
+
+        return plots.posterior(curves, self.inputs, self.x[:, 0], self.y, grid)
 
     def plot_hyperparameters(self) -> "Figure":
         """The posterior of each sampled hyperparameter over its prior, with its 5th, 50th and 95th percentiles."""
         from calibration.gp import plots
 
-        return plots.hyperparameters(self)
+        return plots.hyperparameters(self.priors, self.hyperparameters)
 
     def plot_percentiles(self, *names: str, x: ArrayLike | None = None, size: int = 5, seed: int = 0) -> "Figure":
         """The fit at each pairing of the 5th, 50th and 95th percentiles of two sampled hyperparameters."""
@@ -186,7 +196,7 @@ class Regression(storage.Storable):
         with np.load(Path(folder) / "readings.npz") as readings:
             x, y = readings["x"], readings["y"]
         return cls(
-            GaussianProcess(**stored["process"] | code | given),
+            Specification(**stored["process"] | code | given),
             Inputs(**stored["inputs"]),
             x,
             y,
@@ -222,10 +232,10 @@ def regress(
         chains: Number of chains.
         **settings: `jitter`, `order` and the hyperparameters, as for `GaussianProcess`.
     """
-    return fit(GaussianProcess(kernel, mean, **settings), x, y, seed=seed, draws=draws, chains=chains)
+    return fit(Specification(kernel, mean, **settings), x, y, seed=seed, draws=draws, chains=chains)
 
 
-def fit(process: GaussianProcess, x: ArrayLike, y: ArrayLike, **options: Any) -> Regression:
+def fit(process: Specification, x: ArrayLike, y: ArrayLike, **options: Any) -> Regression:
     """Condition a process on data; `options` are those of `sampling.sample`."""
     inputs = Inputs.of(x)
     points, readings = _readings(inputs.read(x), y)

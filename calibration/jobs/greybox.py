@@ -8,7 +8,7 @@ from calibration.storage import check_target, staged
 from simulators.networks import Network, as_network
 
 if TYPE_CHECKING:
-    from calibration.dynamic.result import GreyBox
+    from calibration.dynamic.greybox.result import GreyBox
 
 
 def run_greybox(
@@ -26,7 +26,7 @@ def run_greybox(
     if out is not None:
         check_target(out)
 
-    from calibration.dynamic.model import fit_network
+    from calibration.dynamic.greybox.model import fit_network
     from calibration.jobs.results import write_report
 
     result = fit_network(log, network, **options)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from calibration.dynamic.greybox.problem import HOLDS, Problem
+from calibration.dynamic.greybox.result import GreyBox
 from calibration.dynamic.log import DAY, HOUR
-from calibration.dynamic.problem import HOLDS, Problem
-from calibration.dynamic.result import GreyBox
 from calibration.priors import Prior
 from calibration.report.common import parameter_table, provenance, trust
 from calibration.report.document import (

@@ -5,7 +5,7 @@ import pytensor.tensor as pt
 import pytest
 
 from calibration.compiled import INTERPRETED
-from calibration.dynamic.coordinates import coordinates
+from calibration.dynamic.greybox.coordinates import coordinates
 from simulators.networks import NETWORKS
 
 FREE = ["Ro", "Ri", "Rv", "Aw", "Ai"]

@@ -10,9 +10,9 @@ from statsmodels.stats.diagnostic import acorr_ljungbox
 
 import calibration as koh
 from calibration.cli import main
-from calibration.dynamic.model import mode
-from calibration.dynamic.problem import Problem, scaled_priors
-from calibration.dynamic.whiteness import autocorrelation, whiteness
+from calibration.dynamic.greybox.model import mode
+from calibration.dynamic.greybox.problem import Problem, scaled_priors
+from calibration.dynamic.greybox.whiteness import autocorrelation, whiteness
 from calibration.sampling.nuts import _prepared
 from simulators.networks import NETWORKS
 

@@ -7,9 +7,9 @@ from sklearn.gaussian_process import kernels as sk
 
 from calibration import load, write_report
 from calibration.dynamic.interval import IntervalCalibration, calibrate_intervals
-from calibration.dynamic.interval_bands import Band, _without_habits, find_bands
-from calibration.dynamic.interval_clock import standard_time
-from calibration.dynamic.interval_likelihood import WEIGHTS, coordinates_density, density_arrays
+from calibration.dynamic.interval.bands import Band, _without_habits, find_bands
+from calibration.dynamic.interval.clock import standard_time
+from calibration.dynamic.interval.likelihood import WEIGHTS, coordinates_density, density_arrays
 from calibration.plotting import to_svg
 from simulators.errors import InputError
 

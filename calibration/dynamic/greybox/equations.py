@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibration.dynamic.latent import LatentForce
+from calibration.dynamic.greybox.latent import LatentForce
 from calibration.dynamic.log import HOUR
 from calibration.gp.adjoint import value_and_gradient
 from calibration.gp.kalman import StateSpace

@@ -17,9 +17,9 @@ import xarray as xr
 from scipy import special
 
 from calibration import storage
+from calibration.dynamic.greybox.model import mode, network_model
+from calibration.dynamic.greybox.problem import Hold, Problem
 from calibration.dynamic.log import DAY, Log
-from calibration.dynamic.model import mode, network_model
-from calibration.dynamic.problem import Hold, Problem
 from calibration.gp import kalman
 from calibration.gp.regression import Regression, regress
 from simulators.networks import Network, as_network
@@ -66,7 +66,7 @@ class Hybrid(storage.Storable):
 
     def plot_forecast(self, future: Log) -> "Figure":
         """A forecast with its 90% band, and any readings that `future` holds."""
-        from calibration.dynamic import plots
+        from calibration.dynamic.greybox import plots
 
         return plots.forecast(self.forecast(future), self.problem.log, future)
 

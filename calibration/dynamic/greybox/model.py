@@ -9,13 +9,13 @@ import pymc as pm
 import pytensor
 
 from calibration.compiled import log_density
-from calibration.dynamic.coordinates import coordinates
-from calibration.dynamic.equations import log_likelihood
-from calibration.dynamic.latent import LatentForce
+from calibration.dynamic.greybox.coordinates import coordinates
+from calibration.dynamic.greybox.equations import log_likelihood
+from calibration.dynamic.greybox.latent import LatentForce
+from calibration.dynamic.greybox.outliers import find_outliers
+from calibration.dynamic.greybox.problem import HOLDS, Hold, Problem, scaled_priors
+from calibration.dynamic.greybox.result import GreyBox
 from calibration.dynamic.log import Log
-from calibration.dynamic.outliers import find_outliers
-from calibration.dynamic.problem import HOLDS, Hold, Problem, scaled_priors
-from calibration.dynamic.result import GreyBox
 from calibration.priors import Prior
 from calibration.sampling import optimise, sample
 from calibration.sampling.variables import name_elements, parameter_vector

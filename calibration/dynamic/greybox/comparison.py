@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from calibration.dynamic.result import GreyBox
+from calibration.dynamic.greybox.result import GreyBox
 from simulators.errors import InputError
 
 

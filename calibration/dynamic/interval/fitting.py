@@ -11,14 +11,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from calibration import koh
-from calibration.dynamic.interval_clock import means_by, overview, standard_time
+from calibration.dynamic.interval.clock import means_by, overview, standard_time
 from calibration.storage import Storable, read_summary, write_json
 from simulators.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from calibration.dynamic.interval_bands import Band
+    from calibration.dynamic.interval.bands import Band
 
 log = logging.getLogger(__name__)
 
@@ -65,13 +65,13 @@ class IntervalCalibration(Storable):
 
     def plot_fit(self) -> "Figure":
         """The readings and the simulator, day by day and over the mean week."""
-        from calibration.dynamic.interval_plots import plot_overview
+        from calibration.dynamic.interval.plots import plot_overview
 
         return plot_overview(overview(self.fitted[["measured", "simulator"]]), "Use")
 
     def plot_discrepancy(self, first: Any = None, last: Any = None) -> "Figure":
         """δ(t), over all the readings or between two dates."""
-        from calibration.dynamic.interval_plots import plot_discrepancy
+        from calibration.dynamic.interval.plots import plot_discrepancy
 
         return plot_discrepancy(self.fitted.loc[first:last])
 
@@ -122,8 +122,8 @@ def calibrate_intervals(
         chains: Number of chains.
         **options: `kernel`, `discrepancy` and `method`, for the means, as for `koh.build_model`.
     """
-    from calibration.dynamic.interval_bands import find_bands
-    from calibration.dynamic.interval_likelihood import add_bands, mean_simulation
+    from calibration.dynamic.interval.bands import find_bands
+    from calibration.dynamic.interval.likelihood import add_bands, mean_simulation
 
     rows, values, runs = _checked(readings, theta, simulated, inputs)
     times, theta = pd.DatetimeIndex(readings.index[rows]), theta.rename(columns=str)

@@ -14,9 +14,9 @@ from scipy import special
 
 from calibration import storage
 from calibration.display import Shown
+from calibration.dynamic.greybox.problem import Problem
+from calibration.dynamic.greybox.whiteness import whiteness
 from calibration.dynamic.log import HOUR, Log
-from calibration.dynamic.problem import Problem
-from calibration.dynamic.whiteness import whiteness
 from calibration.gp import kalman
 from calibration.sampling import Fit
 from simulators.errors import InputError
@@ -153,11 +153,11 @@ class GreyBox(storage.Storable, Shown):
 
     def plot_fit(self) -> "Figure":
         """The readings, the network driven by its inputs alone, and those inputs."""
-        return _plots().fit(self)
+        return _plots().fit(self.simulated(), self.problem.log)
 
     def plot_parameters(self) -> "Figure":
         """The posterior of each physical parameter against its prior."""
-        return _plots().parameters(self)
+        return _plots().parameters(self.problem, self.theta)
 
     def plot_residuals(self) -> "Figure":
         """The one-step errors, their autocorrelation and their cumulative periodogram."""
@@ -255,6 +255,6 @@ def _band(mean: np.ndarray, sd: np.ndarray, log: Log) -> pd.DataFrame:
 
 
 def _plots() -> Any:
-    from calibration.dynamic import plots
+    from calibration.dynamic.greybox import plots
 
     return plots

@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from calibration.dynamic.equations import Equations, equations
-from calibration.dynamic.latent import LatentForce
+from calibration.dynamic.greybox.equations import Equations, equations
+from calibration.dynamic.greybox.latent import LatentForce
 from calibration.dynamic.log import HOUR, Log
 from calibration.gp import kalman
 from calibration.priors import Prior, as_prior

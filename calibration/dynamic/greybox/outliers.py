@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from calibration.dynamic.problem import Problem
+from calibration.dynamic.greybox.problem import Problem
 
 _SURPRISE = 8  # in robust standard deviations of the one-step error
 _LONGEST_RUN = 3

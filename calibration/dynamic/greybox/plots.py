@@ -1,7 +1,7 @@
 """Figures of thermal networks, latent forces and forecasts."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,23 +10,20 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from calibration import plotting
+from calibration.dynamic.greybox.problem import Problem
+from calibration.dynamic.greybox.whiteness import autocorrelation, cumulative_periodogram
 from calibration.dynamic.log import DAY, HOUR, Log
-from calibration.dynamic.whiteness import autocorrelation, cumulative_periodogram
 from calibration.plotting import BAND, BLUE, GREY, INK, LIGHT, ORANGE, figure, styled
 from calibration.priors import Prior
-
-if TYPE_CHECKING:
-    from calibration.dynamic.result import GreyBox
 
 _MANY = 3000  # rows past which marks are drawn as a picture
 
 
 @styled
-def fit(result: "GreyBox") -> Figure:
+def fit(simulated: pd.DataFrame, log: Log) -> Figure:
     """The readings over what the network gives from its inputs alone, and the inputs."""
-    log = result.problem.log
     fig, (indoor, outdoor, heating) = figure(3, height=4.4, sharex=True, height_ratios=[2.4, 1, 1])
-    _band(indoor, log, result.simulated(), "Network, from the inputs alone")
+    _band(indoor, log, simulated, "Network, from the inputs alone")
     _line(indoor, log, log.table["indoor"], color=INK, label="Measured")
     _line(outdoor, log, log.table["outdoor"], color=GREY)
     _line(heating, log, log.table["heating"], color=ORANGE)
@@ -38,9 +35,8 @@ def fit(result: "GreyBox") -> Figure:
 
 
 @styled
-def parameters(result: "GreyBox") -> Figure:
+def parameters(problem: Problem, theta: pd.DataFrame) -> Figure:
     """The 90% ranges of the physical parameters before and after the fit, as multiples of the posterior median."""
-    problem, theta = result.problem, result.theta
     priors = {name: problem.priors.get(name) for name in problem.network.parameters}
     shown = {name: prior for name, prior in priors.items() if isinstance(prior, Prior)}
     fig, ax = figure(height=0.9 + 0.3 * len(shown))

@@ -7,7 +7,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pymc.logprob.transforms import ChainedTransform, Transform
 
-from calibration.dynamic.problem import APERTURE_FACTOR, RESISTANCE_FACTOR, Problem
+from calibration.dynamic.greybox.problem import APERTURE_FACTOR, RESISTANCE_FACTOR, Problem
 from simulators.networks import OUTDOOR
 
 _LOG_SD, _APERTURE_LOG_SD = np.log([RESISTANCE_FACTOR, APERTURE_FACTOR])

@@ -1,0 +1,1 @@
+"""Thermal networks fitted to a logger file, alone or with a Gaussian process."""

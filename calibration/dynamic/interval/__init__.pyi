@@ -1,0 +1,3 @@
+from .fitting import IntervalCalibration, calibrate_intervals
+
+__all__ = ["IntervalCalibration", "calibrate_intervals"]

@@ -1,0 +1,165 @@
+"""The likelihood of the bands' coordinates, as a term of a Kennedy–O'Hagan model of the totals.
+
+Coordinate j of a band is normal with mean ρ·w_j(θ), where w is emulated from the runs, and variance
+
+    1 + ρ²·s²(θ)·σ_j² + (mimicry · d_max · (d_j/d_max)^decay)² + (gain · w̄_j)²
+
+The first term is δ(t) and the noise, and the second the emulator's error. The others are the part of the discrepancy
+that lies among the runs themselves, whose mean is w̄ and spread d. It follows the weather, so it looks like a change of
+θ and never averages out. Its size is learned from the lesser components, which θ cannot reach.
+
+A discrepancy that mimics a change of θ exactly leaves no trace there, and it moves all the coordinates together. Each
+band's log-likelihood is therefore given a weight below one.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytensor
+
+from calibration import koh
+from calibration.compiled import log_density
+from calibration.dynamic.interval.bands import Band
+from calibration.jit import jit
+from calibration.koh.algebra.kernels import over_runs, pull_theta
+from calibration.koh.algebra.linalg import dot, dott
+from calibration.koh.algebra.space import HEAP, reserve
+from calibration.priors import Prior
+from calibration.sampling.variables import parameter_vector
+
+MISFIT = {"mimicry": Prior.lognormal(0.3, math.e), "decay": Prior.uniform(0, 1), "gain": Prior.lognormal(0.1, math.e)}
+WEIGHTS = {"day": 1 / 2, "hour": 1 / 8}
+"""Hours count least, since they follow a building's dynamics, which simulators get least right. See docs/hourly.md."""
+_LEADING = 6  # components of each band to which the emulator's length scales are fitted
+
+
+@jit
+def coordinates_density(
+    parameters: np.ndarray,
+    runs: np.ndarray,
+    hyper: np.ndarray,
+    options: np.ndarray,
+    root: np.ndarray,
+    weights: np.ndarray,
+    table: np.ndarray,
+) -> tuple[float, np.ndarray]:
+    """log p(coordinates | runs) and its gradient.
+
+    Args:
+        parameters: θ on the runs' scale, ρ, and then mimicry, decay and gain for each band.
+        runs: (d, m), and
+        hyper: and
+        options: as the emulator's kernel takes them.
+        root: (m, m) R with RᵀR = K⁻¹.
+        weights: (q, m), the centred coordinates of the runs times Rᵀ.
+        table: For each coordinate: its band, the readings' value, w̄, σ², d_max, log(d/d_max) and its weight.
+    """
+    d, m = runs.shape
+    rho, gradient, space = parameters[d], np.zeros(len(parameters)), reserve()
+    last, points, parts = over_runs(space, runs, parameters, hyper, options, m)
+    white = dott(space, last, root)
+    unknown = last[0, m] - dott(space, white, white)[0, 0]
+    shift, shift_bar = dott(space, white, weights), np.empty((1, len(table)))
+    value, unknown_bar = 0.0, 0.0
+    for j in range(len(table)):
+        at, mean, size = d + 1 + 3 * int(table[j, 0]), table[j, 2] + shift[0, j], table[j, 3]
+        mimicked = (parameters[at] * table[j, 4]) ** 2 * np.exp(2 * parameters[at + 1] * table[j, 5])
+        gained = (parameters[at + 2] * table[j, 2]) ** 2
+        variance = 1 + rho**2 * max(unknown, 0.0) * size + mimicked + gained
+        miss, weight = table[j, 1] - rho * mean, table[j, 6]
+        value -= 0.5 * weight * (miss**2 / variance + np.log(2 * np.pi * variance))
+        pull, twice_bar = weight * miss / variance, weight * (miss**2 / variance - 1) / variance
+        shift_bar[0, j] = rho * pull
+        unknown_bar += 0.5 * twice_bar * rho**2 * size * (unknown > 0)
+        gradient[d] += pull * mean + twice_bar * rho * max(unknown, 0.0) * size
+        gradient[at] += twice_bar * mimicked / parameters[at]
+        gradient[at + 1] += twice_bar * mimicked * table[j, 5]
+        gradient[at + 2] += twice_bar * gained / parameters[at + 2]
+    white_bar = dot(space, shift_bar, weights)
+    for i in range(m):
+        white_bar[0, i] -= 2 * unknown_bar * white[0, i]
+    cross_bar, last_bar = dot(space, white_bar, root), np.full((1, m + 1), unknown_bar)
+    for i in range(m):
+        last_bar[0, i] = cross_bar[0, i]
+    pull_theta(points, parts, last_bar, hyper, gradient)
+    return value, gradient
+
+
+def add_bands(model: pm.Model, bands: Sequence[Band], theta: pd.DataFrame, meter: str | None = None) -> None:
+    """Add a meter's bands to a model from `koh.build_model`, with their misfit as the vector `<prefix>detail`.
+
+    Args:
+        model: Of the meter's totals.
+        bands: From `find_bands`.
+        theta: The parameters of the bands' runs.
+        meter: Which meter, if there are several.
+    """
+    if not bands:
+        return
+    totals = model.problem.meter(meter)
+    emulator = _fit_emulator(theta[totals.parameters].to_numpy(float), bands)
+    points = _on_scale(emulator, theta[totals.parameters].to_numpy(float))
+    priors = {f"{band.name} {name}": prior for band in bands for name, prior in MISFIT.items()}
+    places = np.array([list(model.problem.priors).index(name) for name in totals.parameters])
+    shared = pytensor.shared
+    with model:
+        unit = (model["theta"][shared(places)] - shared(emulator.data.centre)) / shared(emulator.data.half_range)
+        misfit = parameter_vector(priors, f"{totals.prefix}detail", f"{totals.prefix}detail_term")
+        data = map(shared, density_arrays(points, emulator.vector, emulator.data.options, bands))
+        density = log_density(coordinates_density, [unit, model[f"{totals.prefix}rho"], misfit], *data)
+        pm.Potential(f"{totals.prefix}detail_likelihood", density)
+
+
+def density_arrays(
+    points: np.ndarray, hyper: np.ndarray, options: np.ndarray, bands: Sequence[Band]
+) -> list[np.ndarray]:
+    """The data of `coordinates_density`. Each σ² is set so that leave-one-run-out errors have their stated size."""
+    root = np.linalg.inv(np.linalg.cholesky(_among(points, hyper, options)))
+    weights, rows = [], []
+    for place, band in enumerate(bands):
+        mean, spread = band.runs.mean(axis=0), band.runs.std(axis=0) + 1e-9
+        weights.append((band.runs - mean).T @ root.T)
+        sizes = ((weights[-1] @ root) ** 2 / (root**2).sum(axis=0)).mean(axis=1)
+        columns = place, band.observed, mean, sizes, spread.max(), np.log(spread / spread.max()), WEIGHTS[band.name]
+        rows.append(np.column_stack(np.broadcast_arrays(*columns)))
+    return [np.ascontiguousarray(a) for a in (points, hyper, options, root, np.vstack(weights), np.vstack(rows))]
+
+
+def mean_simulation(
+    calibration: koh.Calibration, meter: str | None, theta: pd.DataFrame, runs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The posterior means of η and of ρη at each reading, from (m, T) runs at `theta`, by the totals' emulator."""
+    emulator = calibration.emulator(meter)
+    names, hyper, options = emulator.data.parameters, emulator.vector, emulator.data.options
+    points = _on_scale(emulator, theta[names].to_numpy(float))
+    draws = _on_scale(emulator, calibration.theta[names].to_numpy()).T.copy()
+    cross = np.array([over_runs(HEAP, points, draw, hyper, options, len(theta))[0][0, :-1] for draw in draws])
+    rho = np.ravel(calibration.tree["posterior"][f"{emulator.data.prefix}rho"])
+    factors, mean = np.stack([np.ones(len(rho)), rho]) / len(rho), runs.mean(axis=0)
+    weights = np.linalg.solve(_among(points, hyper, options), (factors @ cross).T).T
+    plain, scaled = np.outer(factors.sum(axis=1), mean) + weights @ (runs - mean)
+    return plain, scaled
+
+
+def _fit_emulator(theta: np.ndarray, bands: Sequence[Band]) -> koh.Emulator:
+    """One kernel over θ for the leading coordinates, which stand as unrelated values of an input."""
+    leading = np.hstack([band.runs[:, :_LEADING] for band in bands])
+    leading = (leading - leading.mean(axis=0)) / (leading.std(axis=0) + 1e-9)
+    table = pd.DataFrame(theta).add_prefix("theta_")
+    table = table.merge(pd.DataFrame({"component": np.arange(leading.shape[1], dtype=float)}), how="cross")
+    inputs = ["component"] if leading.shape[1] > 1 else []
+    apart = {"eta_length_x": Prior.lognormal(0.1, 1.01)}
+    return koh.emulate(
+        table.assign(value=leading.ravel()).drop(columns=[] if inputs else "component"), "value", inputs, priors=apart
+    )
+
+
+def _on_scale(emulator: koh.Emulator, theta: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(((theta - emulator.data.centre) / emulator.data.half_range).T)
+
+
+def _among(points: np.ndarray, hyper: np.ndarray, options: np.ndarray) -> np.ndarray:
+    return over_runs(HEAP, points, np.zeros(len(points)), hyper, options, 0)[0][:-1, :-1]
