@@ -1,0 +1,61 @@
+"""What solar panels make, by the PVWatts method (Dobos 2014) as pvlib implements it."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from simulators.building.uses.parts import Household, Number, SolarArray
+from simulators.weather import Weather
+
+_DC_TO_AC = 1.1  # PVWatts's ratio of the panels' rating to the inverter's
+
+
+def generation(household: Household, weather: Weather) -> list[tuple[Number, np.ndarray]]:
+    """A size and an hourly shape for each array, whose product is its alternating-current power, W."""
+    return [
+        (
+            array.power * (1 - array.losses) * array.inverter,
+            _output(weather, replace(array, name="", power=1.0, losses=0.0, inverter=1.0)),
+        )
+        for array in household.arrays
+    ]
+
+
+@lru_cache(maxsize=16)
+def _output(weather: Weather, array: SolarArray) -> np.ndarray:
+    """For each watt of rating, before the system's losses and the inverter's rated loss."""
+    from pvlib import atmosphere, iam, inverter, irradiance, pvsystem, solarposition, temperature, tracking
+
+    hourly = {name: column.to_numpy(float) for name, column in weather.hourly.items()}
+    middles = pd.DatetimeIndex(weather.hourly.index + pd.Timedelta(hours=0.5 - weather.utc_offset)).tz_localize("UTC")
+    sun = solarposition.ephemeris(middles, weather.latitude, weather.longitude)
+    zenith, bearing = np.minimum(sun["apparent_zenith"].to_numpy(), 89), sun["azimuth"].to_numpy()
+    tilt: Number = array.tilt
+    azimuth: Number = (180.0 if weather.latitude >= 0 else 0.0) if array.azimuth is None else array.azimuth
+    if array.tracking == "2-axis":
+        tilt, azimuth = zenith, bearing
+    elif array.tracking != "fixed":
+        turned = tracking.singleaxis(zenith, bearing, tilt, azimuth, 45, "backtracked" in array.tracking, 0.4)
+        tilt, azimuth = np.nan_to_num(turned["surface_tilt"]), np.nan_to_num(turned["surface_azimuth"])
+    above = irradiance.get_extra_radiation(middles.day_of_year.to_numpy())
+    light = irradiance.get_total_irradiance(
+        *(tilt, azimuth, zenith, bearing, hourly["dni"], hourly["ghi"], hourly["dhi"], above),
+        airmass=atmosphere.get_relative_airmass(zenith),
+        albedo=0.2,
+        model="perez",
+    )
+    direct, diffuse = np.nan_to_num(light["poa_direct"]), np.nan_to_num(light["poa_diffuse"])
+    mounting = "close_mount_glass_glass" if array.on_roof else "open_rack_glass_polymer"
+    cells = temperature.sapm_cell(
+        direct + diffuse,
+        hourly["temp_air"],
+        hourly["wind_speed"],
+        **temperature.TEMPERATURE_MODEL_PARAMETERS["sapm"][mounting],
+    )
+    through_glass = direct * iam.physical(irradiance.aoi(tilt, azimuth, zenith, bearing)) + diffuse
+    dc = pvsystem.pvwatts_dc(through_glass, cells, 1.0, array.temperature_coefficient)
+    usual = SolarArray("", 1.0)  # the inverter's curve and limit are taken at the usual losses
+    kept = (1 - usual.losses) * usual.inverter
+    return np.nan_to_num(inverter.pvwatts(dc * (1 - usual.losses), 1 / _DC_TO_AC / usual.inverter)) / kept

@@ -1,0 +1,35 @@
+"""Daily profiles of a home, in thousandths of a day's use, from ANSI/RESNET/ICC 301-2022 and the Building America
+House Simulation Protocols as OpenStudio-HPXML tabulates them.
+
+Uses that move alike share a profile, since every further profile costs time in each run.
+"""
+
+from simulators.building.uses.parts import Profile
+
+
+def _hours(text: str) -> tuple[float, ...]:
+    return tuple(map(float, text.split()))
+
+
+CONSTANT = Profile()
+PEOPLE = Profile(_hours("35 35 35 35 35 59 82 55 27 14 14 14 14 14 19 27 41 55 68 82 82 70 53 35"))
+LIGHTING = Profile(
+    _hours("12 10 10 10 11 18 30 38 41 41 39 37 36 35 37 41 50 65 86 106 110 79 40 18"), follows="daylight"
+)
+OUTDOOR_LIGHTING = Profile(
+    _hours("40 37 37 35 35 39 44 41 31 25 24 24 25 28 30 35 44 56 64 68 70 65 56 47"), follows="daylight"
+)
+PLUG_LOADS = Profile(_hours("36 36 36 36 36 36 38 41 42 42 42 42 42 42 42 44 47 50 51 50 48 44 40 37"))
+TELEVISION = Profile(_hours("14 7 4 3 4 6 10 15 20 25 28 31 33 38 42 46 54 62 80 110 132 125 77 34"))
+COOKING = Profile(_hours("8 8 8 8 8 15 23 39 46 46 46 54 62 46 39 54 76 134 114 58 39 31 23 15"))
+LAUNDRY = Profile(_hours("10 6 4 2 4 6 16 32 48 68 78 81 74 67 58 61 55 54 51 51 52 54 44 24"))
+REFRIGERATOR = Profile(follows="space temperature")
+FREEZER = Profile(monthly=_hours("837 835 1084 1084 1084 1096 1096 1096 1096 931 925 837"))
+CEILING_FANS = Profile((57.0,) * 7 + (24.0,) * 11 + (52.0,) + (57.0,) * 5, follows="warm months")
+EVENING = Profile(_hours("44 23 19 15 16 18 26 33 33 32 33 33 32 32 32 33 45 57 66 76 81 86 75 65"))
+POOL = Profile(
+    _hours("3 3 3 4 8 15 26 44 84 121 127 121 120 90 75 61 37 23 13 8 4 3 3 3"),
+    monthly=_hours("1154 1161 1013 1010 1013 888 883 883 888 978 974 1154"),
+)
+SPA = Profile(_hours("24 29 24 29 47 67 57 24 24 19 15 14 14 14 24 58 126 122 68 61 51 43 24 24"))
+HOT_WATER = Profile(_hours("12 6 4 5 10 34 78 86 80 67 56 47 40 35 33 31 38 51 60 60 55 48 38 26"))
