@@ -1,7 +1,8 @@
 """What the household uses apart from heating and cooling, and what its solar panels make."""
 
-from simulators.building.uses.hourly import Demand, demands
-from simulators.building.uses.panels import generation
-from simulators.building.uses.parts import HotWater, Household, Load, Profile, SolarArray, WaterHeater
+from simulators.building.uses.loads import Load
+from simulators.building.uses.panels import SolarArray
+from simulators.building.uses.profiles import Profile
+from simulators.building.uses.water import HotWater, WaterHeater
 
-__all__ = ["Demand", "HotWater", "Household", "Load", "Profile", "SolarArray", "WaterHeater", "demands", "generation"]
+__all__ = ["HotWater", "Load", "Profile", "SolarArray", "WaterHeater"]

@@ -1,26 +1,47 @@
 """What solar panels make, by the PVWatts method (Dobos 2014) as pvlib implements it."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from simulators.building.uses.parts import Household, Number, SolarArray
+from simulators.building.house import ELECTRICITY, Flow, House, Number
 from simulators.weather import Weather
 
 _DC_TO_AC = 1.1  # PVWatts's ratio of the panels' rating to the inverter's
 
 
-def generation(household: Household, weather: Weather) -> list[tuple[Number, np.ndarray]]:
-    """A size and an hourly shape for each array, whose product is its alternating-current power, W."""
-    return [
-        (
-            array.power * (1 - array.losses) * array.inverter,
-            _output(weather, replace(array, name="", power=1.0, losses=0.0, inverter=1.0)),
-        )
-        for array in household.arrays
-    ]
+@dataclass(frozen=True)
+class SolarArray:
+    """Photovoltaic panels that face one way.
+
+    Attributes:
+        power: Rated direct-current power, W.
+        azimuth: Degrees clockwise from north; None faces the equator.
+        tilt: Degrees from level.
+        losses: The share lost to dirt, shade, wiring and age. The default is PVWatts's.
+        inverter: Its rated efficiency.
+        temperature_coefficient: Change of power with the cells' temperature, 1/K.
+    """
+
+    name: str
+    power: Number
+    azimuth: float | None = None
+    tilt: float = 25.0
+    losses: Number = 0.14
+    inverter: Number = 0.96
+    temperature_coefficient: float = -0.0037
+    on_roof: bool = True
+    tracking: Literal["fixed", "1-axis", "1-axis backtracked", "2-axis"] = "fixed"
+
+    def flows(self, house: House, weather: Weather) -> Iterator[Flow]:
+        """Its alternating-current power in each hour."""
+        shape = _output(weather, replace(self, name="", power=1.0, losses=0.0, inverter=1.0))
+        size = self.power * (1 - self.losses) * self.inverter
+        yield Flow(end_use="solar", scale=size, profile=shape, fuel=ELECTRICITY)
 
 
 @lru_cache(maxsize=16)

@@ -4,7 +4,61 @@ House Simulation Protocols as OpenStudio-HPXML tabulates them.
 Uses that move alike share a profile, since every further profile costs time in each run.
 """
 
-from simulators.building.uses.parts import Profile
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from simulators.building.house import Number, Place
+from simulators.building.uses.ambient import YEAR, relative_rise, space_temperature
+from simulators.weather import Weather
+
+
+@dataclass(frozen=True)
+class Profile:
+    """When something is in use. Only proportions count: the profile is scaled to a yearly mean of 1.
+
+    Attributes:
+        weekday: The level in each hour of the day.
+        weekend: The same for Saturday and Sunday, if it differs.
+        monthly: The level in each month, from January.
+        follows: What else moves it. "daylight" is higher in winter; "mains" is fuel for hot water. "warm months" is
+            off in months below 17.2 °C and "space temperature" rises with the warmth of its space: for those two, 1
+            is the level in season and the level on the energy label.
+    """
+
+    weekday: tuple[float, ...] = (1.0,) * 24
+    weekend: tuple[float, ...] | None = None
+    monthly: tuple[float, ...] | None = None
+    follows: Literal["", "daylight", "mains", "warm months", "space temperature"] = ""
+
+
+@lru_cache(maxsize=128)
+def hourly_level(weather: Weather, profile: Profile, place: Place) -> np.ndarray:
+    """A profile in each of the weather's hours. `place` matters only to one that follows its temperature."""
+    time = pd.DatetimeIndex(weather.hourly.index)
+    days = np.array([profile.weekday, profile.weekend or profile.weekday])
+    level = _relative(days, np.array([[5], [2]]))[(time.day_of_week >= 5).astype(int), time.hour]
+    if profile.monthly:
+        level = level * _relative(np.array(profile.monthly), 1.0)[time.month - 1]
+    match profile.follows:
+        case "daylight":  # a fifth above the mean at midwinter (ANSI/RESNET/ICC 301), and less so in the tropics
+            midwinter = np.cos(2 * np.pi * (time.day_of_year.to_numpy() + 5) / YEAR)
+            return level * (1 + 0.2 * midwinter * np.clip(weather.latitude / 40, -1, 1))
+        case "mains":  # three quarters of the fuel warms mains water; the rest is lost whatever the season
+            return level * (0.25 + 0.75 * relative_rise(weather))
+        case "warm months":
+            return level * (weather.hourly["temp_air"].groupby(time.month).transform("mean").to_numpy() > 17.2)
+        case "space temperature":  # the daily mean of ANSI/RESNET/ICC 301-2022 Addendum C, which is in °F
+            return level * np.maximum(-0.3362 + 0.01733 * (1.8 * space_temperature(weather, place) + 32), 0)
+    return level
+
+
+def _relative(levels: np.ndarray, weights: Number) -> np.ndarray:
+    mean = np.average(levels, weights=np.broadcast_to(weights, levels.shape))
+    return levels / mean if mean else levels
 
 
 def _hours(text: str) -> tuple[float, ...]:

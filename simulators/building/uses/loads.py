@@ -1,0 +1,46 @@
+"""Something that uses energy, or gives off heat, on a schedule."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from simulators.building.house import Flow, House, Number, Place
+from simulators.building.uses.profiles import CONSTANT, Profile, hourly_level
+from simulators.weather import Weather
+
+
+@dataclass(frozen=True)
+class Load:
+    """People, lights or an appliance.
+
+    Attributes:
+        name: Its identifier in the audit.
+        end_use: The heading under which its energy is reported.
+        fuel: Its meter; None for heat that nobody is billed for, such as people's.
+        power: Its yearly mean, W.
+        sensible, latent: The shares of `power` that warm and that moisten `place`.
+        efficacy: For lighting, the lamps' mean efficacy, lm/W, if it is known.
+    """
+
+    name: str
+    end_use: str
+    fuel: str | None
+    power: Number
+    profile: Profile = CONSTANT
+    place: Place = Place.LIVING
+    sensible: Number = 1.0
+    latent: Number = 0.0
+    efficacy: Number | None = None
+
+    def flows(self, house: House, weather: Weather) -> Iterator[Flow]:
+        """Its power in each hour."""
+        place = self.place if self.profile.follows == "space temperature" else Place.LIVING
+        level = hourly_level(weather, self.profile, place)
+        yield Flow(
+            end_use=self.end_use,
+            scale=self.power,
+            profile=level,
+            fuel=self.fuel,
+            sensible=self.sensible,
+            latent=self.latent,
+            place=self.place,
+        )
