@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from calibration.priors import Prior, as_prior
+from calibration.priors import as_prior
 from simulators.errors import InputError
+from simulators.priors import Prior
 
 LEVELS = np.array([0.001, 0.05, 0.4, 0.9, 0.999])
 PAIRS = [
@@ -58,3 +59,9 @@ def test_a_pymc_distribution_is_tabulated(distribution, theirs):
 def test_impossible_priors_are_refused(make):
     with pytest.raises(InputError, match="prior"):
         make()
+
+
+@given(st.sampled_from([prior for prior, _ in PAIRS]), st.floats(0.1, 10), st.sampled_from([0, 32, -17.8]))
+def test_a_prior_in_another_unit_has_the_same_quantiles(prior, scale, shift):
+    expected = shift + scale * prior.quantile(LEVELS)
+    np.testing.assert_allclose(prior.rescaled(scale, shift).quantile(LEVELS), expected, atol=1e-3 * scale)

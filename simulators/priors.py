@@ -1,0 +1,136 @@
+"""Priors on one number, in physical units, as plain data that can be cut, stored and described."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from simulators.errors import InputError
+
+SCORES = np.linspace(-6.0, 6.0, 241)
+"""Standard normal scores at which a prior's quantiles are tabulated."""
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A distribution on one number, cut to `[low, high]`. Make one with the named constructors or `as_prior`."""
+
+    family: str
+    parameters: tuple[float, ...]
+    low: float = -np.inf
+    high: float = np.inf
+
+    @classmethod
+    def uniform(cls, low: float, high: float) -> Self:
+        """Every value between `low` and `high` is as likely as any other."""
+        return cls._checked("uniform", (low, high), low < high, "low < high", low, high)
+
+    @classmethod
+    def triangular(cls, low: float, mode: float, high: float) -> Self:
+        """Likeliest at `mode`, falling to nothing at `low` and `high`."""
+        valid = low <= mode <= high and low < high
+        return cls._checked("triangular", (low, mode, high), valid, "low ≤ mode ≤ high, with low < high", low, high)
+
+    @classmethod
+    def normal(cls, mean: float, sd: float) -> Self:
+        """A bell curve."""
+        return cls._checked("normal", (mean, sd), sd > 0, "an sd above 0", -np.inf, np.inf)
+
+    @classmethod
+    def lognormal(cls, median: float, factor: float) -> Self:
+        """A positive value, within `factor` of `median` two times in three (`factor` = exp of the log's sd)."""
+        valid = median > 0 and factor > 1
+        return cls._checked("lognormal", (median, factor), valid, "a median above 0 and a factor above 1", 0, np.inf)
+
+    @classmethod
+    def _checked(cls, family: str, values: tuple[float, ...], valid: bool, rule: str, low: float, high: float) -> Self:
+        if not (valid and np.isfinite(values).all()):
+            raise InputError(f"A {family} prior needs finite numbers and {rule}; it was given {list(values)}.")
+        return cls(family, tuple(map(float, values)), float(low), float(high))
+
+    def cut(self, low: float = -np.inf, high: float = np.inf) -> Self:
+        """The same prior with nothing outside `[low, high]`."""
+        if self.cdf(high) - self.cdf(low) < 1e-6:
+            raise InputError(f"The prior {self.describe()} lies outside {low:g} to {high:g}. Check its unit.")
+        return replace(self, low=float(max(self.low, low)), high=float(min(self.high, high)))
+
+    def rescaled(self, scale: float, shift: float = 0.0) -> Self:
+        """The prior of `shift` + `scale`·x, for a positive scale: the same belief in another unit."""
+        family, numbers = self.family, self.parameters
+        if family == "lognormal" and shift:
+            family, numbers = "table", tuple(self.table.tolist())
+        moved = [shift + scale * number for number in numbers]
+        if family in ("normal", "lognormal"):
+            moved[1] = numbers[1] * (scale if family == "normal" else 1)
+        return type(self)(family, tuple(moved), shift + scale * self.low, shift + scale * self.high)
+
+    def quantile(self, probability: ArrayLike) -> Any:
+        """The value below which the prior puts `probability`."""
+        start, stop = self._ends
+        return np.clip(self._whole("ppf", start + np.asarray(probability) * (stop - start)), self.low, self.high)
+
+    def cdf(self, value: ArrayLike) -> Any:
+        """The probability of a value below `value`."""
+        start, stop = self._ends
+        return (self._whole("cdf", np.clip(value, self.low, self.high)) - start) / (stop - start)
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """The quantiles at `SCORES`."""
+        return self.quantile(special.ndtr(SCORES))
+
+    @property
+    def mean(self) -> float:
+        return float(np.average(self.table, weights=np.exp(-(SCORES**2) / 2)))
+
+    @property
+    def sd(self) -> float:
+        return float(np.average((self.table - self.mean) ** 2, weights=np.exp(-(SCORES**2) / 2)) ** 0.5)
+
+    def describe(self) -> str:
+        """The prior in a few words."""
+        words = {
+            "uniform": "uniform from {:.4g} to {:.4g}",
+            "triangular": "triangular from {:.4g} through {:.4g} to {:.4g}",
+            "normal": "normal with mean {:.4g} and sd {:.4g}",
+            "lognormal": "lognormal with median {:.4g} and factor {:.4g}",
+        }
+        if self.family not in words:
+            return "custom, 90% between {:.4g} and {:.4g}".format(*self.quantile([0.05, 0.95]))
+        start, stop = self._ends
+        cuts = [f"below {self.low:.4g}"] * int(start > 1e-3) + [f"above {self.high:.4g}"] * int(stop < 1 - 1e-3)
+        return words[self.family].format(*self.parameters) + (f", cut {' and '.join(cuts)}" if cuts else "")
+
+    def to_json(self) -> dict[str, Any]:
+        """Strict JSON: an infinite bound is left out."""
+        return {key: value for key, value in asdict(self).items() if value not in (-np.inf, np.inf)}
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> Self:
+        bounds = content.get("low", -np.inf), content.get("high", np.inf)
+        return cls(content["family"], tuple(content["parameters"]), *bounds)
+
+    @cached_property
+    def _ends(self) -> np.ndarray:
+        """The probability below `low` and below `high`, before the cut."""
+        return self._whole("cdf", np.array([self.low, self.high]))
+
+    def _whole(self, function: Literal["cdf", "ppf"], x: np.ndarray) -> np.ndarray:
+        """A function of the distribution before the cut."""
+        from scipy import stats  # slow to import, and not needed to open a result
+
+        match self.family, self.parameters:
+            case "uniform", (low, high):
+                return getattr(stats.uniform, function)(x, low, high - low)
+            case "triangular", (low, mode, high):
+                return getattr(stats.triang, function)(x, (mode - low) / (high - low), low, high - low)
+            case "normal", (mean, sd):
+                return getattr(stats.norm, function)(x, mean, sd)
+            case "lognormal", (median, factor):
+                return getattr(stats.lognorm, function)(x, np.log(factor), scale=median)
+        if function == "cdf":
+            return special.ndtr(np.interp(x, self.parameters, SCORES))
+        return np.interp(special.ndtri(x), SCORES, self.parameters)
