@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from simulators.errors import InputError
+from simulators.findings import Finding, texts
 
 HOUR = pd.Timedelta(hours=1)
 
@@ -45,7 +46,7 @@ class Weather:
         longitude: Degrees east.
         altitude: Metres above the sea.
         utc_offset: Hours by which standard time is ahead of UTC.
-        notes: What was filled in or assumed, as sentences for the report.
+        findings: What was filled in or assumed.
         gaps: Starts and exclusive ends of long stretches without measurements. Their values only carry a simulation
             across: no metered period may touch them.
         estimated: The columns that are mostly estimates; `temp_air` if only daily means were given.
@@ -56,9 +57,14 @@ class Weather:
     longitude: float
     altitude: float
     utc_offset: float
-    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
     gaps: tuple[tuple[pd.Timestamp, pd.Timestamp], ...] = ()
     estimated: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The sentences of `findings`."""
+        return texts(self.findings)
 
     @property
     def start(self) -> pd.Timestamp:
@@ -105,7 +111,7 @@ class Weather:
                 raise InputError(
                     f"The weather has no temperature from {_days(first, last)}, which is too long to fill in, and the "
                     f"metered period {_days(starts[inside][0], ends[inside][0])} needs it. Add weather for those "
-                    "days, or leave them out with `exclude` in the meter's table."
+                    "days (`koh weather` downloads it), or leave them out with `exclude` in the meter's table."
                 )
 
     def mean(self, column: str, periods: np.ndarray) -> np.ndarray:
@@ -136,7 +142,7 @@ class Weather:
     def _beyond(self, start: pd.Timestamp, end: pd.Timestamp) -> InputError:
         return InputError(
             f"The weather runs from {_days(self.start, self.end)}, which does not cover {_days(start, end)}. "
-            "Add the weather of those days to weather.files."
+            "Add the weather of those days to weather.files; `koh weather` downloads it."
         )
 
 

@@ -1,8 +1,21 @@
 """Bills and meter readings, from a utility's download to the periods that a model is calibrated on."""
 
-from calibration.bills.intervals import read_intervals
+from calibration.bills.intervals import Intervals, load_intervals, read_intervals
+from calibration.bills.meters import Options
 from calibration.bills.preparation import Bills, prepare_bills
-from calibration.bills.reading import read_bills
+from calibration.bills.reading import BillRecord, bills_from_periods, load_bills, read_bills
 from calibration.bills.units import kwh_per
 
-__all__ = ["Bills", "kwh_per", "prepare_bills", "read_bills", "read_intervals"]
+__all__ = [
+    "BillRecord",
+    "Bills",
+    "Intervals",
+    "Options",
+    "bills_from_periods",
+    "kwh_per",
+    "load_bills",
+    "load_intervals",
+    "prepare_bills",
+    "read_bills",
+    "read_intervals",
+]

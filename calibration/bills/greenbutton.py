@@ -12,8 +12,10 @@ from defusedxml.ElementTree import fromstring
 from calibration.bills.meters import CALLED_NET, MAX_METERS, NET_METERED, Meter, Options, Readings
 from calibration.bills.units import fuel_in, unit_in
 from calibration.readers.clocks import DAY, HOUR, Stamps
+from calibration.readers.columns import Header, Table
 from calibration.readers.files import check_limit
 from simulators.errors import InputError
+from simulators.findings import Finding
 from simulators.text import decode
 
 MAX_TAGS = 4_000_000
@@ -159,19 +161,19 @@ def _read(
     if not abs(power) <= 12:
         raise InputError(f"{source}: its powerOfTenMultiplier is not a number from -12 to 12. Download the file again.")
     stated = unit_in(_UNITS.get(_text(kind, "uom"), ""))
-    _, factor, notes = options.convert(source, stated, fuel or fuel_in(options.fuel or ""))
+    unit, factor, notes = options.convert(source, stated, fuel or fuel_in(options.fuel or ""))
     if _text(kind, "flowDirection") == _NET and fuel == "electricity":
         notes.append(CALLED_NET)
     if not abs(hours) <= 14:
         hours = float(-((table["start"].min() / 3600 + 10) % 24 - 10))
         if table["seconds"].median() < 23 * 3600:
-            notes.append("The feed names no time zone, so its first reading was taken to start at midnight.")
+            text = "The feed names no time zone, so its first reading was taken to start at midnight."
+            notes.append(Finding("bills.zone_assumed", text))
     start = pd.to_datetime(table["start"] + 3600 * hours, unit="s").dt.as_unit("us")
     end = start + pd.to_timedelta(table["seconds"], unit="s").dt.as_unit("us")
     stamps = None
     if (end - start).median() < DAY - HOUR:
-        table.attrs = {"source": source, "private": True}
-        stamps = Stamps(table, "start", start, pd.Series(hours, table.index))
+        stamps = Stamps(Table.of(table, source, Header(private=True)), "start", start, pd.Series(hours, table.index))
     else:  # feeds put a day's start at midnight by the clock, in standard time or in UTC
         start, end = start.dt.round("D"), end.dt.round("D")
         end = end.mask(end <= start, start + DAY)
@@ -179,4 +181,4 @@ def _read(
     rows = pd.DataFrame(
         {"start": start, "end": end, "kwh": table["value"] * 10**power * factor, "estimated": estimated}
     )
-    return Readings(rows, source, tuple(notes), stamps)
+    return Readings(rows, source, tuple(notes), stamps, unit=unit.name)

@@ -1,12 +1,13 @@
 """What each column of a table of bills is for, told from its name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
 
 from calibration.bills.units import Unit, fuel_in, fuels_in, unit_in, without_units
-from calibration.readers.columns import label, name_key, name_words
+from calibration.readers.columns import Table, label, name_key, name_words
+from simulators.findings import Finding
 
 
 def _set(words: str) -> frozenset[str]:
@@ -36,7 +37,7 @@ _RATE = _set(
 )
 _TARIFF, _NUMBERS = _set("rate tariff"), _set("1 2 3 4")
 _HEADING = _USE | _FILLER | _set("bill bills billing data history deliveries readings")
-_MOST_COMPARED = 5
+_MAX_COMPARED = 5
 _EXPORT = _set("export exported exports received surplus")
 _GENERATION = _set("generation generated production produced solar pv")
 _SITE = _set("property site building premise premises address facility")
@@ -48,11 +49,12 @@ _NAMING = _set("id number no nr num name serial point portfolio manager agreemen
 class Headers:
     """The columns of one table by role. Each holds at least one value."""
 
-    table: pd.DataFrame
+    table: Table
     words: dict[str, frozenset[str]]
+    findings: dict[str, tuple[Finding, ...]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, table: pd.DataFrame) -> "Headers":
+    def of(cls, table: Table) -> "Headers":
         """Take the words of each column's name and unit."""
         filled = table.columns[table.notna().any()]
         return cls(table, {name: frozenset(name_words(label(table, name))) for name in filled})
@@ -90,7 +92,7 @@ class Headers:
 
     def fuel(self, name: str) -> str | None:
         """A column's fuel: from its name, its unit, or a heading or sheet name that says nothing but the fuel."""
-        headings = self.table.attrs.get("headings", {}).get(name, ())
+        headings = self.table.header.headings.get(name, ())
         plain = (text for text in headings if len(fuels_in(text)) == 1 and _beyond_fuel(text) <= _HEADING)
         return fuel_in(name) or getattr(unit_in(label(self.table, name)), "fuel", None) or fuel_in(next(plain, ""))
 
@@ -108,7 +110,7 @@ class Headers:
             # A total comes before its parts, such as its peak and off-peak shares.
             ranks = ([name for name in plain if name in totals], plain, others)
             chosen += next(filter(None, ([name for name in rank if self.fuel(name) == fuel] for rank in ranks)), [])
-        return [n for n in rest if n in chosen or any(self._rivals(n, whole) for whole in chosen[:_MOST_COMPARED])]
+        return [n for n in rest if n in chosen or any(self._rivals(n, whole) for whole in chosen[:_MAX_COMPARED])]
 
     def rates(self) -> list[str]:
         """The columns that share one meter's use between the rates of its tariff, if no other is of their kind."""

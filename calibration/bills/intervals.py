@@ -1,16 +1,27 @@
 """Smart-meter data: readings of a day or less, on the site's standard time."""
 
+import logging
+from dataclasses import dataclass
 from typing import Literal
 
 import pandas as pd
 
-from calibration.bills.meters import Options, Readings, describe, several
+from calibration.bills.meters import Options, Readings, about, describe, several
 from calibration.bills.sources import read_meters
 from calibration.readers.clocks import DAY, HOUR
 from calibration.readers.dates import DateOrder
 from calibration.readers.files import Source
 from calibration.words import counted
 from simulators.errors import InputError
+from simulators.findings import Finding
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """One meter's hours or days: `rows` of `start`, exclusive `end` and `kwh`, and what was left out of them."""
+
+    rows: pd.DataFrame
+    findings: tuple[Finding, ...]
 
 
 def read_intervals(
@@ -36,9 +47,25 @@ def read_intervals(
         utc_offset: Hours by which the site's standard time is ahead of UTC: that of its weather.
 
     Returns:
-        `start`, exclusive `end` and `kwh`, oldest first, in standard time. `attrs["notes"]` says what was left out.
+        `start`, exclusive `end` and `kwh`, oldest first, in standard time. What was left out is logged.
     """
-    chosen = read_meters(path, Options(unit, fuel, meter, column, date_order, calorific_value))
+    options = Options(unit, fuel, meter, column, date_order, calorific_value)
+    intervals = load_intervals(path, options, step, timezone, utc_offset)
+    for finding in intervals.findings:
+        logging.getLogger(__name__).info("%s", finding.text)
+    intervals.rows.attrs["notes"] = tuple(finding.text for finding in intervals.findings)
+    return intervals.rows
+
+
+def load_intervals(
+    path: Source,
+    options: Options,
+    step: Literal["hour", "day"] = "hour",
+    timezone: str | None = None,
+    utc_offset: float | None = None,
+) -> Intervals:
+    """As `read_intervals`, with the findings."""
+    chosen = read_meters(path, options)
     readings = next(iter(chosen.values()))[1]
     if len(chosen) > 1:
         raise several(readings.source, describe(chosen))
@@ -51,13 +78,17 @@ def read_intervals(
         rows = rows.assign(start=start, end=start + (rows["end"] - rows["start"]))
     sums, notes = summed(readings, rows[rows["end"] - rows["start"] <= length], length)
     if sums["estimated"].any():
-        notes.append(f"Left out {counted(sums['estimated'].sum(), step)} with estimated readings.")
+        notes.append(
+            Finding(
+                "bills.estimates_left_out",
+                f"Left out {counted(sums['estimated'].sum(), step)} with estimated readings.",
+            )
+        )
     intervals = sums.loc[~sums["estimated"], ["start", "end", "kwh"]].reset_index(drop=True)
-    intervals.attrs["notes"] = (*readings.notes, *notes)
-    return intervals
+    return Intervals(intervals, about(options.fuel, [*readings.findings, *notes]))
 
 
-def summed(readings: Readings, rows: pd.DataFrame, length: pd.Timedelta) -> tuple[pd.DataFrame, list[str]]:
+def summed(readings: Readings, rows: pd.DataFrame, length: pd.Timedelta) -> tuple[pd.DataFrame, list[Finding]]:
     """Add rows up to whole hours or days, with a note if some were incomplete."""
     name = "day" if length == DAY else "hour"
     rows = rows.dropna()
@@ -78,5 +109,7 @@ def summed(readings: Readings, rows: pd.DataFrame, length: pd.Timedelta) -> tupl
     if whole.empty:
         raise InputError(f"{readings.source}: the readings do not cover one whole {name}. Download a longer period.")
     lost = (sums.index[-1] - sums.index[0]) // length + 1 - len(whole)
-    notes = [f"Left out {counted(lost, name)} with readings missing."] if lost else []
+    notes = (
+        [Finding("bills.readings_missing", f"Left out {counted(lost, name)} with readings missing.")] if lost else []
+    )
     return whole.assign(end=whole.index + length).reset_index()[["start", "end", "kwh", "estimated"]], notes

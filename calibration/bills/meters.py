@@ -1,6 +1,6 @@
 """What every format of download is turned into, and the choice among the meters that one file holds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,9 +11,12 @@ from calibration.readers.clocks import DAY, HOUR, Stamps
 from calibration.readers.columns import name_key
 from calibration.readers.dates import DateOrder
 from simulators.errors import InputError
+from simulators.findings import Finding
 
 MAX_METERS = 1_000
-CALLED_NET = "The use is called net. If the building generates electricity, it uses more than this."
+CALLED_NET = Finding(
+    "bills.called_net", "The use is called net. If the building generates electricity, it uses more than this."
+)
 NET_METERED = (
     "the meter exports electricity, so its bills are net of generation and not the building's use. Add the generation "
     "back, or give columns of import, export and generation."
@@ -30,8 +33,9 @@ class Options:
     column: str | None = None
     date_order: DateOrder | None = None
     calorific_value: float | None = None
+    solar: bool = False
 
-    def convert(self, source: str, stated: Unit | None, fuel: str | None) -> tuple[Unit, float, list[str]]:
+    def convert(self, source: str, stated: Unit | None, fuel: str | None) -> tuple[Unit, float, list[Finding]]:
         """The unit in force, the kWh in one of it, and notes. The file's own unit wins over the option."""
         given = named_unit(self.unit) if self.unit else None
         unit = stated or given
@@ -46,9 +50,13 @@ class Options:
             factor, note = conversion(unit, fuel, self.calorific_value)
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
-        notes = [note] if note else []
+        notes = [Finding("bills.calorific_value", note)] if note else []
         if given and given != unit:
-            notes.append(f"The file is in {unit.name}, so the unit given, {given.name}, was not used.")
+            notes.append(
+                Finding(
+                    "bills.unit_ignored", f"The file is in {unit.name}, so the unit given, {given.name}, was not used."
+                )
+            )
         return unit, factor, notes
 
 
@@ -60,16 +68,20 @@ class Readings:
         rows: `start`, exclusive `end`, `kwh` and `estimated`, indexed by the row or reading of the file. A date or an
             amount that the file does not give is NaT or NaN.
         source: The file, for messages.
-        notes: What was assumed. They hold nothing from the file but dates and amounts.
+        findings: What was assumed. They hold nothing from the file but dates and amounts.
         stamps: The starts with their clock, if the readings are shorter than a day.
         from_read_dates: Whether each period was taken to run from the read before it.
+        unit: What the file gave the amounts in.
+        net: Whether they are import less export, at a building with solar panels.
     """
 
     rows: pd.DataFrame
     source: str
-    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
     stamps: Stamps | None = None
     from_read_dates: bool = False
+    unit: str | None = None
+    net: bool = False
 
     @property
     def step_hours(self) -> float | None:
@@ -123,6 +135,11 @@ def choose(meters: list[Meter], options: Options, source: str) -> dict[int, tupl
     return chosen
 
 
+def about(fuel: str | None, findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """The findings without repeats, with the meter as their subject."""
+    return tuple(dict.fromkeys(replace(finding, subject=fuel or "") for finding in findings))
+
+
 def describe(chosen: dict[int, tuple[str | None, Readings]]) -> list[str]:
     """A line for each meter, by which a user can tell it from the others without its account number."""
     return [
@@ -161,5 +178,6 @@ def _summed(parts: list[Readings], fuels: set[str | None], source: str) -> Readi
 
 
 def _together(parts: list[Readings], rows: pd.DataFrame, how: str) -> Readings:
-    notes = [note for part in parts for note in part.notes] + [f"The file's {len(parts)} meters or sheets {how}."]
-    return replace(parts[0], rows=rows, notes=tuple(dict.fromkeys(notes)))
+    notes = [note for part in parts for note in part.findings]
+    notes.append(Finding("bills.meters_joined", f"The file's {len(parts)} meters or sheets {how}."))
+    return replace(parts[0], rows=rows, findings=tuple(dict.fromkeys(notes)))

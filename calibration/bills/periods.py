@@ -8,10 +8,15 @@ import pandas as pd
 
 from calibration.bills.headers import Headers
 from calibration.readers.clocks import DAY, HOUR, Stamps, date_and_clock, read_stamps, runs_through_midnight, usual_step
-from calibration.readers.columns import fault, name_words, numbers
+from calibration.readers.columns import Table, fault, name_words, numbers
 from calibration.readers.dates import DateOrder, read_dates
 from simulators.errors import InputError
+from simulators.findings import Finding
 
+_CALENDAR_MONTHS = Finding(
+    "bills.calendar_months", "The file names only months, so each bill was taken to cover its calendar month."
+)
+_ENDS_EXCLUDED = Finding("bills.ends_excluded", "Each end date is the next bill's start, so it was not counted.")
 _RANGE = r"^(.*?\d) ?(?: - | to | through |[–—]) ?(.*\d.*)$|^(\d+/\d+/\d+)-(\d+/\d+/\d+)$"
 _MONTH_ONLY = {
     r"^(\d{4})[-/. ](\d\d?)$": r"\1-\2-01",
@@ -33,7 +38,7 @@ class Calendar:
         offsets: Each role's stated UTC offsets.
     """
 
-    table: pd.DataFrame
+    table: Table
     columns: dict[str, str]
     dates: pd.DataFrame
     offsets: pd.DataFrame
@@ -61,7 +66,7 @@ class Calendar:
                 raise fault(table, name, wrong, "is not a number of days from 1 to 2,000. Correct it.")
         return cls(table, columns, dates, offsets)
 
-    def periods(self, rows: pd.Index, dial: bool) -> tuple[pd.DataFrame, Stamps | None, bool, list[str]]:
+    def periods(self, rows: pd.Index, dial: bool) -> tuple[pd.DataFrame, Stamps | None, bool, list[Finding]]:
         """One meter's starts and exclusive ends, its clock if it reads within the day, whether the starts were
         inferred from the read before, and notes. `dial` says that the amounts are cumulative."""
         dates = self.dates.loc[rows].dropna(axis=1, how="all")
@@ -77,7 +82,7 @@ class Calendar:
             stamps = Stamps(self.table.loc[rows], self.columns[role], start, self.offsets.loc[rows, role])
             return pd.DataFrame({"start": start, "end": start + step}), stamps, False, []
         day, inferred = times.dt.floor("D"), False
-        notes: list[str] = []
+        notes: list[Finding] = []
         if roles[:2] == ["start", "end"] and not dial:
             start, (end, notes) = day, self._ends(rows, day, dates["end"].dt.floor("D"), dates.get("days"))
         elif "days" in dates and role != "month" and not dial:
@@ -88,7 +93,7 @@ class Calendar:
         elif not dial and (role == "month" or (role == "start" and _months(day))):
             start = day - pd.to_timedelta(day.dt.day - 1, unit="D")
             end = start + pd.DateOffset(months=1)
-            notes = ["The file names only months, so each bill was taken to cover its calendar month."]
+            notes = [_CALENDAR_MONTHS]
         elif role == "date" and _months(day) and not dial:
             problem = (
                 "could be the month of use or the day of a read, since every date is a 1st. Name the column "
@@ -105,7 +110,7 @@ class Calendar:
 
     def _ends(
         self, rows: pd.Index, start: pd.Series, end: pd.Series, days: pd.Series | None
-    ) -> tuple[pd.Series, list[str]]:
+    ) -> tuple[pd.Series, list[Finding]]:
         """Exclusive ends. The file's are exclusive if more bills start on an end date than on the day after one."""
         if (end < start).any():
             raise self._fault(rows, "end", end < start, "is before the bill's start. Correct one of the dates.")
@@ -118,14 +123,14 @@ class Calendar:
             starts, ends = (self.dates[role].dropna().dt.floor("D") for role in ("start", "end"))
             touching, following = ends.isin(starts).sum() * (end > start).all(), (ends + DAY).isin(starts).sum()
         if touching > following:
-            return end.mask(end == start, end + DAY), ["Each end date is the next bill's start, so it was not counted."]
+            return end.mask(end == start, end + DAY), [_ENDS_EXCLUDED]
         return end + DAY, []
 
     def _fault(self, rows: pd.Index, role: str, wrong: pd.Series, problem: str) -> InputError:
         return fault(self.table.loc[rows], self.columns[role], wrong, problem)
 
 
-def _spelt_out(headers: Headers) -> tuple[pd.DataFrame, dict[str, str]]:
+def _spelt_out(headers: Headers) -> tuple[Table, dict[str, str]]:
     """Split "1 Jan 2024 - 31 Jan 2024" in two, and give a month its year and a first day."""
     table, columns = headers.table.copy(), headers.dates()
     year, month = headers.named("year"), headers.named("month")
@@ -134,7 +139,7 @@ def _spelt_out(headers: Headers) -> tuple[pd.DataFrame, dict[str, str]]:
         table[month], columns = table[year].astype(str).str.removesuffix(".0") + " " + text, {"month": month}
     if not columns:
         raise InputError(
-            f'{table.attrs["source"]}: no column of dates was found. Name them "start" and "end", or "read date", '
+            f'{table.source}: no column of dates was found. Name them "start" and "end", or "read date", '
             '"delivery date" or "month", and give each date its year.'
         )
     for role, name in list(columns.items()):

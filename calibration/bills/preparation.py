@@ -8,13 +8,15 @@ from statistics import median
 import numpy as np
 import pandas as pd
 
-from calibration.bills.meters import several
+from calibration.bills.meters import about, several
+from calibration.bills.reading import BillRecord, BillTable
 from calibration.bills.units import fuel_in
 from calibration.readers.clocks import DAY
 from calibration.words import counted, listed
 from simulators.errors import InputError
+from simulators.findings import Finding, texts
 
-SHORTEST_MONTH = 10
+MIN_MONTH_DAYS = 10
 """Days. A shorter remnant of daily readings says too little to stand as a bill."""
 
 
@@ -26,15 +28,24 @@ class Bills:
         fuel: The meter's name in the study.
         used: `start`, `end` (both included) and `kwh`, oldest first. No two overlap.
         set_aside: `start`, `end`, `kwh`, `action` ("merged" or "left out") and `reason` of every other bill.
-        notes: What was assumed, as sentences for the report.
+        findings: What was assumed.
         step_hours: The length of a reading if the file holds interval data, which `used` sums to calendar months.
+        unit: What the file gave the amounts in.
+        net: Whether they are import less export, at a building with solar panels.
     """
 
     fuel: str
     used: pd.DataFrame
     set_aside: pd.DataFrame
-    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
     step_hours: float | None = None
+    unit: str | None = None
+    net: bool = False
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The sentences of `findings`."""
+        return texts(self.findings)
 
     @property
     def periods(self) -> np.ndarray:
@@ -59,11 +70,11 @@ class _Bill:
 
 
 @dataclass
-class _Ledger:
+class _Log:
     """The record of what became of each bill."""
 
     source: str
-    notes: list[str]
+    notes: list[Finding]
     entries: list[tuple[pd.Timestamp, pd.Timestamp, float, str, str]] = field(default_factory=list)
 
     def add(self, bills: Iterable[_Bill], reason: str, action: str = "left out") -> None:
@@ -76,10 +87,12 @@ class _Ledger:
 
 
 def prepare_bills(
-    bills: pd.DataFrame,
+    bills: BillRecord | pd.DataFrame,
     fuel: str,
     exclude: Iterable[tuple[object, object]] = (),
     covered: tuple[object, object] | None = None,
+    *,
+    solar: bool = False,
 ) -> Bills:
     """Merge estimated reads, settle overlaps, and leave out what cannot be used.
 
@@ -88,44 +101,54 @@ def prepare_bills(
         fuel: The meter's name. A zero is valid unless that is electricity.
         exclude: First and last days of periods to leave out. A bill that touches one is left out whole.
         covered: The first and last day of the weather.
+        solar: The building has solar panels, so a bill for electricity may be zero or negative.
     """
-    attrs = bills.attrs
-    ledger = _Ledger(attrs.get("source", f"bills.{fuel}"), list(attrs.get("notes", ())))
-    if "meter" in bills and bills["meter"].nunique() > 1:
-        raise several(ledger.source, attrs.get("meters", []))
-    ledger.entries += [(start, end, kwh, "left out", why) for start, end, kwh, why in attrs.get("unusable", ())]
-    columns = pd.to_datetime(bills["start"]), pd.to_datetime(bills["end"]), bills["kwh"]
-    rows = map(_Bill, *columns, bills.get("estimated", [False] * len(bills)))
+    record = _as_record(bills, fuel)
+    table, log = record.rows, _Log(record.source, list(record.findings))
+    net = (solar or record.net) and fuel_in(fuel) == "electricity"
+    if "meter" in table and table["meter"].nunique() > 1:
+        raise several(log.source, list(record.meters))
+    log.entries += [(start, end, kwh, "left out", why) for start, end, kwh, why in record.unusable]
+    columns = pd.to_datetime(table["start"]), pd.to_datetime(table["end"]), table["kwh"]
+    rows = map(_Bill, *columns, table.get("estimated", [False] * len(table)))
     kept = sorted(set(rows), key=lambda bill: (bill.start, bill.end, bill.kwh, bill.estimated))
-    step = attrs.get("step_hours")
+    step = record.step_hours
     if step is None:
-        kept = _close_skipped_days(kept, ledger)
-    kept = _settle_overlaps(kept, ledger)
-    if attrs.get("from_read_dates"):
-        kept = ledger.keep(
+        kept = _close_skipped_days(kept, log)
+    kept = _settle_overlaps(kept, log)
+    if record.from_read_dates:
+        kept = log.keep(
             kept, _follow_missing_bills(kept), "It is long and low: the bill before it seems to be missing."
         )
-    kept = _merge_estimates(kept, ledger)
-    if fuel_in(fuel) == "electricity":
-        kept = ledger.keep(
-            kept, [bill.kwh == 0 for bill in kept], "No electricity at all is most likely a missed read."
-        )
+    kept = _merge_estimates(kept, log)
+    if not net:
+        kept = log.keep(kept, [bill.kwh < 0 for bill in kept], "Its use is negative.")
+    if fuel_in(fuel) == "electricity" and not net:
+        kept = log.keep(kept, [bill.kwh == 0 for bill in kept], "No electricity at all is most likely a missed read.")
     for first, last in map(_dates, exclude):
         touching = [bill.start <= last and bill.end >= first for bill in kept]
-        kept = ledger.keep(kept, touching, f"The study excludes {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
+        kept = log.keep(kept, touching, f"The study excludes {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
     if covered is not None:
         first, last = _dates(covered)
         outside = [bill.start < first or bill.end > last for bill in kept]
-        kept = ledger.keep(kept, outside, f"The weather covers only {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
+        kept = log.keep(kept, outside, f"The weather covers only {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
     if step is not None:
-        kept = _to_months(kept, ledger)
-    aside = pd.DataFrame(ledger.entries, columns=["start", "end", "kwh", "action", "reason"])
+        kept = _to_months(kept, log)
+    aside = pd.DataFrame(log.entries, columns=["start", "end", "kwh", "action", "reason"])
     if not kept:
         reasons = " ".join(aside["reason"].value_counts().index[:2])
-        raise InputError(f"{ledger.source}: no bill is left to calibrate on. {reasons} Check their dates.")
-    _note_gaps(kept + [_Bill(*row[:3]) for row in aside.dropna(subset=["start", "end"]).to_numpy()], ledger)
+        raise InputError(f"{log.source}: no bill is left to calibrate on. {reasons} Check their dates.")
+    _note_gaps(kept + [_Bill(*row[:3]) for row in aside.dropna(subset=["start", "end"]).to_numpy()], log)
     used = pd.DataFrame([(bill.start, bill.end, bill.kwh) for bill in kept], columns=["start", "end", "kwh"])
-    return Bills(fuel, used, aside.sort_values("end", kind="stable", ignore_index=True), tuple(ledger.notes), step)
+    aside = aside.sort_values("end", kind="stable", ignore_index=True)
+    return Bills(fuel, used, aside, about(fuel, log.notes), step, record.unit, net)
+
+
+def _as_record(bills: BillRecord | pd.DataFrame, fuel: str) -> BillRecord:
+    if isinstance(bills, BillRecord):
+        return bills
+    known = bills.record if isinstance(bills, BillTable) else None
+    return replace(known, rows=bills) if known else BillRecord(bills, f"bills.{fuel}")
 
 
 def _dates(span: tuple[object, object]) -> tuple[pd.Timestamp, pd.Timestamp]:
@@ -135,16 +158,20 @@ def _dates(span: tuple[object, object]) -> tuple[pd.Timestamp, pd.Timestamp]:
     return first, last
 
 
-def _close_skipped_days(bills: list[_Bill], ledger: _Ledger) -> list[_Bill]:
+def _close_skipped_days(bills: list[_Bill], log: _Log) -> list[_Bill]:
     """Where nearly every bill starts two days after the last one ends, the day between belongs to it."""
     steps = [(after.start - before.end).days for before, after in pairwise(bills)]
     if steps.count(2) < max(2, 0.7 * len(steps)):
         return bills
-    ledger.notes.append("The file skips a day between bills. That day was counted with the bill after it.")
+    log.notes.append(
+        Finding(
+            "bills.skipped_days", "The file skips a day between bills. That day was counted with the bill after it."
+        )
+    )
     return [replace(b, start=b.start - DAY) if step >= 2 else b for b, step in zip(bills, [2, *steps], strict=True)]
 
 
-def _settle_overlaps(bills: list[_Bill], ledger: _Ledger) -> list[_Bill]:
+def _settle_overlaps(bills: list[_Bill], log: _Log) -> list[_Bill]:
     """A shared read day goes to the earlier bill. Of bills that overlap by more, only actual reads can remain."""
     clusters: list[list[_Bill]] = []
     reach, trimmed = pd.Timestamp.min, 0
@@ -156,22 +183,27 @@ def _settle_overlaps(bills: list[_Bill], ledger: _Ledger) -> list[_Bill]:
         clusters[-1].append(bill)
         reach = max(reach, bill.end)
     if trimmed:
-        ledger.notes.append(f"Where a bill starts on the day that another ends ({trimmed}), that day is the earlier's.")
+        log.notes.append(
+            Finding(
+                "bills.shared_days",
+                f"Where a bill starts on the day that another ends ({trimmed}), that day is the earlier's.",
+            )
+        )
     kept, clashing = [], []
     for cluster in clusters:
         actual = [bill for bill in cluster if not bill.estimated]
         if len(cluster) == 1:
             kept += cluster
         elif actual and all(before.end < after.start for before, after in pairwise(actual)):
-            kept += ledger.keep(cluster, [bill.estimated for bill in cluster], "An actual read covers the same days.")
+            kept += log.keep(cluster, [bill.estimated for bill in cluster], "An actual read covers the same days.")
         else:
             clashing += cluster
     if len(clashing) > len(kept):
         raise InputError(
-            f"{ledger.source}: most bills overlap another, from {clashing[0].span}. If they are of several meters, add "
+            f"{log.source}: most bills overlap another, from {clashing[0].span}. If they are of several meters, add "
             'a column "meter"; if they are the rates of one meter, add them up.'
         )
-    ledger.add(clashing, "It overlaps another bill, and the file does not say which is right.")
+    log.add(clashing, "It overlaps another bill, and the file does not say which is right.")
     return kept
 
 
@@ -182,45 +214,45 @@ def _follow_missing_bills(bills: list[_Bill]) -> list[bool]:
     return [b.days > 1.6 * usual and own < 0.75 * near for b, own, near in zip(bills, daily, around, strict=True)]
 
 
-def _merge_estimates(bills: list[_Bill], ledger: _Ledger) -> list[_Bill]:
+def _merge_estimates(bills: list[_Bill], log: _Log) -> list[_Bill]:
     """An estimate's error is made good by the next actual read, so only their sum is known."""
     kept: list[_Bill] = []
     waiting: list[_Bill] = []
     for bill in bills:
         if waiting and bill.start > waiting[-1].end + DAY:
-            ledger.add(waiting, "It is estimated, and a gap comes before the next actual read.")
+            log.add(waiting, "It is estimated, and a gap comes before the next actual read.")
             waiting = []
         waiting.append(bill)
         if not bill.estimated:
             kept.append(_joined(waiting))
             if len(waiting) > 1:
-                ledger.add(waiting[:-1], f"It is estimated, so it is part of one bill for {kept[-1].span}.", "merged")
-                ledger.add([bill], f"It settles an estimate, so it is part of one bill for {kept[-1].span}.", "merged")
+                log.add(waiting[:-1], f"It is estimated, so it is part of one bill for {kept[-1].span}.", "merged")
+                log.add([bill], f"It settles an estimate, so it is part of one bill for {kept[-1].span}.", "merged")
             waiting = []
-    ledger.add(waiting, "It is estimated, and no actual read follows.")
-    return ledger.keep(kept, [bill.kwh < 0 for bill in kept], "Its use is negative.")
+    log.add(waiting, "It is estimated, and no actual read follows.")
+    return kept
 
 
 def _joined(bills: list[_Bill]) -> _Bill:
     return _Bill(bills[0].start, bills[-1].end, sum(bill.kwh for bill in bills))
 
 
-def _to_months(days: list[_Bill], ledger: _Ledger) -> list[_Bill]:
+def _to_months(days: list[_Bill], log: _Log) -> list[_Bill]:
     """Sum each unbroken run of days within a calendar month. Days set aside in a row are listed as one."""
-    entries, ledger.entries = sorted(ledger.entries, key=lambda entry: (entry[4], entry[1])), []
+    entries, log.entries = sorted(log.entries, key=lambda entry: (entry[4], entry[1])), []
     for start, end, kwh, *why in entries:
-        if ledger.entries and list((last := ledger.entries[-1])[3:]) == why and last[1] + DAY == start:
-            start, kwh = last[0], kwh + ledger.entries.pop()[2]
-        ledger.entries.append((start, end, kwh, why[0], why[1]))
+        if log.entries and list((last := log.entries[-1])[3:]) == why and last[1] + DAY == start:
+            start, kwh = last[0], kwh + log.entries.pop()[2]
+        log.entries.append((start, end, kwh, why[0], why[1]))
     runs = np.cumsum([0] + [after.start > before.end + DAY for before, after in pairwise(days)])
     keyed = groupby(zip(days, runs, strict=False), lambda pair: (pair[0].start.year, pair[0].start.month, pair[1]))
     months = [_joined([day for day, _ in group]) for _, group in keyed]
-    ledger.notes.append("Daily readings were summed to calendar months.")
-    shortest = min(SHORTEST_MONTH, median([month.days for month in months] or [0]))
-    return ledger.keep(months, [month.days < shortest for month in months], "Too few days to stand as a month.")
+    log.notes.append(Finding("bills.summed_to_months", "Daily readings were summed to calendar months."))
+    shortest = min(MIN_MONTH_DAYS, median([month.days for month in months] or [0]))
+    return log.keep(months, [month.days < shortest for month in months], "Too few days to stand as a month.")
 
 
-def _note_gaps(bills: list[_Bill], ledger: _Ledger) -> None:
+def _note_gaps(bills: list[_Bill], log: _Log) -> None:
     spans = sorted((bill.start, bill.end) for bill in bills)
     reach = np.maximum.accumulate([end for _, end in spans])
     gaps = [
@@ -228,4 +260,6 @@ def _note_gaps(bills: list[_Bill], ledger: _Ledger) -> None:
     ]
     if gaps:
         named = listed((gap.span if gap.days > 1 else f"{gap.start:%Y-%m-%d}" for gap in gaps), most=6)
-        ledger.notes.append(f"No bill covers {counted(sum(gap.days for gap in gaps), 'day')}: {named}.")
+        log.notes.append(
+            Finding("bills.gaps", f"No bill covers {counted(sum(gap.days for gap in gaps), 'day')}: {named}.")
+        )

@@ -1,17 +1,76 @@
 """Bills as a file gives them, before any is merged or left out."""
 
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
 import pandas as pd
 
 from calibration.bills.intervals import summed
-from calibration.bills.meters import Options, Readings, describe
+from calibration.bills.meters import Options, Readings, about, describe
 from calibration.bills.sources import read_meters
+from calibration.bills.units import fuel_in, named_unit
 from calibration.readers.clocks import DAY
 from calibration.readers.dates import DateOrder
 from calibration.readers.files import Source, check_limit
 from calibration.words import counted
 from simulators.errors import InputError
+from simulators.findings import Finding
 
 MAX_BILLS = 40_000
+
+
+class Unusable(NamedTuple):
+    """A row that lacks a date or its use."""
+
+    start: pd.Timestamp
+    end: pd.Timestamp
+    kwh: float
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class BillRecord:
+    """The bills of a file, and what the reader learned about them.
+
+    Attributes:
+        rows: `start`, `end` (both included), `kwh` and `estimated`, oldest first; and `meter` if there are several.
+        source: The file, for messages.
+        fuel: As far as the file or the options say.
+        unit: What the file gave the amounts in.
+        findings: What was assumed.
+        unusable: The rows that are not in `rows`.
+        meters: A line for each meter, if there are several.
+        step_hours: The length of a reading, if that is a day or less.
+        from_read_dates: Whether each period was taken to run from the read before it.
+        net: Whether the amounts are import less export, at a building with solar panels.
+    """
+
+    rows: pd.DataFrame
+    source: str
+    fuel: str | None = None
+    unit: str | None = None
+    findings: tuple[Finding, ...] = ()
+    unusable: tuple[Unusable, ...] = ()
+    meters: tuple[str, ...] = ()
+    step_hours: float | None = None
+    from_read_dates: bool = False
+    net: bool = False
+
+    def since(self, day: pd.Timestamp) -> Self:
+        """The bills that start on or after a day."""
+        later = tuple(row for row in self.unusable if not row.start < day and not row.end < day)
+        return replace(self, rows=self.rows[self.rows["start"] >= day], unusable=later)
+
+
+class BillTable(pd.DataFrame):
+    """The rows of a `BillRecord` as a DataFrame. It and its slices keep the `record`, which `prepare_bills` reads."""
+
+    _metadata = ["record"]  # noqa: RUF012
+    record: BillRecord | None = None
+
+    @property
+    def _constructor(self) -> type["BillTable"]:
+        return BillTable
 
 
 def read_bills(
@@ -23,7 +82,8 @@ def read_bills(
     column: str | None = None,
     date_order: DateOrder | None = None,
     calorific_value: float | None = None,
-) -> pd.DataFrame:
+    solar: bool = False,
+) -> BillTable:
     """Read bills from CSV, a workbook, a Portfolio Manager export or Green Button XML.
 
     Readings shorter than a day are summed to days. No account number, name or address is kept, or quoted in an error.
@@ -36,46 +96,96 @@ def read_bills(
         column: The column of use, if it is not clear.
         date_order: How to read 01/02/03, if the file does not settle it.
         calorific_value: The kWh in one unit of a volume or a mass, in place of the default.
+        solar: The building has solar panels. Electricity is then import less export, which may be zero or negative.
 
     Returns:
         `start`, `end` (both included), `kwh` and `estimated`, oldest first and without exact duplicates; and `meter`
-        if several remain. `attrs` holds `notes`, the `unusable` rows and whatever else `prepare_bills` needs.
+        if several remain. Its `record.findings` say what was assumed.
     """
-    chosen = read_meters(path, Options(unit, fuel, meter, column, date_order, calorific_value))
+    record = load_bills(path, Options(unit, fuel, meter, column, date_order, calorific_value, solar))
+    table = BillTable(record.rows)
+    table.record = record
+    return table
+
+
+def load_bills(path: Source, options: Options) -> BillRecord:
+    """As `read_bills`, as a record."""
+    return _record(read_meters(path, options), options)
+
+
+def bills_from_periods(
+    table: pd.DataFrame, fuel: str, source: str, *, solar: bool = False, calorific_value: float | None = None
+) -> BillRecord:
+    """The record of a table of `start`, exclusive `end`, `amount` and `unit`, such as the bills in an HPXML file.
+
+    A bill that lasts no time is added to the one that it touches, and one that lacks a date or an amount is unusable.
+    """
+    options = Options(fuel=fuel, calorific_value=calorific_value, solar=solar)
+    if table.empty:
+        raise InputError(f"{source}: there is no {fuel} bill in it. Give the bills in a file of their own.")
+    converted = {name: options.convert(source, named_unit(name), fuel_in(fuel)) for name in table["unit"].unique()}
+    notes = [note for *_, more in converted.values() for note in more]
+    start, end = (pd.to_datetime(table[name]).dt.round("D") for name in ("start", "end"))
+    kwh = table["amount"].astype(float) * table["unit"].map({name: each[1] for name, each in converted.items()})
+    rows = pd.DataFrame({"start": start, "end": end, "kwh": kwh, "estimated": table.get("estimated", False)})
+    rows, more = _without_instants(rows.dropna(subset=["start", "end"], how="all").drop_duplicates())
+    unit, net = next(iter(converted.values()))[0].name, solar and fuel_in(fuel) == "electricity"
+    readings = Readings(rows, source, (*notes, *more), unit=unit, net=net)
+    return _record({1: (fuel_in(fuel), readings)}, options)
+
+
+def _without_instants(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
+    """Add the use of each bill that lasts no time to the bill that ends then, or else to the one that starts then."""
+    rows = rows.reset_index(drop=True)
+    instants, rows = rows[rows["start"] == rows["end"]], rows[rows["start"] != rows["end"]]
+    rows = rows.assign(start=rows["start"].mask(rows["start"] > rows["end"]))
+    for place, day, kwh in zip(instants.index, instants["start"], instants["kwh"].fillna(0), strict=True):
+        if touching := [*rows.index[rows["end"] == day], *rows.index[rows["start"] == day]]:
+            rows.loc[touching[0], "kwh"] += kwh
+        else:
+            rows = pd.concat([rows, instants.loc[[place]].assign(start=pd.NaT)])
+    text = f"Bills that last no time ({len(instants)}) were added to the bill that they touch, if there is one."
+    return rows, [Finding("bills.no_duration", text)] if len(instants) else []
+
+
+def _record(chosen: dict[int, tuple[str | None, Readings]], options: Options) -> BillRecord:
     frames, notes, unusable = [], [], []
     for number, (_, readings) in chosen.items():
         rows, more = _in_days(readings)
-        notes += [*readings.notes, *more]
-        unusable += [
-            (row.start, row.end, row.kwh, _lack(row.start, row.kwh))
-            for row in rows[rows.isna().any(axis=1)].itertuples()
-        ]
+        notes += [*readings.findings, *more]
+        lacking = rows.loc[rows.isna().any(axis=1), ["start", "end", "kwh"]].to_numpy(object)
+        unusable += [Unusable(start, end, kwh, _lack(start, kwh)) for start, end, kwh in lacking]
         frames.append(rows.dropna().assign(meter=number) if len(chosen) > 1 else rows.dropna())
     bills = pd.concat(frames).sort_values(["start", "end"], kind="stable").reset_index(drop=True)
+    fuel, readings = next(iter(chosen.values()))
     if bills.empty:
         raise InputError(
             f"{readings.source}: no row gives a use and the days that it covers. With read dates alone, it takes two."
         )
-    bills.attrs = {
-        "source": readings.source,
-        "notes": tuple(dict.fromkeys(notes)),
-        "unusable": tuple(unusable),
-        "meters": describe(chosen) if len(chosen) > 1 else [],
-        "step_hours": readings.step_hours,
-        "from_read_dates": readings.from_read_dates,
-    }
-    return bills
+    return BillRecord(
+        bills,
+        readings.source,
+        fuel or fuel_in(options.fuel or ""),
+        readings.unit,
+        about(options.fuel, notes),
+        tuple(unusable),
+        tuple(describe(chosen)) if len(chosen) > 1 else (),
+        readings.step_hours,
+        readings.from_read_dates,
+        readings.net,
+    )
 
 
-def _in_days(readings: Readings) -> tuple[pd.DataFrame, list[str]]:
+def _in_days(readings: Readings) -> tuple[pd.DataFrame, list[Finding]]:
     if readings.stamps:
         rows, notes = summed(readings, readings.rows, DAY)
-        notes.insert(0, f"Readings every {60 * (readings.step_hours or 0):g} minutes were summed to days.")
+        text = f"Readings every {60 * (readings.step_hours or 0):g} minutes were summed to days."
+        notes.insert(0, Finding("bills.summed_to_days", text))
     else:
         check_limit(readings.source, len(readings.rows), MAX_BILLS, "bills")
         rows = readings.rows.drop_duplicates()
         copies = len(readings.rows) - len(rows)
-        notes = [f"Dropped {counted(copies, 'exact duplicate')}."] if copies else []
+        notes = [Finding("bills.duplicates", f"Dropped {counted(copies, 'exact duplicate')}.")] if copies else []
     return rows.assign(start=rows["start"].dt.as_unit("us"), end=rows["end"].dt.as_unit("us") - DAY), notes
 
 

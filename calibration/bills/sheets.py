@@ -1,6 +1,7 @@
 """The meters in a table of bills: a utility's download, a Portfolio Manager export or the user's own spreadsheet."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -12,20 +13,25 @@ from calibration.bills.meters import CALLED_NET, MAX_METERS, NET_METERED, Meter,
 from calibration.bills.periods import Calendar
 from calibration.bills.units import KNOWN, Unit, conversion, fuel_in, named_unit, unit_in
 from calibration.readers.clocks import HOUR
-from calibration.readers.columns import fault, find_column, label, name_words, numbers
+from calibration.readers.columns import Table, fault, find_column, label, name_words, numbers
 from calibration.readers.files import check_limit
 from simulators.errors import InputError
+from simulators.findings import Finding
 
 MAX_BESIDE = 100
-_INFERRED = "The file has one date a bill, so each bill was taken to run from one date to the next."
-_DELIVERED = "Each delivery was taken to fill the tank, and so to cover the days since the one before."
+_INFERRED = Finding(
+    "bills.starts_inferred", "The file has one date a bill, so each bill was taken to run from one date to the next."
+)
+_DELIVERED = Finding(
+    "bills.deliveries", "Each delivery was taken to fill the tank, and so to cover the days since the one before."
+)
 
 
-def sheet_meters(tables: list[pd.DataFrame], options: Options) -> list[Meter]:
+def sheet_meters(tables: list[Table], options: Options) -> list[Meter]:
     """The meters of every table that holds bills. If none does, the largest table's fault is raised."""
     sheets, faults = [], []
     for table in tables:
-        table.attrs |= {"private": True, "told_apart": not options.column}
+        table.header = replace(table.header, private=True, repeats_allowed=not options.column)
     for headers in (block for table in tables for block in _side_by_side(table)):
         try:
             summed = headers if options.column else _rates_added(headers)
@@ -38,12 +44,12 @@ def sheet_meters(tables: list[pd.DataFrame], options: Options) -> list[Meter]:
     return [meter for sheet in dated or sheets for meter in _meters(*sheet, options)]
 
 
-def _side_by_side(table: pd.DataFrame) -> list[Headers]:
+def _side_by_side(table: Table) -> list[Headers]:
     """A table as it is, or cut into parts where each meter has its own columns of dates."""
     whole = Headers.of(table)
     roles = list(whole.roles.values())
     cuts = [table.columns.get_loc(name) for name, role in whole.roles.items() if role == roles[0]][1:]
-    check_limit(table.attrs["source"], len(cuts), MAX_BESIDE, "columns of dates")
+    check_limit(table.source, len(cuts), MAX_BESIDE, "columns of dates")
     parts = [table.iloc[:, left:right] for left, right in pairwise([0, *cuts, None])] if cuts else []
     blocks = [Headers.of(part[part.replace("", None).notna().any(axis=1)]) for part in parts]
     metered = [block for block in blocks if block.use()]
@@ -58,8 +64,8 @@ def _rates_added(headers: Headers) -> Headers:
     parts = pd.DataFrame({name: numbers(table, name, missing=True) for name in rates}, table.index)
     total = f"Total {headers.fuel(rates[0]) or ''} {named_unit(label(table, rates[0])).name}"
     table = table.assign(**{total: parts.sum(axis=1, min_count=1)})
-    table.attrs["notes"] = {total: [f"The use at the file's {len(rates)} rates was added up."]}
-    return Headers.of(table)
+    added = Finding("bills.rates_added", f"The use at the file's {len(rates)} rates was added up.")
+    return replace(Headers.of(table), findings={total: (added,)})
 
 
 def _use_columns(headers: Headers, options: Options) -> list[str]:
@@ -68,7 +74,7 @@ def _use_columns(headers: Headers, options: Options) -> list[str]:
     if options.column:
         return [find_column(table, options.column)]
     columns = headers.use() or list(filter(None, [headers.register()])) or headers.only_number()
-    check_limit(table.attrs["source"], len(columns), MAX_BESIDE, "columns of use")
+    check_limit(table.source, len(columns), MAX_BESIDE, "columns of use")
     units = {name: unit_in(label(table, name)) for name in columns}
     # Energy comes before a volume, and a column that states its unit before one that does not.
     columns.sort(key=lambda name: {"energy": 0, "power": 3, None: 2}.get(getattr(units[name], "kind", None), 1))
@@ -132,7 +138,7 @@ def _meters(headers: Headers, columns: list[str], options: Options) -> list[Mete
         .apply(lambda cells: cells.str.removesuffix(".0").str.split().str.join(" "))
     )
     numbered = table.groupby([fuel.fillna(""), *(keys[name] for name in keys)], sort=False, dropna=False).ngroup()
-    check_limit(table.attrs["source"], numbered.nunique() * len(columns), MAX_METERS, "meters")
+    check_limit(table.source, numbered.nunique() * len(columns), MAX_METERS, "meters")
     meters = []
     for rows in numbered.groupby(numbered).groups.values():
         for column in columns:
@@ -159,7 +165,7 @@ def _read(
     if (shared or dial) and amounts.notna().any():  # a meter need not be read on every row
         table, amounts = table[amounts.notna()], amounts.dropna()
     frame, stamps, inferred, notes = calendar.periods(table.index, dial)
-    notes += table.attrs.get("notes", {}).get(column, [])
+    notes += headers.findings.get(column, ())
     if dial:
         amounts = _advances(table, column, amounts, frame["end"]) * _multiplier(headers, table)
     elif fuel == "electricity" or (fuel is None and fuel_in(options.fuel or "") in (None, "electricity")):
@@ -167,7 +173,7 @@ def _read(
         notes += more
     factors, delivered = pd.Series(np.nan, table.index), "delivery" in calendar.columns
     for stated, part in _row_units(headers, table, column, options):
-        unit, factors[part], more = options.convert(table.attrs["source"], stated, fuel)
+        unit, factors[part], more = options.convert(table.source, stated, fuel)
         notes += more
         delivered |= unit.kind in ("liquid", "mass") or fuel_in(options.fuel or "") in ("oil", "propane", "wood")
         if unit.kind == "power":
@@ -183,12 +189,10 @@ def _read(
         frame = _one_a_day(frame)
     if inferred:
         notes.append(_DELIVERED if delivered else _INFERRED)
-    return Readings(frame, table.attrs["source"], tuple(notes), stamps, inferred and not delivered and not dial)
+    return Readings(frame, table.source, tuple(notes), stamps, inferred and not delivered and not dial, unit.name)
 
 
-def _row_units(
-    headers: Headers, table: pd.DataFrame, column: str, options: Options
-) -> list[tuple[Unit | None, pd.Series]]:
+def _row_units(headers: Headers, table: Table, column: str, options: Options) -> list[tuple[Unit | None, pd.Series]]:
     """Each unit that the file states, with the rows that are in it."""
     stated, name = unit_in(label(table, column)), headers.units()
     if stated or name is None:
@@ -208,7 +212,7 @@ def _falls_often(amounts: pd.Series, dates: pd.Series) -> bool:
     return (amounts.loc[dates.sort_values().index].dropna().diff() < 0).sum() > max(1, len(amounts) / 5)
 
 
-def _advances(table: pd.DataFrame, column: str, dials: pd.Series, ends: pd.Series) -> pd.Series:
+def _advances(table: Table, column: str, dials: pd.Series, ends: pd.Series) -> pd.Series:
     """How far the dial moved since the read before."""
     reads = pd.DataFrame({"end": ends, "dial": dials}).sort_values(["end", "dial"])
     advances = reads["dial"].diff().mask(reads.duplicated()).groupby([reads["end"], reads["dial"]]).transform("first")
@@ -221,14 +225,14 @@ def _advances(table: pd.DataFrame, column: str, dials: pd.Series, ends: pd.Serie
     return advances
 
 
-def _multiplier(headers: Headers, table: pd.DataFrame) -> np.ndarray | int:
+def _multiplier(headers: Headers, table: Table) -> np.ndarray | int:
     name = next((name for name, words in headers.words.items() if "multiplier" in words), None)
     return numbers(table, name) if name else 1
 
 
 def _with_generation(
-    headers: Headers, table: pd.DataFrame, column: str, amounts: pd.Series
-) -> tuple[pd.Series, list[str]]:
+    headers: Headers, table: Table, column: str, amounts: pd.Series
+) -> tuple[pd.Series, list[Finding]]:
     """The building's own use, where a meter also sees what its panels make."""
     export, generation = headers.flow(generated=False), headers.flow(generated=True)
     exported = np.abs(np.nan_to_num(numbers(table, export, missing=True))) if export else np.zeros(len(table))
@@ -236,7 +240,10 @@ def _with_generation(
     if generation and (net or export) and table[generation].notna().any():
         used = amounts + np.abs(numbers(table, generation, missing=True)) - (0 if net else exported)
         return used, [
-            "The building's use was taken as what it imported, less what it exported, plus what it generated."
+            Finding(
+                "bills.generation_added",
+                "The building's use was taken as what it imported, less what it exported, plus what it generated.",
+            )
         ]
     if export and exported.any():
         raise fault(table, export, exported > 0, f"shows that {NET_METERED}")

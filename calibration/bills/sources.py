@@ -1,12 +1,14 @@
 """From a download of any format to the readings of the meters asked for."""
 
 import re
+from dataclasses import replace
 
 import pandas as pd
 
 from calibration.bills.greenbutton import green_button_meters, is_xml
 from calibration.bills.meters import Options, Readings, choose
 from calibration.bills.sheets import sheet_meters
+from calibration.bills.units import fuel_in
 from calibration.readers.files import Source, read_source
 from calibration.readers.tables import read_tables
 from simulators.errors import InputError
@@ -21,8 +23,11 @@ def read_meters(path: Source, options: Options) -> dict[int, tuple[str | None, R
     else:
         meters = sheet_meters(read_tables(content, source), options)
     chosen = choose(meters, options, source)
-    for _, readings in chosen.values():
-        _refuse_negative(readings)
+    for number, (fuel, readings) in chosen.items():
+        if options.solar and (fuel or fuel_in(options.fuel or "")) in (None, "electricity"):
+            chosen[number] = fuel, replace(readings, net=True)
+        else:
+            _refuse_negative(readings)
     return chosen
 
 

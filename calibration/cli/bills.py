@@ -16,6 +16,7 @@ def bills(
     column: str | None = None,
     date_order: Literal["day-first", "month-first", "year-first"] | None = None,
     calorific_value: float | None = None,
+    solar: bool = False,
 ) -> None:
     """Print a file's bills as they were read: start, end (both included), kWh and whether the read is estimated.
 
@@ -27,16 +28,15 @@ def bills(
         column: The column of use, if it is not clear.
         date_order: How to read 01/02/03, if the file does not settle it.
         calorific_value: The kWh in one unit of a volume or a mass, in place of the default.
+        solar: The building has solar panels. Electricity is then import less export, which may be negative.
     """
-    from calibration.bills import read_bills
+    from calibration.bills import Options, load_bills
 
-    table = read_bills(
-        file, unit, fuel, meter=meter, column=column, date_order=date_order, calorific_value=calorific_value
-    )
-    log = logging.getLogger(__name__)
-    for line in (*table.attrs["notes"], *table.attrs["meters"]):
+    record = load_bills(file, Options(unit, fuel, meter, column, date_order, calorific_value, solar))
+    table, log = record.rows, logging.getLogger(__name__)
+    for line in (*(finding.text for finding in record.findings), *record.meters):
         log.info("%s", line)
-    for start, end, _, reason in table.attrs["unusable"]:
+    for start, end, _, reason in record.unusable:
         dated = f"to {end:%Y-%m-%d}" if end == end else f"from {start:%Y-%m-%d}"  # NaT differs from itself
         log.info("The bill %s is not shown. %s", dated, reason)
     flags = table["estimated"].map({True: "true", False: "false"})

@@ -63,15 +63,14 @@ def read_log(
     if len({name_key(name) for name in (time, *columns.values())}) <= len(columns):
         raise InputError(f"One column is named for two roles: {', '.join([time, *columns.values()])}. Name each once.")
     series = read_series(source, time, list(columns.values()), timezone, date_order)
-    where, notes = series.attrs["source"], list(series.attrs["notes"])
-    table = pd.DataFrame({"indoor": np.nan} | {role: series[name] for role, name in columns.items()})
-    for role in _CONVERSIONS.keys() & columns.keys():
-        table[role] = _in_si(table[role], role, series.attrs["units"][columns[role]], where, notes)
+    where, notes = series.source, list(series.findings)
+    table = pd.DataFrame({"indoor": np.nan} | {role: series.values[name] for role, name in columns.items()})
+    for role in filter(columns.__contains__, _CONVERSIONS):
+        table[role] = _in_si(table[role], role, series.labels[columns[role]], where, notes)
     table = _bridged(table, notes)
     if table.empty:
         raise InputError(f"{where}: no row has all of {', '.join(columns.values())}. Check the columns.")
-    origin = series.attrs["origin"]
-    log = Log(table, origin and pd.Timestamp(origin), tuple(Finding("log", note) for note in sorted(notes)))
+    log = Log(table, series.origin, tuple(notes))
     if len(log) > _AMPLE_ROWS and indoor is not None:
         minutes = next((m for m in _COARSER_MINUTES if 60 * m * _AMPLE_ROWS >= len(log) * log.step), 60)
         log = log.averaged(60.0 * minutes) if 60 * minutes > 1.5 * log.step else log
@@ -80,12 +79,12 @@ def read_log(
     return log
 
 
-def _in_si(values: pd.Series, role: str, header: str, where: str, notes: list[str]) -> pd.Series:
+def _in_si(values: pd.Series, role: str, header: str, where: str, notes: list[Finding]) -> pd.Series:
     """A column in °C, W or W/m², converted only if its header names another unit."""
     pattern, unit, wanted, factor, offset = _CONVERSIONS[role]
     if re.search(pattern, header, re.IGNORECASE):
         values = values * factor + offset
-        notes.append(f"The {role} column was converted from {unit} to {wanted}.")
+        notes.append(Finding("log.unit_converted", f"The {role} column was converted from {unit} to {wanted}."))
     if role == "heating" and re.search(r"(?<![a-z])([km]?(wh|j)|btu\W*h?r?|therms?)\W*$", header, re.IGNORECASE):
         raise InputError(f"{where}: column {header!r} is not in watts. Give the mean power over each step, in W or kW.")
     if wanted != "°C":
@@ -96,11 +95,16 @@ def _in_si(values: pd.Series, role: str, header: str, where: str, notes: list[st
             "Convert it, or end its header with (°F) if it is in Fahrenheit."
         )
     if (impossible := values.notna() & ~values.between(*_POSSIBLE)).any():
-        notes.append(f"{role.capitalize()} temperatures beyond ±70 °C were taken as missing: {impossible.sum():,}.")
+        notes.append(
+            Finding(
+                "log.impossible_values",
+                f"{role.capitalize()} temperatures beyond ±70 °C were taken as missing: {impossible.sum():,}.",
+            )
+        )
     return values.mask(impossible)
 
 
-def _bridged(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+def _bridged(table: pd.DataFrame, notes: list[Finding]) -> pd.DataFrame:
     """The rows whose inputs are known or can be interpolated, with `restart` marking those that follow a gap."""
     seconds = table.index.to_series()
     for name in table.columns.drop("indoor"):
@@ -108,12 +112,17 @@ def _bridged(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         longest = max(longest_step(known.dropna().diff().median()), 0 if name == "heating" else _WEATHER_GAP)
         if (short := known.isna() & (known.bfill() - known.ffill() <= longest)).any():
             table = table.assign(**{name: table[name].mask(short, table[name].interpolate("index"))})
-            notes.append(f"Missing {name} values that were interpolated: {short.sum():,}.")
+            notes.append(Finding("log.interpolated", f"Missing {name} values that were interpolated: {short.sum():,}."))
     complete = table.drop(columns="indoor").notna().all(axis=1)
     if not complete.all():
-        notes.append(f"Rows left out for want of an input: {(~complete).sum():,}.")
+        notes.append(Finding("log.rows_left_out", f"Rows left out for want of an input: {(~complete).sum():,}."))
     steps = seconds[complete].diff()
     restart = steps.isna() | (steps > longest_step(steps.median())) | ~complete.shift(fill_value=True)[complete]
     if restart.sum() > 1:
-        notes.append(f"Gaps in the log, after which the temperatures of the network start afresh: {restart.sum() - 1}.")
+        notes.append(
+            Finding(
+                "log.gaps",
+                f"Gaps in the log, after which the temperatures of the network start afresh: {restart.sum() - 1}.",
+            )
+        )
     return table[complete].assign(restart=restart)

@@ -2,14 +2,59 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from calibration.readers.figures import Figures
+from calibration.readers.numbers import NumberText
 from simulators.errors import InputError
 from simulators.suggest import nearest
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a file says about its table, besides the names of the columns.
+
+    Attributes:
+        units: By column, what stood in a row under its name or after the number in its cells.
+        repeated: By column, a name that stands more than once, as the file spells it.
+        headings: By column, the text above its name and the name of its sheet.
+        preamble: The cells of the rows above the names.
+        from_1904: Whether day numbers count from 1904.
+        private: Whether cells may be account numbers or addresses, which no message may quote.
+        repeats_allowed: Whether the reader tells columns of one name apart by other means.
+    """
+
+    units: Mapping[str, str] = field(default_factory=dict)
+    repeated: Mapping[str, str] = field(default_factory=dict)
+    headings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    preamble: tuple[tuple[str, ...], ...] = ()
+    from_1904: bool = False
+    private: bool = False
+    repeats_allowed: bool = False
+
+
+class Table(pd.DataFrame):
+    """A DataFrame that knows the file it came from, as `source`, and that file's `header`. So do its slices."""
+
+    _metadata = ["source", "header"]  # noqa: RUF012
+    source: str = "The table"
+    header: Header = Header()
+
+    @property
+    def _constructor(self) -> type["Table"]:
+        return Table
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, source: str = "The table", header: Header | None = None) -> "Table":
+        """A table as it is, or any other DataFrame under this name."""
+        if isinstance(frame, Table) and frame.source != cls.source and header is None:
+            return frame
+        table = cls(frame)
+        table.source, table.header = frame.attrs.get("source", source), header or cls.header
+        return table
 
 
 def name_key(name: object) -> str:
@@ -25,8 +70,8 @@ def name_words(name: object) -> list[str]:
 
 def label(table: pd.DataFrame, column: str) -> str:
     """A column's name as the file spells it, followed by any unit that stood under it or in its cells."""
-    spelt = table.attrs.get("repeated", {}).get(column, column)
-    return f"{spelt} {table.attrs.get('units', {}).get(column, '')}".strip()
+    header = Table.of(table).header
+    return f"{header.repeated.get(column, column)} {header.units.get(column, '')}".strip()
 
 
 def suggestion(name: str, known: Iterable[object]) -> str:
@@ -40,6 +85,7 @@ def find_column(table: pd.DataFrame, name: str) -> str:
 
     An empty name means the first column that has none.
     """
+    table = Table.of(table)
     name = name or next((column for column in table if str(column).startswith("Unnamed: ")), "")
     wanted = name_key(name)
     found = [name] if name in table.columns else [column for column in table if name_key(column) == wanted]
@@ -47,10 +93,10 @@ def find_column(table: pd.DataFrame, name: str) -> str:
     if len(found) == 1:
         return found[0]
     if found:
-        raise InputError(f"{_source(table)}: more than one column could be {name!r}. Give its name in full.")
+        raise InputError(f"{table.source}: more than one column could be {name!r}. Give its name in full.")
     names = ", ".join(repr(str(column)[:40]) for column in table.columns[:20])
-    hint = "" if table.attrs.get("private") else f"{suggestion(name, table.columns)} The columns are {names}."
-    raise InputError(f"{_source(table)}: there is no column {name!r}.{hint or ' Check its spelling.'}")
+    hint = "" if table.header.private else f"{suggestion(name, table.columns)} The columns are {names}."
+    raise InputError(f"{table.source}: there is no column {name!r}.{hint or ' Check its spelling.'}")
 
 
 def numbers(table: pd.DataFrame, name: str, missing: bool = False) -> np.ndarray:
@@ -58,13 +104,14 @@ def numbers(table: pd.DataFrame, name: str, missing: bool = False) -> np.ndarray
 
     Args:
         table: From `read_table`, or any DataFrame.
-        name: As for `find_column`. One that stands twice is refused, unless the caller sets `attrs["told_apart"]`.
+        name: As for `find_column`. One that stands twice is refused.
         missing: Whether an empty cell is NaN rather than an error.
     """
+    table = Table.of(table)
     column = find_column(table, name)
-    if column in table.attrs.get("repeated", ()) and not table.attrs.get("told_apart"):
-        name = f"the same as column {_named(table, column)}" if table.attrs.get("private") else repr(column)
-        raise InputError(f"{_source(table)}: two columns are called {name}. Rename or delete one.")
+    if column in table.header.repeated and not table.header.repeats_allowed:
+        name = f"the same as column {_named(table, column)}" if table.header.private else repr(column)
+        raise InputError(f"{table.source}: two columns are called {name}. Rename or delete one.")
     cells = table[column]
     values = cells.to_numpy(float, na_value=np.nan) if pd.api.types.is_numeric_dtype(cells) else _parse(table, column)
     if np.isinf(values).any():
@@ -77,40 +124,37 @@ def numbers(table: pd.DataFrame, name: str, missing: bool = False) -> np.ndarray
 def fault(table: pd.DataFrame, column: str, wrong: np.ndarray | pd.Series, problem: str) -> InputError:
     """The error for the first of the cells marked `wrong`, whose `problem` is a predicate and a remedy.
 
-    A table with `attrs["private"]` may hold account numbers and addresses, so its cells are never quoted.
+    The cells of a private table are never quoted.
     """
+    table = Table.of(table)
     rows = np.flatnonzero(wrong)
     value = table[column].iloc[rows[0]]
-    hidden = table.attrs.get("private") or pd.isna(value) or value == ""
+    hidden = table.header.private or pd.isna(value) or value == ""
     subject = "the cell" if hidden else repr(str(value)[:40])
     others = f" The same goes for {len(rows) - 1:,} more." if len(rows) > 1 else ""
     return InputError(
-        f"{_source(table)}, row {table.index[rows[0]]}, column {_named(table, column)}: {subject} {problem}{others}"
+        f"{table.source}, row {table.index[rows[0]]}, column {_named(table, column)}: {subject} {problem}{others}"
     )
 
 
 def _parse(table: pd.DataFrame, column: str) -> np.ndarray:
-    figures = Figures.of(table[column].astype(str).fillna("").str.strip())
+    figures = NumberText.of(table[column].astype(str).fillna("").str.strip())
     if not figures.marks:
         point, comma = figures.fits.values()
         if not (point | comma).all():
             raise fault(table, column, ~(point | comma), "is not a number. Correct it or delete the row.")
         rarer = ~point if point.sum() >= comma.sum() else ~comma
         raise fault(table, column, rarer, "has another decimal mark than the rest. Use points or commas throughout.")
-    if (len(figures.marks) == 1 or not figures.doubtful.any()) and (values := figures.read(set(), ";")) is not None:
+    if (len(figures.marks) == 1 or not figures.ambiguous.any()) and (values := figures.read(set(), ";")) is not None:
         return values
     raise fault(
         table,
         column,
-        figures.doubtful,
+        figures.ambiguous,
         "is ambiguous: its mark could be a decimal mark or a thousands separator. Remove the thousands separators, "
         "or give one number of the column a fourth decimal.",
     )
 
 
-def _source(table: pd.DataFrame) -> str:
-    return table.attrs.get("source", "The table")
-
-
-def _named(table: pd.DataFrame, column: str) -> str:
-    return f"{table.columns.get_loc(column) + 1}" if table.attrs.get("private") else repr(column)
+def _named(table: Table, column: str) -> str:
+    return f"{table.columns.get_loc(column) + 1}" if table.header.private else repr(column)

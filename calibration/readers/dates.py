@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from dateutil import parser
 
-from calibration.readers.columns import fault, name_words
-from calibration.readers.figures import is_missing
+from calibration.readers.columns import Table, fault, name_words
+from calibration.readers.numbers import is_missing
 from simulators.errors import InputError
 
 type DateOrder = Literal["day-first", "month-first", "year-first"]
@@ -51,7 +51,7 @@ def read_dates(
     readings: dict[str, dict[str, np.ndarray]] = {name: {} for name in ([order] if order else _ORDERS)}
     offsets, given = {}, {}
     for column in columns:
-        days, offsets[column], given[column] = _column(table, column, list(readings))
+        days, offsets[column], given[column] = _column(Table.of(table), column, list(readings))
         if {"utc", "gmt"} & set(name_words(column)) and not re.search(r"[+-]\s*\d", column):
             offsets[column] = np.nan_to_num(offsets[column])
         if not missing and not given[column].all():
@@ -96,14 +96,12 @@ def _ambiguous(table: pd.DataFrame, valid: dict[str, pd.DataFrame]) -> InputErro
     )
 
 
-def _column(
-    table: pd.DataFrame, column: str, orders: list[str]
-) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
+def _column(table: Table, column: str, orders: list[str]) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
     """A column's times under each order (NaT where unreadable), its UTC offsets, and which cells are filled."""
     cells = table[column]
     if pd.api.types.is_numeric_dtype(cells):
         values = cells.to_numpy(float)
-        times, offsets = _from_numbers(values, 24107 if table.attrs.get("from_1904") else 25569)
+        times, offsets = _from_numbers(values, 24107 if table.header.from_1904 else 25569)
         return dict.fromkeys(orders, times), offsets, ~np.isnan(values)
     text = cells.astype(str).fillna("").str.slice(0, 80).str.lower()
     if not text.str.isascii().all():
@@ -116,7 +114,7 @@ def _column(
     # Long series repeat their days and their times of day, so each is parsed once.
     (day_codes, days), (clock_codes, clocks) = day_text.factorize(), clock_text.factorize()
     if len(days) > MAX_DAYS:
-        raise InputError(f"{table.attrs.get('source')}: the file is past the limit of {MAX_DAYS:,} different days.")
+        raise InputError(f"{table.source}: the file is past the limit of {MAX_DAYS:,} different days.")
     since_midnight, offsets = _clock(pd.Series(clocks).replace("", "0"))
     parsed = [_day(day, orders) for day in days]
     times_by_order = {

@@ -1,45 +1,5 @@
-"""Weather from another source, put on the footing of the weather that a model was calibrated in.
+"""The audit's name for `match_bias`."""
 
-Calibration absorbs the bias of estimated sun, wind and sky, which is several per cent of a home's heating. It would
-come back in any prediction for weather in which other quantities are estimated.
-"""
+from calibration.readers.weather import match_bias as on_footing_of
 
-from collections.abc import Set
-from dataclasses import replace
-
-import numpy as np
-import pandas as pd
-
-from simulators.weather import Weather
-
-_SCALED = ("ghi", "dni", "dhi", "ghi_infrared", "wind_speed", "pressure")
-_ESTIMATED = "What the weather of the bills lacks was estimated here in the same way, so that the two compare."
-_ADJUSTED = "What is estimated here was scaled, month by month, to agree with the measured weather of the bills."
-
-
-def on_footing_of(weather: Weather, reference: Weather) -> Weather:
-    """`weather` as the source of `reference` would have given it. If the two are alike, it is returned as it is."""
-    ours, theirs = set(weather.estimated), set(reference.estimated)
-    if theirs - ours:
-        hourly = _without(weather, ours | theirs)
-        estimated = tuple(sorted(ours | theirs))
-        weather = replace(weather, hourly=hourly, estimated=estimated, notes=(*weather.notes, _ESTIMATED))
-    if names := [name for name in _SCALED if name in ours - theirs]:
-        measured, guessed = (
-            hours[names].groupby(pd.DatetimeIndex(hours.index).month).mean()
-            for hours in (reference.hourly, _without(reference, ours | theirs))
-        )
-        ratios = (measured / guessed).clip(0.25, 4).reindex(pd.DatetimeIndex(weather.hourly.index).month).fillna(1)
-        hourly = weather.hourly.assign(**{name: weather.hourly[name] * ratios[name].to_numpy() for name in names})
-        weather = replace(weather, hourly=hourly, estimated=reference.estimated, notes=(*weather.notes, _ADJUSTED))
-    return weather
-
-
-def _without(weather: Weather, names: Set[str]) -> pd.DataFrame:
-    """The hourly values, with these estimated from the others."""
-    from calibration.readers.synthesis import daily_cycle, estimate  # pvlib is slow to import
-
-    hourly = weather.hourly.assign(**dict.fromkeys(names, np.nan))
-    if "temp_air" in names:
-        hourly["temp_air"] = daily_cycle(weather.hourly[["temp_air"]].resample("D").mean())["temp_air"]
-    return estimate(hourly, weather.latitude, weather.longitude, weather.altitude, weather.utc_offset)
+__all__ = ["on_footing_of"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from calibration.readers.figures import is_missing
+from calibration.readers.numbers import is_missing
 
 _CALENDAR = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun"
 _DATUM = rf"(?i)[$€£¥(+−–., -]{{0,4}}[0-9０-９]|(?:{_CALENDAR})[a-z]{{0,6}}[ ,./-]+(?:[a-z]{{3,9}}\.? )?\d"

@@ -1,18 +1,20 @@
 """Logger files: a column of times and columns of measurements."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from calibration.readers.clocks import read_stamps
-from calibration.readers.columns import fault, find_column, label, name_words, numbers
+from calibration.readers.columns import Table, fault, find_column, label, name_words, numbers
 from calibration.readers.dates import DateOrder
 from calibration.readers.files import Source
 from calibration.readers.tables import read_table
 from calibration.words import counted
 from simulators.errors import InputError
+from simulators.findings import Finding
 
 _SECONDS_IN = {
     "ms|msec|milliseconds?": 1e-3,
@@ -24,13 +26,33 @@ _SECONDS_IN = {
 _MISSING_CODES = (-999, -999.9, -9999, -99999)
 
 
+@dataclass(frozen=True, eq=False)
+class TimeSeries:
+    """Measurements against time.
+
+    Attributes:
+        values: The columns under the names asked for, NaN where missing, indexed by increasing seconds: the file's
+            own, or since the first stamp.
+        source: The file, for messages.
+        origin: The first stamp in standard time, if the file has stamps.
+        labels: Each column's name with its unit, as the file gives them.
+        findings: What was dropped or assumed.
+    """
+
+    values: pd.DataFrame
+    source: str
+    origin: pd.Timestamp | None
+    labels: Mapping[str, str]
+    findings: tuple[Finding, ...]
+
+
 def read_series(
     path: Source,
     time: str,
     columns: Sequence[str],
     timezone: str | None = None,
     date_order: DateOrder | None = None,
-) -> pd.DataFrame:
+) -> TimeSeries:
     """Read measurements against time. Steps may be uneven, rows in any order and values missing.
 
     Args:
@@ -39,11 +61,6 @@ def read_series(
         columns: The columns of measurements.
         timezone: The IANA zone of stamps that follow daylight saving and state no offset.
         date_order: How to read 01/02/03, if the file does not settle it.
-
-    Returns:
-        The columns under the names asked for, NaN where missing, indexed by increasing seconds: the file's own, or
-        since the first stamp. `attrs` holds the `source`, the `origin` (that first stamp in standard time, as ISO
-        text, or None), each column's header with its unit as `units`, and `notes`.
     """
     table = read_table(path)
     time = find_column(table, time)
@@ -57,27 +74,27 @@ def read_series(
     copies = pd.concat([pd.Series(seconds, table.index), values], axis=1).duplicated().to_numpy()
     if (clash := pd.Index(seconds).duplicated() & ~copies).any():
         raise fault(table, time, clash, "repeats an earlier time with other values. Delete one of the two rows.")
-    notes = [f"Dropped {counted(copies.sum(), 'exact duplicate')}."] if copies.any() else []
-    notes += ["Codes such as -9999 were taken as missing values."] if coded.any(axis=None) else []
+    notes = [Finding("log.duplicates", f"Dropped {counted(copies.sum(), 'exact duplicate')}.")] if copies.any() else []
+    if coded.any(axis=None):
+        notes.append(Finding("log.missing_codes", "Codes such as -9999 were taken as missing values."))
     series = values.set_axis(pd.Index(seconds, name="seconds"))[~copies].sort_index()
     units = {name: label(table, find_column(table, name)) for name in columns}
-    series.attrs = {"source": table.attrs["source"], "origin": origin, "units": units, "notes": tuple(notes)}
-    return series
+    return TimeSeries(series, table.source, origin, units, tuple(notes))
 
 
 def _seconds(
-    table: pd.DataFrame, time: str, timezone: str | None, date_order: DateOrder | None
-) -> tuple[np.ndarray, str | None]:
+    table: Table, time: str, timezone: str | None, date_order: DateOrder | None
+) -> tuple[np.ndarray, pd.Timestamp | None]:
     cells = table[time]
     if pd.api.types.is_numeric_dtype(cells) and not _are_dates(cells):
         return numbers(table, time) * _unit_of_time(table, time), None
     if not pd.api.types.is_numeric_dtype(cells) and cells.str.fullmatch(r"\d+([.,]\d+)?").mean() > 0.5:
         return numbers(table, time), None  # names the cell that is no number
     times, _ = read_stamps(table, time, date_order).standard(timezone)
-    return (times - times.min()).dt.total_seconds().to_numpy(), times.min().isoformat()
+    return (times - times.min()).dt.total_seconds().to_numpy(), times.min()
 
 
-def _unit_of_time(table: pd.DataFrame, time: str) -> float:
+def _unit_of_time(table: Table, time: str) -> float:
     """The seconds in the first unit that the header names, as in "hours since start"; one if it names none."""
     header = label(table, time)
     bracketed = name_words(" ".join(re.findall(r"[(\[](.*?)[)\]]", header)))

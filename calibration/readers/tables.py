@@ -7,15 +7,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from calibration.readers.columns import name_key
-from calibration.readers.figures import Figures
+from calibration.readers.columns import Header, Table, name_key
 from calibration.readers.files import Source, read_source
 from calibration.readers.grids import Grid, read_grids
 from calibration.readers.layout import find_layout
+from calibration.readers.numbers import NumberText
 from simulators.errors import InputError
 
+MAX_PREAMBLE = 100
 
-def read_table(path: Source) -> pd.DataFrame:
+
+def read_table(path: Source) -> Table:
     """Read a table from CSV or other delimited text, or from the largest sheet of a workbook.
 
     Titles, notes, empty rows, totals and repeated headers are dropped. Read the columns through
@@ -23,13 +25,12 @@ def read_table(path: Source) -> pd.DataFrame:
 
     Returns:
         Columns of numbers as floats (NaN where empty) and all others as text, indexed by the file's own row numbers.
-        `attrs` holds the `source`, any `units` that stood under a name or in its cells, the `repeated` names as the
-        file spells them, and each column's `headings`: the text above its name, and the name of its sheet.
+        It is a DataFrame that remembers its `source`, for messages.
     """
     return largest(read_tables(*read_source(path)))
 
 
-def read_tables(content: bytes, path: str | Path) -> list[pd.DataFrame]:
+def read_tables(content: bytes, path: str | Path) -> list[Table]:
     """As `read_table`, for bytes that have been read already, and for every sheet that holds a table."""
     tables = [table for grid in read_grids(content, path) if (table := _table(grid)) is not None]
     if not tables:
@@ -40,15 +41,15 @@ def read_tables(content: bytes, path: str | Path) -> list[pd.DataFrame]:
     return tables
 
 
-def largest(tables: list[pd.DataFrame]) -> pd.DataFrame:
+def largest(tables: list[Table]) -> Table:
     """The table with the most cells, or the first of equals."""
     table = max(tables, key=lambda table: table.size)
     if len(tables) > 1:
-        logging.getLogger(__name__).warning("Several sheets hold a table. Reading %s.", table.attrs["source"])
+        logging.getLogger(__name__).warning("Several sheets hold a table. Reading %s.", table.source)
     return table
 
 
-def _table(grid: Grid) -> pd.DataFrame | None:
+def _table(grid: Grid) -> Table | None:
     if grid.cells.empty:
         return None
     cells = pd.DataFrame({place: column.str.strip() for place, column in grid.cells.items()})
@@ -60,9 +61,9 @@ def _table(grid: Grid) -> pd.DataFrame | None:
     filled = [place for place, name in enumerate(header) if name or (body[place] != "").any()]
     # A long column whose first cells are not numbers is text, and need not be searched to its end.
     rows = {
-        place: 100 if len(body) > 1000 and not Figures.of(body[place].iloc[:100]).marks else None for place in filled
+        place: 100 if len(body) > 1000 and not NumberText.of(body[place].iloc[:100]).marks else None for place in filled
     }
-    figures = {place: Figures.of(body[place].iloc[: rows[place]]) for place in filled}
+    figures = {place: NumberText.of(body[place].iloc[: rows[place]]) for place in filled}
     marks = {mark for column in figures.values() if len(column.marks) == 1 for mark in column.marks}
     named = [place for place, name in enumerate(header) if name]
     counts, seen = Counter(map(name_key, header)), Counter[str]()
@@ -91,9 +92,11 @@ def _table(grid: Grid) -> pd.DataFrame | None:
     table = pd.DataFrame(columns, index=body.index.rename("row"))
     if _ends_in_sums(table):
         table = table.iloc[:-1]
-    table.attrs = {"source": grid.source, "units": units, "repeated": repeated, "from_1904": grid.from_1904}
-    table.attrs["headings"] = headings
-    return table
+    preamble = tuple(map(tuple, cells.iloc[: min(layout.header, MAX_PREAMBLE)].to_numpy(object)))
+    table.attrs = {"source": grid.source}
+    found = Table.of(table, grid.source, Header(units, repeated, headings, preamble, grid.from_1904))
+    found.attrs = table.attrs
+    return found
 
 
 def _ends_in_sums(table: pd.DataFrame) -> bool:

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from calibration.bills import prepare_bills, read_bills, read_intervals
+from calibration.bills import Options, load_intervals, prepare_bills, read_bills, read_intervals
 from simulators.errors import InputError
 from tests.readers.samples import green_button, hours, saved
 
@@ -24,7 +24,7 @@ def test_a_feed_of_two_fuels(tmp_path, offset):
         "2024-03-21,2024-04-18,29.3071,False",
     ]
     days = read_bills(path, fuel="electricity")
-    assert (days["start"].dt.day.tolist(), days["kwh"].tolist(), days.attrs["step_hours"]) == ([1, 2], [12, 12], 1)
+    assert (days["start"].dt.day.tolist(), days["kwh"].tolist(), days.record.step_hours) == ([1, 2], [12, 12], 1)
 
 
 def test_a_feeds_hours_are_put_on_the_weathers_clock(tmp_path):
@@ -74,9 +74,10 @@ def test_quarter_hours_on_a_clock_with_daylight_saving(tmp_path, first, hours_th
 
 def test_power_stamped_at_the_end_of_each_half_hour_with_a_hole():
     table = pd.DataFrame({"Interval end": pd.date_range("2024-01-01 00:30", periods=6, freq="30min"), "kW": 4.0})
-    hourly = read_intervals(table.drop(index=2))
+    read = load_intervals(table.drop(index=2), Options())
+    hourly = read.rows
     assert (hourly["start"].dt.hour.tolist(), hourly["kwh"].tolist()) == ([0, 2], [4, 4])
-    assert "1 hour" in hourly.attrs["notes"][0]
+    assert "1 hour" in read.findings[0].text
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,7 @@ def test_units(read, unit, fuel, kwh):
 def test_energy_wins_over_volume_and_the_file_over_the_option(read):
     assert rows(read("End date,Days,CCF,Therms|2024-01-31,31,90,100", "ccf"), THERM) == MONTHS[:1]
     volume = "start,end,usage|2024-01-01,2024-01-31,10"
-    assert "1.038" in read(volume, "ccf").attrs["notes"][0]
+    assert "1.038" in read(volume, "ccf").record.findings[0].text
     assert rows(read(volume, "m3", calorific_value=10)) == MONTHS[:1]
 
 

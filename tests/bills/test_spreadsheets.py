@@ -41,7 +41,7 @@ def test_each_fuel_takes_its_own_column(read, text, gas):
 def test_rates_are_added_up(read, names):
     bills = read(f"start,end,{names},Day rate p/kWh,kWh/day|{DATES}200,300,31,16")
     assert bills["kwh"].tolist() == [500]
-    assert "rates was added up" in bills.attrs["notes"][0]
+    assert "rates was added up" in bills.record.findings[0].text
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def dates(cells, order=None):
 
 def log(folder, stamps, header="time", **options):
     text = f"{header},Ti\n" + "".join(f"{stamp},{n}.5\n" for n, stamp in enumerate(stamps))
-    return read_series(saved(folder, text), "time", ["ti"], **options)
+    return read_series(saved(folder, text), "time", ["ti"], **options).values
 
 
 SPELLINGS = ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m-%d-%y", "%d-%b-%y", "%B %d, %Y", "%Y%m%d"]
@@ -88,7 +88,7 @@ def test_an_unknown_unit_of_time_is_refused(tmp_path):
 def test_date_and_time_in_two_columns_that_run_through_midnight(tmp_path):
     series = log(tmp_path, ["01/02/2024,22:00", "01/02/2024,23:00", "02/02/2024,00:00"], "date,time")
     assert series.index.tolist() == [0, 3600, 7200]
-    assert series.attrs["origin"] == "2024-02-01T22:00:00"
+    assert read_series(next(tmp_path.iterdir()), "time", ["ti"]).origin == pd.Timestamp("2024-02-01 22:00")
 
 
 @pytest.mark.parametrize("start", ["2024-03-09 22:00", "2024-11-02 22:00"])
@@ -112,7 +112,7 @@ def test_a_wrong_zone(tmp_path):
 
 def test_copies_and_codes_are_noted_and_clashes_refused(tmp_path):
     series = read_series(saved(tmp_path, ",a\n0,1\n60,-9999\n120,\n180,2\n180,2\n"), "", ["a"])
-    np.testing.assert_array_equal(series["a"], [1, np.nan, np.nan, 2])
-    assert len(series.attrs["notes"]) == 2
+    np.testing.assert_array_equal(series.values["a"], [1, np.nan, np.nan, 2])
+    assert [finding.code for finding in series.findings] == ["log.duplicates", "log.missing_codes"]
     with pytest.raises(InputError, match=r"row 4.*repeats an earlier time"):
         log(tmp_path, [0, 60, 60])

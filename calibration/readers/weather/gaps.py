@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from calibration.readers.clocks import HOUR
-from calibration.readers.observations import POSSIBLE
+from calibration.readers.weather.observations import POSSIBLE
 from calibration.words import counted, listed
+from simulators.findings import Finding
 
 LINE_HOURS = 6
 SHORT_HOURS = 72
@@ -24,7 +25,7 @@ _WORDS = {
 
 def fill(
     measured: pd.DataFrame, site: dict[str, float]
-) -> tuple[pd.DataFrame, list[str], tuple[tuple[pd.Timestamp, pd.Timestamp], ...]]:
+) -> tuple[pd.DataFrame, list[Finding], tuple[tuple[pd.Timestamp, pd.Timestamp], ...]]:
     """Make hourly values complete.
 
     A hole of up to six hours is bridged by a line, and one of up to three days from the same hour of the days on
@@ -53,19 +54,27 @@ def fill(
     notes = []
     if (short := holes["temp_air"] & ~long).any():
         notes.append(
-            f"The temperature was filled in for {counted(short.sum(), 'hour')}, the first on "
-            f"{short.idxmax():%Y-%m-%d}, from the times around. The longest gap was {lengths[short].max()} h."
+            Finding(
+                "weather.temperature_filled",
+                f"The temperature was filled in for {counted(short.sum(), 'hour')}, the first on "
+                f"{short.idxmax():%Y-%m-%d}, from the times around. The longest gap was {lengths[short].max()} h.",
+            )
         )
     if (others := (holes & hourly.notna()).any(axis=1) & ~holes["temp_air"]).any():
-        notes.append(f"Missing sun, humidity, pressure or wind was filled in for {counted(others.sum(), 'hour')}.")
+        notes.append(
+            Finding(
+                "weather.values_filled",
+                f"Missing sun, humidity, pressure or wind was filled in for {counted(others.sum(), 'hour')}.",
+            )
+        )
     if gaps:
         spans = listed((f"{start:%Y-%m-%d} to {end - HOUR:%Y-%m-%d}" for start, end in gaps), most=5)
-        notes.append(f"The weather has long gaps, which no bill may need: {spans}.")
+        notes.append(Finding("weather.long_gaps", f"The weather has long gaps, which no bill may need: {spans}."))
     if hourly.isna().any(axis=None):
-        from calibration.readers.synthesis import estimate  # pvlib is slow to import
+        from calibration.readers.weather.estimation import estimate  # pvlib is slow to import
 
         if (lacking := hourly[~long].isna()).any(axis=None):
-            notes.append(_estimated(lacking))
+            notes.append(Finding("weather.estimated", _estimated(lacking)))
         hourly = estimate(hourly, **site)
     return hourly, notes, gaps
 

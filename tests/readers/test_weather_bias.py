@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 
 from calibration.audit.reading import load_study
-from calibration.readers.footing import on_footing_of
-from calibration.readers.weather import read_weather
+from calibration.readers.weather import match_bias, read_weather
 
 
 @pytest.fixture(scope="module")
@@ -19,19 +18,19 @@ def pair():
 
 def test_measured_weather_is_reduced_to_what_the_reference_holds(pair):
     full, daily = pair
-    reduced = on_footing_of(full, daily).hourly.drop(columns="wind_direction")
+    reduced = match_bias(full, daily).hourly.drop(columns="wind_direction")
     pd.testing.assert_frame_equal(reduced, daily.hourly[reduced.columns], atol=1e-6, check_freq=False)
 
 
 def test_estimates_are_scaled_to_a_measured_reference(pair):
     full, daily = pair
     names = ["ghi", "dni", "wind_speed"]
-    scaled, measured = (each.hourly[names].resample("MS").mean() for each in (on_footing_of(daily, full), full))
+    scaled, measured = (each.hourly[names].resample("MS").mean() for each in (match_bias(daily, full), full))
     assert scaled.to_numpy() == pytest.approx(measured.to_numpy())
 
 
 def test_weather_of_the_same_kind_is_left_alone(pair):
-    assert all(on_footing_of(each, each) is each for each in pair)
+    assert all(match_bias(each, each) is each for each in pair)
 
 
 def test_a_studys_typical_year_is_on_the_footing_of_its_billed_years(pair):

@@ -25,7 +25,7 @@ def is_missing(cells: pd.Series) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Figures:
+class NumberText:
     """A column of text, made ready to be read as numbers.
 
     Attributes:
@@ -39,13 +39,13 @@ class Figures:
     fits: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, cells: pd.Series) -> "Figures":
+    def of(cls, cells: pd.Series) -> "NumberText":
         """Prepare stripped text cells."""
         missing = is_missing(cells)
         digits, unit = cells.mask(missing, "") if missing.any() else cells, ""
         point = missing | digits.str.fullmatch(_PLAIN).to_numpy(bool)
         if not point.all():
-            digits, unit = _undress(digits, missing)
+            digits, unit = _strip_units(digits, missing)
             point = missing | digits.str.fullmatch(_SPELLINGS["."]).to_numpy(bool)
         return cls(digits, unit, {".": point, ",": missing | digits.str.fullmatch(_SPELLINGS[","]).to_numpy(bool)})
 
@@ -55,7 +55,7 @@ class Figures:
         return {mark for mark, fits in self.fits.items() if fits.all()}
 
     @property
-    def doubtful(self) -> np.ndarray:
+    def ambiguous(self) -> np.ndarray:
         """Cells such as 1.234, which are a thousand times larger under one mark than under the other."""
         return self.digits.str.fullmatch(_EITHER).to_numpy(bool)
 
@@ -63,15 +63,15 @@ class Figures:
         """The numbers, or None if a cell is no number or nothing in the file settles the decimal mark."""
         if len(self.marks) < 2:
             return self._under(*self.marks) if self.marks else None
-        doubtful = self.doubtful
-        if not doubtful.any():
+        ambiguous = self.ambiguous
+        if not ambiguous.any():
             return self._under(".")
         if len(marks_elsewhere) == 1:
             return self._under(*marks_elsewhere)
-        used = self.digits[doubtful].iloc[0][-4]
+        used = self.digits[ambiguous].iloc[0][-4]
         small = np.abs(self._under(used))
-        whole = small[~doubtful & (small > 0)]
-        if whole.size and np.median(whole) > 10 * np.median(small[doubtful]):  # 645 beside 1.234
+        whole = small[~ambiguous & (small > 0)]
+        if whole.size and np.median(whole) > 10 * np.median(small[ambiguous]):  # 645 beside 1.234
             return None if used == "." and separator != ";" else self._under("." if used == "," else ",")
         return None if separator == ";" or (separator in "\t|" and used == ",") else self._under(".")
 
@@ -80,7 +80,7 @@ class Figures:
         return digits.str.replace(",", ".").replace("", "nan").to_numpy(object).astype(float)
 
 
-def _undress(cells: pd.Series, missing: np.ndarray) -> tuple[pd.Series, str]:
+def _strip_units(cells: pd.Series, missing: np.ndarray) -> tuple[pd.Series, str]:
     if not cells.str.isascii().all():
         cells = cells.str.normalize("NFKC").str.replace("[−–]", "-", regex=True).str.replace("’", "'")
     money = "$" if cells.str.contains("[$€£¥]").any() else ""

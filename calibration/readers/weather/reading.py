@@ -7,13 +7,14 @@ import pandas as pd
 
 from calibration.readers.clocks import DAY, HOUR
 from calibration.readers.dates import DateOrder
-from calibration.readers.epw import is_epw, read_epw
 from calibration.readers.files import Source, read_source
-from calibration.readers.gaps import fill
-from calibration.readers.observations import Observations
-from calibration.readers.stations import read_station
 from calibration.readers.tables import largest, read_tables
+from calibration.readers.weather.epw import is_epw, read_epw
+from calibration.readers.weather.gaps import fill
+from calibration.readers.weather.observations import Observations
+from calibration.readers.weather.stations import read_station
 from simulators.errors import InputError
+from simulators.findings import Finding
 from simulators.text import decode
 from simulators.weather import Weather
 
@@ -33,6 +34,7 @@ def read_weather(
     timezone: str | None = None,
     date_order: DateOrder | None = None,
     typical: bool = False,
+    needs_sun: bool = True,
 ) -> Weather:
     """Read EPW files, or tables of hourly or daily weather, in any order.
 
@@ -70,13 +72,13 @@ def read_weather(
     lacking = measured.reindex(columns=hourly.columns.drop("wind_direction")).isna().mean() > 0.75
     lacking["temp_air"] = all(part.daily and "temp_range" not in part.values for part in parts)
     notes = list(dict.fromkeys([*notes, *filled, *assumed]))
-    return Weather(hourly, **site, notes=tuple(notes), gaps=gaps, estimated=tuple(lacking.index[lacking]))
+    return Weather(hourly, **site, findings=tuple(notes), gaps=gaps, estimated=tuple(lacking.index[lacking]))
 
 
-def _join(parts: list[Observations]) -> tuple[pd.DataFrame, list[str]]:
+def _join(parts: list[Observations]) -> tuple[pd.DataFrame, list[Finding]]:
     """The measured hours of all files. Readings within one hour, or one day of a daily file, are averaged."""
     frames: list[pd.DataFrame] = []
-    notes = [note for part in parts for note in part.notes]
+    notes = [note for part in parts for note in part.findings]
     for part in parts:
         values = part.values.groupby(level=0).mean()
         known = values.index[values["temp_air"].notna()]
@@ -86,10 +88,15 @@ def _join(parts: list[Observations]) -> tuple[pd.DataFrame, list[str]]:
             raise _too_long(part.source, known)
         values = values.loc[known[0] : known[-1]]
         if part.daily:
-            from calibration.readers.synthesis import USUAL_RANGE, daily_cycle  # pvlib is slow to import
+            from calibration.readers.weather.estimation import USUAL_RANGE, daily_cycle  # pvlib is slow to import
 
             swing = "between its minimum and maximum" if "temp_range" in values else f"of {USUAL_RANGE:g} K"
-            notes.append(f"The temperatures are daily. Each day was given a swing {swing}, warmest at 15:00.")
+            notes.append(
+                Finding(
+                    "weather.daily",
+                    f"The temperatures are daily. Each day was given a swing {swing}, warmest at 15:00.",
+                )
+            )
             values = daily_cycle(values)
         for other, earlier in zip(parts, frames, strict=False):
             differs = (values["temp_air"] - earlier["temp_air"]).abs() > 0.5
@@ -119,7 +126,7 @@ def _stated_site(parts: list[Observations]) -> dict[str, float]:
     return site
 
 
-def _complete(site: dict[str, float], temperature: pd.Series) -> tuple[dict[str, float], list[str]]:
+def _complete(site: dict[str, float], temperature: pd.Series) -> tuple[dict[str, float], list[Finding]]:
     """Assume what nobody has said about the site."""
     site, notes = dict(site), []
     located = "latitude" in site and "longitude" in site
@@ -128,8 +135,11 @@ def _complete(site: dict[str, float], temperature: pd.Series) -> tuple[dict[str,
         south = season.get(1, 0) > season.get(3, float("inf"))
         site["latitude"] = -MIDDLE_LATITUDE if south else MIDDLE_LATITUDE
         notes.append(
-            f"No latitude was given, so the sun is that of {MIDDLE_LATITUDE:g}° {'south' if south else 'north'}. "
-            "Set weather.latitude and weather.longitude."
+            Finding(
+                "weather.latitude_assumed",
+                f"No latitude was given, so the sun is that of {MIDDLE_LATITUDE:g}° {'south' if south else 'north'}. "
+                "Set weather.latitude and weather.longitude.",
+            )
         )
     site.setdefault("longitude", 15 * site.get("utc_offset", 0.0))
     site.setdefault("utc_offset", float(round(site["longitude"] / 15)))
@@ -140,7 +150,9 @@ def _complete(site: dict[str, float], temperature: pd.Series) -> tuple[dict[str,
         side = "west" if site["longitude"] < 0 else "east"
         basis = f"from a coarse map, at longitude {abs(site['longitude']):.0f}° {side}"
         basis = basis if located else "for want of a position"
-        notes.append(f"The altitude was taken as {site['altitude']:.0f} m, {basis}.")
+        notes.append(
+            Finding("weather.altitude_assumed", f"The altitude was taken as {site['altitude']:.0f} m, {basis}.")
+        )
     return site, notes
 
 

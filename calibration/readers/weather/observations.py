@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from simulators.errors import InputError
+from simulators.findings import Finding
 
 TYPICAL_YEAR = 2017
 """The dates that a typical year is given: no leap year, and one that starts on a Sunday, as most EPW files do."""
@@ -34,14 +35,14 @@ class Observations:
         source: The file, for messages.
         daily: Whether a row is a day rather than an hour.
         site: Those of `latitude`, `longitude`, `altitude` and `utc_offset` that the file states.
-        notes: What was assumed in reading it. They never name the file.
+        findings: What was assumed in reading it. They never name the file.
     """
 
     values: pd.DataFrame
     source: str
     daily: bool = False
     site: dict[str, float] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
     def without_codes(self) -> "Observations":
         """The same, with missing-value codes as NaN."""

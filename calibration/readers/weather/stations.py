@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from calibration.readers.clocks import DAY, HOUR, read_stamps, standard_offset, time_column, usual_step
-from calibration.readers.columns import find_column, label, name_key, name_words, numbers
+from calibration.readers.columns import Table, find_column, label, name_key, name_words, numbers
 from calibration.readers.dates import DateOrder
-from calibration.readers.observations import Observations
+from calibration.readers.weather.observations import Observations
 from calibration.words import counted
 from simulators.errors import InputError
+from simulators.findings import Finding
 
 _TEMPERATURE = r"temperat|\btemp\b|dry ?bulb|\b(t|ta|te|t2m|tavg|tmean|tmax|tmin|tout|text|oat|tmp[cf]|temp[cf])\b"
 _NOT_OUTDOOR = (
@@ -31,7 +32,7 @@ _WIND = {r"\bm s\b|^wind speed$|ws10m": 1, r"km ?h|kph": 1 / 3.6, r"mph": 0.4470
 
 
 def read_station(
-    table: pd.DataFrame,
+    table: Table,
     column: str | None,
     unit: str | None,
     longitude: float | None,
@@ -39,7 +40,7 @@ def read_station(
     date_order: DateOrder | None,
 ) -> Observations:
     """Read a table of weather. The arguments are those of `read_weather`."""
-    source = table.attrs["source"]
+    source = table.source
     times, utc_offset, clock = _times(table, longitude, timezone, date_order)
     step = usual_step(times)
     if step > DAY or len(table) < 2:
@@ -51,13 +52,23 @@ def read_station(
     scale, notes = _scale(table, chosen[0], readings[0], unit, times.max() - times.min())
     if (blank := _false_zeros(readings[0], times, scale)).any():
         readings[:, blank] = np.nan
-        notes.append(f"Taken as missing: {counted(blank.sum(), 'temperature')} of exactly 0 amid warm weather.")
+        notes.append(
+            Finding(
+                "weather.false_zeros",
+                f"Taken as missing: {counted(blank.sum(), 'temperature')} of exactly 0 amid warm weather.",
+            )
+        )
     values = {"temp_air": _celsius(readings, scale).mean(axis=0)}
     if (
         np.isfinite(top := np.nanmax(readings[0], initial=-np.inf))
         and (readings[0] == top).sum() > 10 + len(table) / 50
     ):
-        notes.append(f"The temperatures stop at {top:g} °{scale}: warmer days are understated, and so is cooling.")
+        notes.append(
+            Finding(
+                "weather.capped",
+                f"The temperatures stop at {top:g} °{scale}: warmer days are understated, and so is cooling.",
+            )
+        )
     alone = sum(bool(re.search(_TEMPERATURE, text)) for text in words.values()) <= 3  # not several stations
     if step == DAY and alone and len(extremes := _extremes(words)) == 2:
         low, high = (_celsius(numbers(table, name, missing=True), scale) for name in extremes)
@@ -70,7 +81,7 @@ def read_station(
 
 
 def _times(
-    table: pd.DataFrame, longitude: float | None, timezone: str | None, order: DateOrder | None
+    table: Table, longitude: float | None, timezone: str | None, order: DateOrder | None
 ) -> tuple[pd.Series, float | None, set[str]]:
     """Each row's standard time, that clock's UTC offset if known, and the columns that gave them."""
     keys = {name_key(name): name for name in table}
@@ -84,7 +95,7 @@ def _times(
     elif name := time_column(table):
         stamps, used = read_stamps(table, name, order), {name}
     else:
-        raise InputError(f'{table.attrs["source"]}: no column holds dates. Name that column "date" or "time".')
+        raise InputError(f'{table.source}: no column holds dates. Name that column "date" or "time".')
     wanted = standard_offset(timezone, stamps.shown.iloc[0].year) if timezone else None
     if usual_step(stamps.shown) >= DAY - HOUR:  # a day keeps the date that it shows
         return stamps.shown.dt.floor("D"), wanted, used
@@ -93,7 +104,7 @@ def _times(
     return *stamps.standard(timezone, wanted, strict=False), used
 
 
-def _temperature_columns(table: pd.DataFrame, words: dict[str, str]) -> list[str]:
+def _temperature_columns(table: Table, words: dict[str, str]) -> list[str]:
     """The one column of outdoor temperature, or a day's minimum and maximum."""
     named = [
         name for name, text in words.items() if re.search(_TEMPERATURE, text) and not re.search(_NOT_OUTDOOR, text)
@@ -133,8 +144,8 @@ def _named_scale(text: str) -> str | None:
 
 
 def _scale(
-    table: pd.DataFrame, column: str, readings: np.ndarray, unit: str | None, span: pd.Timedelta
-) -> tuple[str, list[str]]:
+    table: Table, column: str, readings: np.ndarray, unit: str | None, span: pd.Timedelta
+) -> tuple[str, list[Finding]]:
     """C, F or K: from the header or the option, else from the values if only one fits. The values must agree."""
     where = f"{table.attrs['source']}, column {column!r}"
     if unit is not None and _named_scale(unit) is None:
@@ -152,7 +163,12 @@ def _scale(
     if stated in possible:
         return stated, []
     if stated is None and len(possible) == 1:
-        return possible[0], [f"The temperatures have no unit. From their range they were read as °{possible[0]}."]
+        return possible[0], [
+            Finding(
+                "weather.unit_inferred",
+                f"The temperatures have no unit. From their range they were read as °{possible[0]}.",
+            )
+        ]
     cause = f"cannot be outdoor air in °{stated}" if stated else "do not show their unit"
     raise InputError(
         f"{where}: the temperatures, mostly {cold:.0f} to {warm:.0f}, {cause}. "
@@ -172,7 +188,7 @@ def _celsius(readings: np.ndarray, scale: str) -> np.ndarray:
     return {"C": readings, "F": (readings - 32) / 1.8, "K": readings - 273.15}[scale]
 
 
-def _other_columns(table: pd.DataFrame, words: dict[str, str], scale: str) -> dict[str, np.ndarray]:
+def _other_columns(table: Table, words: dict[str, str], scale: str) -> dict[str, np.ndarray]:
     """Sun, humidity and wind, where one column has the name and its unit is certain. The rest is estimated later."""
     values = {}
     for quantity, pattern in _OTHERS.items():

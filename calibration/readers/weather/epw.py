@@ -10,10 +10,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from calibration.readers.columns import fault, numbers
+from calibration.readers.columns import Table, fault, numbers
 from calibration.readers.files import MAX_ROWS, check_limit
-from calibration.readers.observations import Observations
+from calibration.readers.weather.observations import Observations
 from simulators.errors import InputError
+from simulators.findings import Finding
 from simulators.weather import EPW_FIELDS
 
 _FIELDS = {"year": 0, "month": 1, "day": 2, "hour": 3} | EPW_FIELDS
@@ -37,8 +38,7 @@ def read_epw(text: str, source: str, typical: bool) -> Observations:
     separator = location[1]
     table = _rows(text[first.start() :], separator, source)
     table.index += text.count("\n", 0, first.start()) + 1
-    table = table.dropna(how="all")
-    table.attrs["source"] = source
+    table = Table.of(table.dropna(how="all"), source)
     parts = {name: numbers(table, name) for name in ("year", "month", "day", "hour")}
     hours = parts.pop("hour")
     days = pd.to_datetime(pd.DataFrame(parts).clip(0, 9999), errors="coerce")
@@ -51,10 +51,14 @@ def read_epw(text: str, source: str, typical: bool) -> Observations:
     notes = []
     if not typical and (kind := _TYPICAL.search(" ".join(location[2].split(separator)[3:4]))):
         notes.append(
-            f"The weather dated {days.iloc[0].year} calls itself a typical year ({kind[1][:10]}). It was taken as that "
-            "year's weather; if the bills saw other weather, the results are off."
+            Finding(
+                "weather.typical_year",
+                f"The weather dated {days.iloc[0].year} calls itself a typical year ({kind[1][:10]}). It was taken as "
+                "that "
+                "year's weather; if the bills saw other weather, the results are off.",
+            )
         )
-    return Observations(values, source, site=_site(location[2], separator, source), notes=tuple(notes))
+    return Observations(values, source, site=_site(location[2], separator, source), findings=tuple(notes))
 
 
 def _rows(text: str, separator: str, source: str) -> pd.DataFrame:
