@@ -33,7 +33,7 @@ CASES = {
     "feed": (FEED, bills),
     "sheet": (SHEET, bills),
     "intervals": (HOURLY, lambda path: read_intervals(path)["kwh"]),
-    "series": (HOURLY, lambda path: read_series(path, "time", ["kWh"]).index),
+    "series": (HOURLY, lambda path: read_series(path, "time", ["kWh"]).values.index),
     "station": (HOURLY, lambda path: read_weather(path, altitude=0).hourly),
     "epw": (epw(hours("2021-01-01", "2021-01-02")), lambda path: read_weather(path).hourly),
 }
