@@ -2,14 +2,14 @@ from .base import Check
 from .defaults import run_checks
 from .direct import DirectPosterior, calibrate_directly
 from .discrepancy import check_discrepancy
-from .edges import check_prior_edges
 from .emulator import check_emulator, next_runs
-from .identifiability import check_identifiability
-from .measurement import Instrument, next_measurement
 from .outliers import check_outliers
+from .parameters.edges import check_prior_edges
+from .parameters.identifiability import check_identifiability
+from .parameters.measurement import Instrument, next_measurement
+from .parameters.screening import screen
+from .parameters.sensitivity import check_prior_sensitivity
 from .prediction import check_prediction
-from .screening import screen
-from .sensitivity import check_prior_sensitivity
 from .wording import Wording
 
 __all__ = [

@@ -7,12 +7,12 @@ import pandas as pd
 
 from calibration.checks.base import Check
 from calibration.checks.discrepancy import check_discrepancy
-from calibration.checks.edges import check_prior_edges
 from calibration.checks.emulator import check_emulator
-from calibration.checks.identifiability import check_identifiability
 from calibration.checks.outliers import check_outliers
+from calibration.checks.parameters.edges import check_prior_edges
+from calibration.checks.parameters.identifiability import check_identifiability
+from calibration.checks.parameters.sensitivity import check_prior_sensitivity
 from calibration.checks.prediction import check_prediction
-from calibration.checks.sensitivity import check_prior_sensitivity
 from calibration.checks.wording import PLAIN, Wording
 from calibration.jit import one_blas_thread
 from calibration.koh.result import Calibration

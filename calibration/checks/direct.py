@@ -12,8 +12,8 @@ from scipy import special
 
 from calibration.checks.importance import BATCH, sample_scores
 from calibration.jit import one_blas_thread
-from calibration.koh.conditioning import Draws
 from calibration.koh.data import OBSERVATIONS
+from calibration.koh.posterior.conditioning import Draws
 from calibration.priors import Prior, as_prior
 from calibration.storage import stats
 from simulators.errors import InputError

@@ -7,7 +7,6 @@ from calibration.checks.base import Check
 from calibration.checks.moments import by_meter, moments, of_meter
 from calibration.checks.wording import PLAIN, Wording
 from calibration.koh.algebra import kernels
-from calibration.koh.algebra.space import HEAP
 from calibration.koh.emulator import Emulator
 from calibration.koh.prediction import spread_over
 from calibration.koh.result import Calibration
@@ -86,7 +85,7 @@ def _remaining(emulator: Emulator, candidates: pd.DataFrame) -> np.ndarray:
     data = emulator.data
     runs = np.unique(data.theta, axis=0)
     points = np.ascontiguousarray(((np.vstack([runs, candidates[data.parameters]]) - data.centre) / data.half_range).T)
-    joint = kernels.over_runs(HEAP, points, np.zeros(len(points)), emulator.vector, data.options, 0)[0][:-1, :-1]
+    joint = kernels.over_runs(points, np.zeros(len(points)), emulator.vector, data.options, 0)[0][:-1, :-1]
     root = np.linalg.cholesky(joint)[len(runs) :, len(runs) :]
     return root @ root.T
 

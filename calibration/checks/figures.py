@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from calibration import plotting
-from calibration.dynamic.interval_plots import plot_overview
+from calibration.dynamic.interval.plots import plot_overview
 from calibration.koh.prediction import spread_over
 from calibration.plotting import BAND, BLUE, GREEN, GREY, INK, LIGHT, ORANGE, RED, SERIES, figure, legend, styled
 
 _Z90 = 1.645
-_MOST_ROWS, _MOST_SERIES = 40, 4
+_MAX_ROWS, _MAX_SERIES = 40, 4
 
 
 def _percent() -> FuncFormatter:
@@ -64,7 +64,7 @@ def _scale(table: pd.DataFrame, column: str) -> pd.Series:
 
 @styled
 def _identifiability(table: pd.DataFrame) -> Figure:
-    shown = table.nlargest(_MOST_ROWS, "narrowed").sort_values("kind", ascending=False, kind="stable")
+    shown = table.nlargest(_MAX_ROWS, "narrowed").sort_values("kind", ascending=False, kind="stable")
     fig, ax = _rows(shown["label"])
     for verdict, name, colour in [("learned", "Learned", BLUE), ("partly", "Partly", ORANGE), ("not", "Not", LIGHT)]:
         if len(rows := np.flatnonzero(shown["verdict"] == verdict)):
@@ -79,7 +79,7 @@ def _identifiability(table: pd.DataFrame) -> Figure:
 @styled
 def _next_measurement(table: pd.DataFrame) -> Figure:
     values = table.pivot_table("narrowed", "measurement", "answer", sort=False).head(6)
-    fig, ax = _bars(values[values.max().nlargest(_MOST_SERIES).index])
+    fig, ax = _bars(values[values.max().nlargest(_MAX_SERIES).index])
     ax.set_xlabel("Range narrowed by")
     ax.xaxis.set_major_formatter(_percent())
     return fig
@@ -88,7 +88,7 @@ def _next_measurement(table: pd.DataFrame) -> Figure:
 @styled
 def _prior_sensitivity(table: pd.DataFrame) -> Figure:
     values = table.pivot_table("shifted", "prior", "answer", sort=False)
-    values = values[values.abs().max().nlargest(_MOST_SERIES).index]
+    values = values[values.abs().max().nlargest(_MAX_SERIES).index]
     fig, ax = _bars(values.loc[values.abs().max(axis=1).nlargest(6).index])
     ax.axvline(0, color=GREY, lw=0.6)
     ax.set_xlabel("Move, in standard deviations, if this prior is raised")
@@ -97,7 +97,7 @@ def _prior_sensitivity(table: pd.DataFrame) -> Figure:
 
 @styled
 def _prior_edges(table: pd.DataFrame) -> Figure:
-    shown = table[table["share"].rank(ascending=False, method="first") <= _MOST_ROWS]
+    shown = table[table["share"].rank(ascending=False, method="first") <= _MAX_ROWS]
     fig, ax = _rows(shown["label"], 0.17)
     colours = np.where(shown["pressed"], RED, BLUE)
     for start in (0, 0.975):
@@ -151,7 +151,7 @@ def _discrepancy(table: pd.DataFrame) -> Figure:
 
 @styled
 def _screening(table: pd.DataFrame) -> Figure:
-    shown = table.head(_MOST_ROWS)
+    shown = table.head(_MAX_ROWS)
     fig, (sobol, morris) = _rows(shown["label"], 0.24, columns=2)
     rows = np.arange(len(shown))
     sobol.barh(rows, shown["total"], 0.7, color=LIGHT, label="With interactions")

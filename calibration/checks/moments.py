@@ -12,7 +12,7 @@ from calibration.koh.prediction import spread_over
 from calibration.koh.result import Calibration
 from calibration.priors import Prior
 
-DRAWS, LEAST_DRAWS = 400, 25
+DRAWS, MIN_DRAWS = 400, 25
 _WORK = 3e9  # the checks use fewer draws where each costs more than its share of these operations
 _ELEMENTS = 4e6
 
@@ -42,7 +42,7 @@ def moments(calibration: Calibration, meter: str) -> Moments:
         draws = calibration.draws(meter)
         data, o = draws.data, len(draws.data.z)
         work = o**3 + (len(data.y) ** 3 if calibration.method == "joint" else 0)
-        count = int(np.clip(min(_WORK / work, _ELEMENTS / o**2), LEAST_DRAWS, DRAWS))
+        count = int(np.clip(min(_WORK / work, _ELEMENTS / o**2), MIN_DRAWS, DRAWS))
         draws = draws[spread_over(len(draws), count)]
         mean, eta = draws.eta(data.x)
         observed = draws.observed(mean, eta, draws.delta(data.x, data.delta_weights)(draws))

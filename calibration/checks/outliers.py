@@ -12,7 +12,7 @@ from calibration.words import listed
 
 LEVEL = 0.005
 """The chance that a meter with normal errors has any observation called outlying."""
-_MOST = 20
+_MAX_OUTLIERS = 20
 
 
 def check_outliers(calibration: Calibration, words: Wording = PLAIN) -> Check:
@@ -68,7 +68,7 @@ def find_outliers(residual: np.ndarray, covariance: np.ndarray, freedom: float =
         return pull / diagonal, -np.sign(pull) * special.ndtri(tail)
 
     kept, removed, count = np.arange(n), [], 0
-    for step in range(min(max(n // 4, int(n > 2)), _MOST)):
+    for step in range(min(max(n // 4, int(n > 2)), _MAX_OUTLIERS)):
         size = np.abs(judge(kept)[1])
         count = step + 1 if size.max() > limit else count
         removed.append(kept[size.argmax()])

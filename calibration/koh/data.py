@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from calibration.koh.columns import read_columns
-from calibration.koh.layout import arrange, locate, snap
 from calibration.koh.meter import Meter
+from calibration.koh.tables.columns import read_columns
+from calibration.koh.tables.layout import arrange, locate, snap
 from calibration.readers.columns import find_column
 from simulators.errors import InputError
 

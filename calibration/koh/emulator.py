@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from calibration.koh.algebra import kernels, moments
-from calibration.koh.algebra.space import HEAP
 from calibration.koh.data import MeterData, emulator_vector
-from calibration.koh.layout import snap
+from calibration.koh.tables.layout import snap
 from calibration.readers.columns import numbers
 from simulators.errors import InputError
 
@@ -101,16 +100,14 @@ class Emulator:
     def _covariances(self, arrays: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """K_t over the runs and K_x over the sites, from `MeterData.emulator_arrays`."""
         vector, options, centre = self.vector, self.data.options, np.zeros(len(self.data.parameters))
-        k_t = kernels.over_runs(HEAP, arrays["runs"], centre, vector, options, 0)[0]
-        return k_t[:-1, :-1].copy(), kernels.over_sites(HEAP, arrays["sites"], vector, options)[0]
+        k_t = kernels.over_runs(arrays["runs"], centre, vector, options, 0)[0]
+        return k_t[:-1, :-1].copy(), kernels.over_sites(arrays["sites"], vector, options)[0]
 
     def factored(self) -> dict[str, np.ndarray]:
         """What the held likelihood takes of the emulator."""
         arrays = self.data.emulator_arrays(self.data.x)
-        _, state, _ = self.data.layout.factor(
-            HEAP, *self._covariances(arrays), arrays["y"], arrays["where"], arrays["seen"]
-        )
-        parts = dict(zip(("root", "weights", "reach", "among"), state, strict=True))
+        _, state, _ = self.data.layout.factor(*self._covariances(arrays), arrays["y"], arrays["where"], arrays["seen"])
+        parts = dict(zip(("root", "weights", "cross_sites", "among"), state, strict=True))
         return {"runs": arrays["runs"], "hyper": self.vector} | parts
 
     def leave_one_out(self) -> tuple[np.ndarray, np.ndarray]:

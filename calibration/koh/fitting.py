@@ -9,11 +9,11 @@ import pymc as pm
 import xarray as xr
 
 from calibration.compiled import INTERPRETED
-from calibration.koh.conditioning import Draws, draw_beta, predict
 from calibration.koh.data import EMULATOR, OBSERVATIONS, read_meter
 from calibration.koh.emulator import Emulator
 from calibration.koh.meter import Meter
 from calibration.koh.model import LENGTHS, KOHModel, build_model, fit_emulator, free_behind
+from calibration.koh.posterior.conditioning import Draws, draw_beta, predict
 from calibration.koh.prediction import Prediction
 from calibration.koh.result import Calibration
 from calibration.koh.specification import Tables

@@ -26,12 +26,12 @@ def defaults(data: MeterData, fixed_scaling: bool = False) -> dict[str, Any]:
     """Wide lognormal priors, scaled by the spread of the outputs and the ranges of x and θ."""
     misfit = data.spread if fixed_scaling else max(data.spread, data.z.std() if len(data.z) else 0)
     ranges = dict(zip(data.inputs, np.ptp(data.sites, axis=0), strict=True))
-    delta_reach = 0.5 * np.sqrt(len(data.delta_inputs))  # distances grow as the root of the number of inputs
+    delta_share = 0.5 * np.sqrt(len(data.delta_inputs))  # distances grow as the root of the number of inputs
     return {
         "rho": Prior.lognormal(1, 1.1),
         "lambda": Prior.lognormal((0.1 * misfit) ** 2, math.e**2),
         "delta_sd": Prior.lognormal(0.2 * misfit, math.e),
-        "delta_length": [Prior.lognormal(delta_reach * ranges[name], 2) for name in data.delta_inputs],
+        "delta_length": [Prior.lognormal(delta_share * ranges[name], 2) for name in data.delta_inputs],
         "eta_sd": Prior.lognormal(0.3 * data.spread, math.e),
         "eta_nugget_theta": Prior.lognormal(1e-5, math.e**2),
         "eta_nugget_x": Prior.lognormal(1e-3, math.e**2),

@@ -18,8 +18,8 @@ from calibration.koh.discrepancy import own_covariance, parameter_directions
 from calibration.koh.emulator import Emulator
 from calibration.koh.meter import Meter
 from calibration.koh.problem import Problem
-from calibration.koh.reach import parameter_priors
 from calibration.koh.specification import Tables, as_meters, specify
+from calibration.koh.tables.design_coverage import parameter_priors
 from calibration.priors import Prior
 from calibration.sampling import optimise
 from calibration.sampling.variables import name_elements, parameter_vector, variable

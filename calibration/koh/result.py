@@ -21,8 +21,8 @@ from calibration.storage import Storable, read_summary, versions, write_summary
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from calibration.koh.conditioning import Draws
     from calibration.koh.emulator import Emulator
+    from calibration.koh.posterior.conditioning import Draws
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,7 +99,7 @@ class Calibration(Storable, Shown):
 
     def draws(self, meter: str | None = None) -> "Draws":
         """One meter's view of the draws, from which `conditioning` computes."""
-        from calibration.koh.conditioning import Draws
+        from calibration.koh.posterior.conditioning import Draws
 
         return Draws(self.problem, self.problem.meter(meter), self._values)
 
@@ -114,7 +114,7 @@ class Calibration(Storable, Shown):
             draws: How many, spread evenly over the posterior draws.
             seed: By default that of the fit.
         """
-        from calibration.koh.conditioning import predict
+        from calibration.koh.posterior.conditioning import predict
 
         return predict(self.draws(meter), x, draws, self.fit.seed if seed is None else seed)
 

@@ -12,7 +12,7 @@ import pandas as pd
 from calibration.koh import hyperpriors
 from calibration.koh.data import EMULATOR, OBSERVATIONS, MeterData, read_meter
 from calibration.koh.meter import Meter
-from calibration.koh.reach import check_observations, parameter_priors
+from calibration.koh.tables.design_coverage import check_observations, parameter_priors
 from calibration.priors import Prior, as_prior
 from calibration.readers.columns import suggestion
 from simulators.errors import InputError

@@ -5,7 +5,7 @@ from SALib.analyze import morris
 from scipy.stats import qmc
 
 from calibration import InputError, Prior, checks, emulate
-from calibration.checks.screening import LEVELS, elementary_effects, trajectories
+from calibration.checks.parameters.screening import LEVELS, elementary_effects, trajectories
 
 RANGES = dict.fromkeys("abc", (-np.pi, np.pi))
 ISHIGAMI = pd.DataFrame({"first": [0.3139, 0.4424, 0], "total": [0.5576, 0.4424, 0.2437]}, list("abc"))

@@ -14,9 +14,9 @@ from benchmarks import dense
 from calibration import Meter, build_model
 from calibration.compiled import INTERPRETED
 from calibration.koh.algebra import likelihood
-from calibration.koh.conditioning import Draws, draw_beta, predict
 from calibration.koh.data import KERNELS, OBSERVATIONS, emulator_vector, read_meter
 from calibration.koh.emulator import Emulator, eta_moments
+from calibration.koh.posterior.conditioning import Draws, draw_beta, predict
 from calibration.koh.problem import Problem
 from calibration.sampling.native import Density
 

@@ -6,9 +6,9 @@ import pymc as pm
 import pytest
 
 from calibration.compiled import INTERPRETED
-from calibration.koh import extension
-from calibration.koh.conditioning import predict
 from calibration.koh.emulator import Emulator
+from calibration.koh.posterior import extension
+from calibration.koh.posterior.conditioning import predict
 from tests.koh.test_algebra import random_case, repeated
 
 

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from benchmarks import problems
 from calibration.koh.algebra import kernels, likelihood, linalg
-from calibration.koh.algebra.space import HEAP
 from calibration.koh.data import read_meter
 from calibration.koh.meter import Meter
 
@@ -25,9 +24,9 @@ def test_products_match_numpy(rows, inner, columns):
     rng = np.random.default_rng([rows, inner, columns])
     a, b = rng.normal(size=(rows, inner)), rng.normal(size=(inner, columns))
     wider = np.hstack([a, np.ones((rows, 3))])
-    close(linalg.dot(HEAP, wider, b), a @ b)
-    close(linalg.tdot(HEAP, a.T.copy(), b), a @ b)
-    close(linalg.dott(HEAP, wider, b.T.copy()), a @ b)
+    close(linalg.dot(wider, b), a @ b)
+    close(linalg.tdot(a.T.copy(), b), a @ b)
+    close(linalg.dott(wider, b.T.copy()), a @ b)
     close(linalg.inner(a, a), np.sum(a * a))
     close(linalg.add(wider.copy(), 2.0, a), np.hstack([3 * a, np.ones((rows, 3))]))
 
@@ -40,11 +39,11 @@ def test_factors_match_numpy(size, count):
     half, rows = rng.normal(size=(size + 1, size + 1)), rng.normal(size=(count, size + 1))
     whole = half @ half.T + np.eye(size + 1)
     covariance = whole[:size, :size]
-    root, log_determinant = linalg.whitener(HEAP, whole, size)
+    root, log_determinant = linalg.whitener(whole, size)
     close(root, np.linalg.inv(np.linalg.cholesky(covariance)))
     close(log_determinant, np.linalg.slogdet(covariance)[1])
-    close(linalg.inverse(HEAP, root), np.linalg.inv(covariance))
-    white, solved = linalg.solve(HEAP, root, rows)
+    close(linalg.inverse(root), np.linalg.inv(covariance))
+    white, solved = linalg.solve(root, rows)
     close(white, rows[:, :size] @ root.T)
     close(solved, np.linalg.solve(covariance, rows[:, :size].T).T)
 
@@ -52,16 +51,16 @@ def test_factors_match_numpy(size, count):
 @pytest.mark.parametrize("size", [5, linalg.SMALL + 1])
 @pytest.mark.parametrize("fault", [-1.0, 0.0, np.nan])
 def test_a_matrix_with_no_factor_has_no_determinant(size, fault):
-    assert np.isnan(linalg.whitener(HEAP, np.diag([*np.ones(size - 1), fault]), size)[1])
+    assert np.isnan(linalg.whitener(np.diag([*np.ones(size - 1), fault]), size)[1])
 
 
 def test_correlations_are_exact_to_rounding_at_every_distance():
     points = np.r_[np.geomspace(1e-9, 24, 5000), 1e9, np.nan, 0][None]
-    found = kernels.correlate(HEAP, points, np.ones(1), 0.0, points.size - 1)[0]
+    found = kernels.correlate(points, np.ones(1), 0.0, points.size - 1)[0]
     np.testing.assert_allclose(found, np.exp(-0.5 * points**2), rtol=5e-16, atol=1e-130)
 
 
-@pytest.mark.parametrize("size", [(30, 31, 5), (70, 67, 5)], ids=["fills its space", "too large for it"])
+@pytest.mark.parametrize("size", [(30, 31, 5), (70, 67, 5)], ids=["small", "large"])
 def test_the_gradient_of_a_larger_grid_matches_finite_differences(size):
     data, _ = read_meter(Meter("z", *problems.simulated(*size)), "", "squared-exponential")
     extents, spread = np.ptp(data.sites, axis=0), data.spread

@@ -26,7 +26,6 @@ from calibration.dynamic.interval.bands import Band
 from calibration.jit import jit
 from calibration.koh.algebra.kernels import over_runs, pull_theta
 from calibration.koh.algebra.linalg import dot, dott
-from calibration.koh.algebra.space import HEAP, reserve
 from calibration.priors import Prior
 from calibration.sampling.variables import parameter_vector
 
@@ -58,11 +57,11 @@ def coordinates_density(
         table: For each coordinate: its band, the readings' value, w̄, σ², d_max, log(d/d_max) and its weight.
     """
     d, m = runs.shape
-    rho, gradient, space = parameters[d], np.zeros(len(parameters)), reserve()
-    last, points, parts = over_runs(space, runs, parameters, hyper, options, m)
-    white = dott(space, last, root)
-    unknown = last[0, m] - dott(space, white, white)[0, 0]
-    shift, shift_bar = dott(space, white, weights), np.empty((1, len(table)))
+    rho, gradient = parameters[d], np.zeros(len(parameters))
+    last, points, parts = over_runs(runs, parameters, hyper, options, m)
+    white = dott(last, root)
+    unknown = last[0, m] - dott(white, white)[0, 0]
+    shift, shift_bar = dott(white, weights), np.empty((1, len(table)))
     value, unknown_bar = 0.0, 0.0
     for j in range(len(table)):
         at, mean, size = d + 1 + 3 * int(table[j, 0]), table[j, 2] + shift[0, j], table[j, 3]
@@ -78,10 +77,10 @@ def coordinates_density(
         gradient[at] += twice_bar * mimicked / parameters[at]
         gradient[at + 1] += twice_bar * mimicked * table[j, 5]
         gradient[at + 2] += twice_bar * gained / parameters[at + 2]
-    white_bar = dot(space, shift_bar, weights)
+    white_bar = dot(shift_bar, weights)
     for i in range(m):
         white_bar[0, i] -= 2 * unknown_bar * white[0, i]
-    cross_bar, last_bar = dot(space, white_bar, root), np.full((1, m + 1), unknown_bar)
+    cross_bar, last_bar = dot(white_bar, root), np.full((1, m + 1), unknown_bar)
     for i in range(m):
         last_bar[0, i] = cross_bar[0, i]
     pull_theta(points, parts, last_bar, hyper, gradient)
@@ -136,7 +135,7 @@ def mean_simulation(
     names, hyper, options = emulator.data.parameters, emulator.vector, emulator.data.options
     points = _on_scale(emulator, theta[names].to_numpy(float))
     draws = _on_scale(emulator, calibration.theta[names].to_numpy()).T.copy()
-    cross = np.array([over_runs(HEAP, points, draw, hyper, options, len(theta))[0][0, :-1] for draw in draws])
+    cross = np.array([over_runs(points, draw, hyper, options, len(theta))[0][0, :-1] for draw in draws])
     rho = np.ravel(calibration.tree["posterior"][f"{emulator.data.prefix}rho"])
     factors, mean = np.stack([np.ones(len(rho)), rho]) / len(rho), runs.mean(axis=0)
     weights = np.linalg.solve(_among(points, hyper, options), (factors @ cross).T).T
@@ -162,4 +161,4 @@ def _on_scale(emulator: koh.Emulator, theta: np.ndarray) -> np.ndarray:
 
 
 def _among(points: np.ndarray, hyper: np.ndarray, options: np.ndarray) -> np.ndarray:
-    return over_runs(HEAP, points, np.zeros(len(points)), hyper, options, 0)[0][:-1, :-1]
+    return over_runs(points, np.zeros(len(points)), hyper, options, 0)[0][:-1, :-1]

@@ -7,10 +7,9 @@ Points are stored one to a column.
 
 import numpy as np
 
+from calibration.backend.simd import WIDTH, exp_neg, fill, fma, load, sqrt, store, total
 from calibration.jit import jit
-from calibration.koh.algebra.lanes import WIDTH, decay, fill, fma, load, sqrt, store, total
 from calibration.koh.algebra.linalg import add, dot, dott, inner, tdot, whitener
-from calibration.koh.algebra.space import Space, empty, zeros
 
 SD, NUGGET_RUNS, NUGGET_SITES, CONSTANT, LINEAR, LENGTHS = range(6)
 
@@ -19,14 +18,14 @@ type Correlation = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @jit
-def correlate(space: Space, points: np.ndarray, lengths: np.ndarray, code: float, first: int) -> Correlation:
+def correlate(points: np.ndarray, lengths: np.ndarray, code: float, first: int) -> Correlation:
     """The correlation of each point from `first` on with every point. `first` is 0 or the last point."""
     dimensions, count = points.shape
-    scaled = empty(space, dimensions, count)
+    scaled = np.empty((dimensions, count))
     for k in range(dimensions):
         for j in range(count):
             scaled[k, j] = points[k, j] * (1 / lengths[k])
-    value, slope = empty(space, count - first, count), empty(space, count - first, count)
+    value, slope = np.empty((count - first, count)), np.empty((count - first, count))
     for i in range(first, count):
         for j in range(0, count, WIDTH):
             squares = fill(0.0)
@@ -34,11 +33,11 @@ def correlate(space: Space, points: np.ndarray, lengths: np.ndarray, code: float
                 gap = load(scaled, k, j) - scaled[k, i]
                 squares = fma(gap, gap, squares)
             if code == 0:  # squared exponential; the others are Matérn, with code = 2ν
-                found = decay(0.5 * squares)
+                found = exp_neg(0.5 * squares)
                 rate = -0.5 * found
             else:
                 r = sqrt(code * squares)
-                tail = decay(r)
+                tail = exp_neg(r)
                 if code == 5:
                     found, rate = (1.0 + r + r * r / 3.0) * tail, -5 / 6 * (1.0 + r) * tail
                 elif code == 3:
@@ -68,20 +67,20 @@ def pull_lengths(parts: Correlation, bar: np.ndarray, factor: float, lengths: np
 
 @jit
 def over_runs(
-    space: Space, runs: np.ndarray, theta: np.ndarray, hyper: np.ndarray, options: np.ndarray, first: int
+    runs: np.ndarray, theta: np.ndarray, hyper: np.ndarray, options: np.ndarray, first: int
 ) -> tuple[np.ndarray, np.ndarray, Correlation]:
     """K_t = σ²(C + νI) + τ₀² + τ₁² tᵀt over the runs and then θ, from row `first` on; with the points and C."""
     q, m = runs.shape
-    points, chosen = empty(space, q, m + 1), empty(space, q, m + 1 - first)
+    points, chosen = np.empty((q, m + 1)), np.empty((q, m + 1 - first))
     for k in range(q):
         for j in range(m):
             points[k, j] = runs[k, j]
         points[k, m] = theta[k]
         for j in range(m + 1 - first):
             chosen[k, j] = points[k, first + j]
-    parts = correlate(space, points, hyper[LENGTHS:], options[0], first)
+    parts = correlate(points, hyper[LENGTHS:], options[0], first)
     variance, constant, linear = hyper[SD] ** 2, hyper[CONSTANT] ** 2, hyper[LINEAR] ** 2
-    covariance, correlation, gram = empty(space, m + 1 - first, m + 1), parts[0], tdot(space, chosen, points)
+    covariance, correlation, gram = np.empty((m + 1 - first, m + 1)), parts[0], tdot(chosen, points)
     for i in range(m + 1 - first):
         for j in range(0, m + 1, WIDTH):
             store(covariance, i, j, variance * load(correlation, i, j) + constant + linear * load(gram, i, j))
@@ -105,7 +104,6 @@ def pull_theta(points: np.ndarray, parts: Correlation, bar: np.ndarray, hyper: n
 
 @jit
 def pull_runs(
-    space: Space,
     points: np.ndarray,
     parts: Correlation,
     bar: np.ndarray,
@@ -123,14 +121,14 @@ def pull_runs(
     out[SD] = 2 * hyper[SD] * (inner(bar, parts[0]) + hyper[NUGGET_RUNS] * trace + jitter)
     out[NUGGET_RUNS] = hyper[SD] ** 2 * trace
     out[CONSTANT] = 2 * hyper[CONSTANT] * (total(sums) + jitter)
-    out[LINEAR] = 2 * hyper[LINEAR] * (inner(dot(space, points, bar), points) + jitter)
+    out[LINEAR] = 2 * hyper[LINEAR] * (inner(dot(points, bar), points) + jitter)
     pull_lengths(parts, bar, hyper[SD] ** 2, hyper[LENGTHS:], out[LENGTHS:])
 
 
 @jit
-def over_sites(space: Space, sites: np.ndarray, hyper: np.ndarray, options: np.ndarray) -> Correlation:
+def over_sites(sites: np.ndarray, hyper: np.ndarray, options: np.ndarray) -> Correlation:
     """K_x = C + νI, in the place of C."""
-    parts = correlate(space, sites, hyper[len(hyper) - len(sites) :], options[0], np.int64(0))
+    parts = correlate(sites, hyper[len(hyper) - len(sites) :], options[0], np.int64(0))
     for i in range(sites.shape[1]):
         parts[0][i, i] += hyper[NUGGET_SITES] + options[1]
     return parts
@@ -147,17 +145,17 @@ def pull_sites(parts: Correlation, bar: np.ndarray, hyper: np.ndarray, out: np.n
 
 
 @jit
-def orthogonalise(space: Space, correlation: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def orthogonalise(correlation: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The correlation C of δ given that Gᵀδ = 0, and the M for which that is M C Mᵀ (Plumlee 2017)."""
     count, rank = directions.shape
-    pushed = dot(space, correlation, directions)
-    gram = tdot(space, directions, pushed)
+    pushed = dot(correlation, directions)
+    gram = tdot(directions, pushed)
     for k in range(rank):
         gram[k, k] += 1e-8
-    root, _ = whitener(space, gram, rank)
-    white = dott(space, pushed, root)
-    projector = zeros(space, count, count)
+    root, _ = whitener(gram, rank)
+    white = dott(pushed, root)
+    projector = np.zeros((count, count))
     for i in range(count):
         projector[i, i] = 1.0
-    conditioned = add(add(zeros(space, count, count), 1.0, correlation), -1.0, dott(space, white, white))
-    return conditioned, add(projector, -1.0, dott(space, dot(space, white, root), directions))
+    conditioned = add(add(np.zeros((count, count)), 1.0, correlation), -1.0, dott(white, white))
+    return conditioned, add(projector, -1.0, dott(dot(white, root), directions))

@@ -11,7 +11,6 @@ import numpy as np
 from calibration.jit import jit_for_module
 from calibration.koh.algebra.kernels import LENGTHS, over_runs, over_sites, pull_runs, pull_sites, pull_theta
 from calibration.koh.algebra.observations import observe
-from calibration.koh.algebra.space import borrow, reserve
 
 type Likelihood = Callable[..., tuple[float, np.ndarray]]
 
@@ -32,22 +31,22 @@ def joint(layout: Any) -> Likelihood:
         directions: np.ndarray,
         options: np.ndarray,
     ) -> tuple[float, np.ndarray]:
-        (q, m), result, space = runs.shape, np.zeros(len(parameters)), reserve()
-        values, gradient, split = borrow(parameters), borrow(result), 2 * q + LENGTHS + len(sites)
-        hyper, observed = values[q:split], (table, inputs, directions, options)
-        k_t, points, of_runs = over_runs(space, runs, values, hyper, options, np.int64(0))
-        of_sites = over_sites(space, sites, hyper, options)
-        of_y, state, factors = layout.factor(space, k_t, of_sites[0], y, where, seen)
-        mean, covariance, white, solved = layout.predict(space, k_t[m:], len(seen), state)
-        of_z, mean_bar, covariance_bar = observe(space, mean, covariance, values[split:], observed, gradient[split:])
+        (q, m), gradient = runs.shape, np.zeros(len(parameters))
+        split = 2 * q + LENGTHS + len(sites)
+        hyper, observed = parameters[q:split], (table, inputs, directions, options)
+        k_t, points, of_runs = over_runs(runs, parameters, hyper, options, np.int64(0))
+        of_sites = over_sites(sites, hyper, options)
+        of_y, state, factors = layout.factor(k_t, of_sites[0], y, where, seen)
+        mean, covariance, white, solved = layout.predict(k_t[m:], len(seen), state)
+        of_z, mean_bar, covariance_bar = observe(mean, covariance, parameters[split:], observed, gradient[split:])
 
-        last_bar, pulled = layout.pull_row(space, state, solved, mean_bar, covariance_bar)
+        last_bar, pulled = layout.pull_row(state, solved, mean_bar, covariance_bar)
         steps = (state, factors, white, solved, last_bar, pulled)
-        runs_bar, sites_bar = layout.pull_factors(space, k_t, of_sites[0], where, seen, steps)
+        runs_bar, sites_bar = layout.pull_factors(k_t, of_sites[0], where, seen, steps)
         pull_theta(points, of_runs, runs_bar, hyper, gradient)
-        pull_runs(space, points, of_runs, runs_bar, hyper, options, gradient[q:])
+        pull_runs(points, of_runs, runs_bar, hyper, options, gradient[q:])
         pull_sites(of_sites, sites_bar, hyper, gradient[q:])
-        return of_y + of_z if np.isfinite(of_y + of_z) else -np.inf, result
+        return of_y + of_z if np.isfinite(of_y + of_z) else -np.inf, gradient
 
     return likelihood
 
@@ -62,20 +61,19 @@ def held(layout: Any) -> Likelihood:
         hyper: np.ndarray,
         root: np.ndarray,
         weights: np.ndarray,
-        reach: np.ndarray,
+        cross_sites: np.ndarray,
         among: np.ndarray,
         table: np.ndarray,
         inputs: np.ndarray,
         directions: np.ndarray,
         options: np.ndarray,
     ) -> tuple[float, np.ndarray]:
-        (q, m), result, space = runs.shape, np.zeros(len(parameters)), reserve()
-        values, gradient = borrow(parameters), borrow(result)
-        state, observed = (root, weights, reach, among), (table, inputs, directions, options)
-        last, points, of_runs = over_runs(space, runs, values, hyper, options, m)
-        mean, covariance, _, solved = layout.predict(space, last, len(among), state)
-        of_z, mean_bar, covariance_bar = observe(space, mean, covariance, values[q:], observed, gradient[q:])
-        pull_theta(points, of_runs, layout.pull_row(space, state, solved, mean_bar, covariance_bar)[0], hyper, gradient)
-        return of_z if np.isfinite(of_z) else -np.inf, result
+        (q, m), gradient = runs.shape, np.zeros(len(parameters))
+        state, observed = (root, weights, cross_sites, among), (table, inputs, directions, options)
+        last, points, of_runs = over_runs(runs, parameters, hyper, options, m)
+        mean, covariance, _, solved = layout.predict(last, len(among), state)
+        of_z, mean_bar, covariance_bar = observe(mean, covariance, parameters[q:], observed, gradient[q:])
+        pull_theta(points, of_runs, layout.pull_row(state, solved, mean_bar, covariance_bar)[0], hyper, gradient)
+        return of_z if np.isfinite(of_z) else -np.inf, gradient
 
     return likelihood

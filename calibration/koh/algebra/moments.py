@@ -8,14 +8,13 @@ import numpy as np
 from calibration.jit import jit, jit_for_module
 from calibration.koh.algebra.kernels import CONSTANT, LINEAR, correlate, orthogonalise, over_runs, over_sites
 from calibration.koh.algebra.linalg import add
-from calibration.koh.algebra.space import HEAP, Space, reserve, zeros
 
 
 @jit
-def _with_average(space: Space, k_x: np.ndarray, seen: np.ndarray, average: np.ndarray) -> np.ndarray:
+def _with_average(k_x: np.ndarray, seen: np.ndarray, average: np.ndarray) -> np.ndarray:
     """K_x with one more site, the sum of those `seen` with the weights `average`."""
     count = len(k_x)
-    wider = add(zeros(space, count + 1, count + 1), 1.0, k_x)
+    wider = add(np.zeros((count + 1, count + 1)), 1.0, k_x)
     for k in range(len(average)):
         for i in range(count):
             wider[count, i] += average[k] * k_x[seen[k], i]
@@ -53,20 +52,19 @@ def emulator(layout: Any) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
         means, covariances = np.zeros((len(thetas), 1, size)), np.zeros((len(thetas), size, size))
         share, centre = len(thetas) // len(hypers), np.zeros(q)
         for block in range(len(hypers)):
-            hyper, kept = hypers[block], reserve()
-            k_t = over_runs(kept, runs, centre, hyper, options, np.int64(0))[0]
-            k_x = over_sites(kept, sites, hyper, options)[0]
-            k_x = _with_average(kept, k_x, seen, average) if sums else k_x
-            state = layout.factor(kept, k_t, k_x, y, where, targets)[1]
+            hyper = hypers[block]
+            k_t = over_runs(runs, centre, hyper, options, np.int64(0))[0]
+            k_x = over_sites(sites, hyper, options)[0]
+            k_x = _with_average(k_x, seen, average) if sums else k_x
+            state = layout.factor(k_t, k_x, y, where, targets)[1]
             for draw in range(block * share, (block + 1) * share):
-                space = reserve()
-                last, points, _ = over_runs(space, runs, thetas[draw], hyper, options, m)
+                last, points, _ = over_runs(runs, thetas[draw], hyper, options, m)
                 for k in range(count):
                     rows[k, m + k] = variance = hyper[CONSTANT if k == 1 else LINEAR] ** 2
                     for j in range(m + 1):
                         rows[k, j] = last[0, j] if k == 0 else variance * (1.0 if k == 1 else points[k - 2, j])
                     rows[0, m + k] = rows[k, m]
-                found = layout.predict(space, rows, o, state)
+                found = layout.predict(rows, o, state)
                 add(means[draw], 1.0, found[0])
                 add(covariances[draw], 1.0, found[1])
         return means, covariances
@@ -81,8 +79,8 @@ def discrepancy(
     """For each draw, the prior covariance of δ at `inputs`."""
     covariances = np.zeros((len(sds), inputs.shape[1], inputs.shape[1]))
     for draw in range(len(sds)):
-        correlation = correlate(HEAP, inputs, lengths[draw], code, np.int64(0))[0]
+        correlation = correlate(inputs, lengths[draw], code, np.int64(0))[0]
         if directions.size:
-            correlation = orthogonalise(HEAP, correlation, directions)[0]
+            correlation = orthogonalise(correlation, directions)[0]
         add(covariances[draw], sds[draw] ** 2, correlation)
     return covariances

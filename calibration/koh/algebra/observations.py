@@ -5,11 +5,10 @@ Its parameters are one vector: ρ, λ, δ's sd, δ's lengths and, for a user's o
 
 import numpy as np
 
+from calibration.backend.simd import WIDTH, fill, fma, load, store, total
 from calibration.jit import jit
 from calibration.koh.algebra.kernels import correlate, orthogonalise, pull_lengths
-from calibration.koh.algebra.lanes import WIDTH, fill, fma, load, store, total
 from calibration.koh.algebra.linalg import dot, inner, inverse, solve, tdot, whitener
-from calibration.koh.algebra.space import Space, empty
 
 RHO, LAMBDA, DELTA_SD, DELTA_LENGTHS = range(4)
 Z, LEVEL, SCALE, WEIGHT, SIZE = range(5)
@@ -22,7 +21,7 @@ the directions to which δ is orthogonal; and the options."""
 
 @jit
 def observe(
-    space: Space, mean: np.ndarray, covariance: np.ndarray, hyper: np.ndarray, observed: Observed, out: np.ndarray
+    mean: np.ndarray, covariance: np.ndarray, hyper: np.ndarray, observed: Observed, out: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """log N(z | ρη, ρ² cov η + K_δ + λW²), with its adjoints for `mean` (a row) and `covariance` of f.
 
@@ -30,11 +29,11 @@ def observe(
     """
     table, inputs, directions, options = observed
     o, rho, sd, own = table.shape[1], hyper[RHO], hyper[DELTA_SD], DELTA_LENGTHS + len(inputs)
-    parts = correlate(space, inputs, hyper[DELTA_LENGTHS:], options[0], np.int64(0))
+    parts = correlate(inputs, hyper[DELTA_LENGTHS:], options[0], np.int64(0))
     delta = projector = parts[0]
     if directions.size:
-        delta, projector = orthogonalise(space, delta, directions)
-    whole, eta, residual = empty(space, o, o), empty(space, len(mean), o), empty(space, len(mean), o)
+        delta, projector = orthogonalise(delta, directions)
+    whole, eta, residual = np.empty((o, o)), np.empty((len(mean), o)), np.empty((len(mean), o))
     for j in range(0, o, WIDTH):
         scales, sizes = load(table, SCALE, j), load(table, SIZE, j)
         expected = load(table, LEVEL, j) + scales * load(mean, 0, j)
@@ -47,11 +46,11 @@ def observe(
         whole[i, i] += hyper[LAMBDA] * table[WEIGHT, i] ** 2
     for k in range(len(hyper) - own):
         whole[k // o, k % o] += hyper[own + k]
-    root, log_determinant = whitener(space, whole, o)
-    white, alpha = solve(space, root, residual)
-    precision = inverse(space, root)
+    root, log_determinant = whitener(whole, o)
+    white, alpha = solve(root, residual)
+    precision = inverse(root)
 
-    mean_bar, covariance_bar, delta_bar = empty(space, len(mean), o), empty(space, o, o), empty(space, o, o)
+    mean_bar, covariance_bar, delta_bar = np.empty((len(mean), o)), np.empty((o, o)), np.empty((o, o))
     spread = fill(0.0)
     for j in range(0, o, WIDTH):
         scales, sizes, alphas = load(table, SCALE, j), load(table, SIZE, j), load(alpha, 0, j)
@@ -68,6 +67,6 @@ def observe(
         out[own + k] = 0.5 * (alpha[0, k // o] * alpha[0, k % o] - precision[k // o, k % o])
     out[DELTA_SD] = 2 * sd * inner(delta_bar, delta)
     if directions.size:
-        delta_bar = tdot(space, projector, dot(space, delta_bar, projector))
+        delta_bar = tdot(projector, dot(delta_bar, projector))
     pull_lengths(parts, delta_bar, sd * sd, hyper[DELTA_LENGTHS:], out[DELTA_LENGTHS:])
     return -0.5 * (inner(white, white) + log_determinant + o * LOG_TWO_PI), mean_bar, covariance_bar

@@ -5,9 +5,8 @@ It prepares them under a lock that all chains share, so these also let small fit
 
 import numpy as np
 
+from calibration.backend.simd import WIDTH, fill, fma, load, store, total
 from calibration.jit import jit
-from calibration.koh.algebra.lanes import WIDTH, fill, fma, load, store, total
-from calibration.koh.algebra.space import Space, empty, zeros
 
 
 @jit
@@ -35,8 +34,8 @@ def product(a: np.ndarray, b: np.ndarray, flip_a: bool, triangles: bool, out: np
 
 
 @jit
-def transpose(space: Space, matrix: np.ndarray) -> np.ndarray:
-    out = empty(space, matrix.shape[1], matrix.shape[0])
+def transpose(matrix: np.ndarray) -> np.ndarray:
+    out = np.empty((matrix.shape[1], matrix.shape[0]))
     for i in range(matrix.shape[0]):
         for j in range(matrix.shape[1]):
             out[j, i] = matrix[i, j]
@@ -44,10 +43,10 @@ def transpose(space: Space, matrix: np.ndarray) -> np.ndarray:
 
 
 @jit
-def whitener(space: Space, covariance: np.ndarray, root: np.ndarray) -> float:
+def whitener(covariance: np.ndarray, root: np.ndarray) -> float:
     """Fill `root`, which is all zeros, by eliminating in [K | I] row by row. That leaves [U | R], with UᵀU = K."""
     size, log_determinant = len(root), 0.0
-    upper = empty(space, size, size)
+    upper = np.empty((size, size))
     for i in range(size):
         pivot, diagonal = covariance[i, i], i - i % WIDTH
         for k in range(i):
@@ -71,11 +70,11 @@ def whitener(space: Space, covariance: np.ndarray, root: np.ndarray) -> float:
 
 
 @jit
-def solve_row(space: Space, root: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def solve_row(root: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """k Rᵀ and k RᵀR for one row k, and a lower triangle R of any size."""
     size = len(root)
     # Reading R is the whole cost, so each four of its rows serve both products while they are at hand.
-    white, solved = empty(space, len(rows), size), zeros(space, len(rows), size)
+    white, solved = np.empty((len(rows), size)), np.zeros((len(rows), size))
     for i in range(0, size, 4):
         i1, i2, i3 = min(i + 1, size - 1), min(i + 2, size - 1), min(i + 3, size - 1)
         s0 = s1 = s2 = s3 = fill(0.0)

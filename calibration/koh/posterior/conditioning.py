@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from calibration.jit import one_blas_thread
-from calibration.koh import extension
 from calibration.koh.algebra import moments
 from calibration.koh.data import KERNELS, MeterData
 from calibration.koh.emulator import eta_moments, inputs_of
+from calibration.koh.posterior import extension
 from calibration.koh.prediction import Prediction, spread_over
 from calibration.koh.problem import Problem
 from simulators.errors import InputError

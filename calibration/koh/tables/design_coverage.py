@@ -1,4 +1,4 @@
-"""Whether the runs reach as far as the observations and the priors do."""
+"""Whether the runs cover the observations and the priors."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from calibration.koh.data import MeterData
-from calibration.koh.layout import locate
+from calibration.koh.tables.layout import locate
 from calibration.priors import Prior, as_prior
 from simulators.errors import InputError
 
-_MOST_CUT = 0.05
+_MAX_CUT = 0.05
 
 
 def check_observations(data: MeterData, rho: tuple[float, float]) -> list[str]:
@@ -91,13 +91,13 @@ def parameter_priors(meters: Sequence[MeterData], given: Mapping[str, Any]) -> t
             raise InputError(f"The prior on {name!r}: {error}") from None
         margin = (high - low) * np.clip(2 / len(np.unique(columns[0])), 0.1, 0.25)
         lost = 1 - (prior.cdf(high + margin) - prior.cdf(low - margin))
-        if lost > _MOST_CUT:
+        if lost > _MAX_CUT:
             raise InputError(
                 f"The prior on {name!r} ({prior.describe()}) puts {1 - prior.cdf(high) + prior.cdf(low):.0%} of its "
                 f"weight outside the runs, which go from {low:.4g} to {high:.4g}. The emulator knows nothing there. "
                 "Narrow the prior, check its unit, or add runs."
             )
         if lost > 0.01:
-            notes.append(f"The prior on {name!r} is cut to the reach of the runs, which removes {lost:.0%} of it.")
+            notes.append(f"The prior on {name!r} is cut to the range of the runs, which removes {lost:.0%} of it.")
         priors[name] = prior.cut(low - margin, high + margin)
     return priors, notes

@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from calibration.koh.columns import Columns
+from calibration.koh.tables.columns import Columns
 from simulators.errors import InputError
 
 MAX_RUNS, MAX_PERIODS, MAX_ROWS = 4_000, 1_000, 1_000_000

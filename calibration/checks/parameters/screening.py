@@ -75,7 +75,7 @@ def _priors(models: Mapping[str, Model], given: Mapping[str, Any]) -> dict[str, 
         if not given:
             raise InputError("To screen a function, give a prior for each of its parameters.")
         return {key: as_prior(prior) for key, prior in given.items()}
-    from calibration.koh.reach import parameter_priors
+    from calibration.koh.tables.design_coverage import parameter_priors
 
     priors = parameter_priors(emulated, given)[0]
     if unknown := given.keys() - priors.keys():

@@ -19,18 +19,18 @@ _DOUBLES, _INTEGERS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.In
 _INT = ir.IntType(32)
 
 
-class _Lanes(types.Type):
+class _Vector(types.Type):
     def __init__(self) -> None:
         super().__init__("lanes")
 
 
-@register_model(_Lanes)
+@register_model(_Vector)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _Lanes) -> None:
+    def __init__(self, manager: Any, kind: _Vector) -> None:
         super().__init__(manager, kind, _DOUBLES)
 
 
-_LANES = _Lanes()
+_VECTOR = _Vector()
 
 
 def _all(number: float) -> ir.Constant:
@@ -84,7 +84,7 @@ def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
         _access(context, builder, matrix, values, move)
         return builder.load(found)
 
-    return (_LANES(matrix, types.int64, types.int64), generate) if _is_matrix(matrix) else None
+    return (_VECTOR(matrix, types.int64, types.int64), generate) if _is_matrix(matrix) else None
 
 
 @intrinsic
@@ -97,16 +97,16 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
 
         _access(context, builder, matrix, values[:3], move)
 
-    return (types.void(matrix, types.int64, types.int64, _LANES), generate) if _is_matrix(matrix) else None
+    return (types.void(matrix, types.int64, types.int64, _VECTOR), generate) if _is_matrix(matrix) else None
 
 
-def _operation(build: Callable[..., Any], kinds: tuple[Any, ...], result: Any = _LANES) -> Any:
+def _operation(build: Callable[..., Any], kinds: tuple[Any, ...], result: Any = _VECTOR) -> Any:
     """An intrinsic's signature and code, where a number stands for the same in every lane."""
 
     def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
         return build(builder, *(value if value.type == _DOUBLES else _repeat(builder, value) for value in values))
 
-    return result(*(_LANES if kind == _LANES else types.float64 for kind in kinds)), generate
+    return result(*(_VECTOR if kind == _VECTOR else types.float64 for kind in kinds)), generate
 
 
 @intrinsic
@@ -132,7 +132,7 @@ def sqrt(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def decay(_: Any, lanes: Any) -> Any:
+def exp_neg(_: Any, lanes: Any) -> Any:
     """exp(−x) for x ≥ 0, to within rounding. It stops at e⁻³⁰⁰, so that no product of two is subnormal and slow."""
 
     def build(builder: Any, x: Any) -> Any:
@@ -167,9 +167,9 @@ def total(_: Any, lanes: Any) -> Any:
 def _arithmetic(function: Any, instruction: str) -> None:
     @type_callable(function)
     def typer(_: Any) -> Any:
-        return lambda a, b: _LANES if _LANES in (a, b) and {a, b} <= {_LANES, types.float64} else None
+        return lambda a, b: _VECTOR if _VECTOR in (a, b) and {a, b} <= {_VECTOR, types.float64} else None
 
-    for kinds in ((_LANES, _LANES), (_LANES, types.float64), (types.float64, _LANES)):
+    for kinds in ((_VECTOR, _VECTOR), (_VECTOR, types.float64), (types.float64, _VECTOR)):
         lower_builtin(function, *kinds)(_operation(getattr(ir.IRBuilder, instruction), kinds)[1])
 
 

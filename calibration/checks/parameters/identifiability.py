@@ -5,15 +5,15 @@ import pandas as pd
 from scipy.linalg import qr
 
 from calibration.checks.base import Check
-from calibration.checks.lookalikes import lookalikes, weighted_sum
+from calibration.checks.parameters.lookalikes import lookalikes, weighted_sum
 from calibration.checks.wording import PLAIN, Wording
 from calibration.koh.result import Calibration
 from calibration.words import listed
 
 LEARNED, PARTLY = 0.5, 0.15
 """The shares by which the 90% range must narrow. Monte Carlo error alone can narrow it by about 0.05."""
-_LEAST_PART = 0.15  # of a combination's largest, in prior sds
-_MOST_NAMED = 3
+_MIN_PART = 0.15  # of a combination's largest, in prior sds
+_MAX_NAMED = 3
 
 
 def check_identifiability(calibration: Calibration, words: Wording = PLAIN) -> Check:
@@ -51,9 +51,9 @@ def check_identifiability(calibration: Calibration, words: Wording = PLAIN) -> C
         f"The model uses {words.names(group.keys)} only as {group.kind}"
         + (f" ({group.formula})" if not words.labels.keys() & set(group.keys) and len(group.keys) < 5 else "")
         + f", so more {words.observation}s cannot tell them apart."
-        for group in groups[:_MOST_NAMED]
+        for group in groups[:_MAX_NAMED]
     ]
-    sentences += pinned[:_MOST_NAMED]
+    sentences += pinned[:_MAX_NAMED]
     return Check(
         "identifiability",
         f"What {words.data} can and cannot tell",
@@ -73,7 +73,7 @@ def _combinations(standard: pd.DataFrame) -> list[pd.Series]:
     # Reduced echelon form: each combination has one parameter that is in no other.
     pivots = qr(narrow, pivoting=True)[2][: len(narrow)]
     rows = [pd.Series(row, standard.columns) for row in np.linalg.solve(narrow[:, pivots], narrow)]
-    return [row[row.abs() >= _LEAST_PART * row.abs().max()].sort_values(key=abs, ascending=False) for row in rows]
+    return [row[row.abs() >= _MIN_PART * row.abs().max()].sort_values(key=abs, ascending=False) for row in rows]
 
 
 def _in_words(parts: pd.Series, words: Wording) -> str:

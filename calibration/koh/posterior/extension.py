@@ -10,9 +10,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from calibration.koh.algebra import kernels
-from calibration.koh.algebra.space import HEAP
 from calibration.koh.data import KERNELS, MeterData, emulator_vector
-from calibration.koh.layout import locate
+from calibration.koh.tables.layout import locate
 
 MANY = 200
 """Up to this many points, their whole covariance is quicker."""
@@ -39,7 +38,7 @@ def extend_eta(
     sites, place = locate(x, distinct)
     runs, vectors = data.emulator_arrays(x[:0])["runs"], np.column_stack(emulator_vector(hyper, data.half_range))
     variances = [
-        kernels.over_runs(HEAP, runs, unit, vector, data.options, len(data.theta))[0][0, -1]
+        kernels.over_runs(runs, unit, vector, data.options, len(data.theta))[0][0, -1]
         for unit, vector in zip(np.ascontiguousarray((theta - data.centre) / data.half_range), vectors, strict=True)
     ]
     values = (known[:, first] - data.level) / data.scale(distinct)
@@ -95,11 +94,11 @@ def _root(
         if step >= known and left[pivot] <= enough:
             return root[:step], np.sqrt(left.clip(0) + nugget) * (np.arange(count) >= known)
         with_pivot[:, -1] = points[:, pivot]
-        row = kernels.correlate(HEAP, with_pivot, lengths, code, count)[0][0, :-1] - root[:step, pivot] @ root[:step]
+        row = kernels.correlate(with_pivot, lengths, code, count)[0][0, :-1] - root[:step, pivot] @ root[:step]
         row[pivot] += nugget * (step < known)
         root[step] = row / np.sqrt(row[pivot])
         left -= root[step] ** 2
     # A rough kernel, or many inputs: the rank is high, and LAPACK is quicker.
-    whole = kernels.correlate(HEAP, points, lengths, code, 0)[0]
+    whole = kernels.correlate(points, lengths, code, 0)[0]
     whole[np.diag_indices(count)] += nugget
     return np.linalg.cholesky(whole).T, np.zeros(count)

@@ -12,7 +12,7 @@ from calibration.koh.result import Calibration
 TOLERANCE = 0.04
 """The angle, in radians, within which two parameters' effects count as proportional."""
 _POINTS, _STEP = 12, 0.1
-_LEAST_EFFECT = 0.02  # of the largest
+_MIN_EFFECT = 0.02  # of the largest
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def lookalikes(calibration: Calibration) -> list[Group]:
     points = theta.iloc[spread_over(len(theta), _POINTS)]
     slopes = _slopes(calibration, points)
     effect = np.linalg.norm(slopes, axis=(0, 1)) * [prior.sd for prior in calibration.priors.values()]
-    active = effect > _LEAST_EFFECT * effect.max()
+    active = effect > _MIN_EFFECT * effect.max()
     linear = pd.DataFrame(np.concatenate(slopes), columns=theta.columns).loc[:, active]
     logged = pd.DataFrame(np.concatenate(slopes * points.to_numpy()[:, None]), columns=theta.columns)
     logged = logged.loc[:, active & (theta > 0).all()]
