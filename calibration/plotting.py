@@ -1,24 +1,30 @@
 """The house style of every plot.
 
-A plot is a function decorated with `@styled` that starts with `fig, ax = figure()` and returns `fig`. The style is in
-force only while such a function runs or its figure is drawn, and pyplot never hears of the figure: the user's settings
-stay as they were, and a figure is freed like any other object. Text is literal, so `$x$` in a name is not mathematics.
+A plot is a function decorated with `@styled` that starts with `fig, ax = figure()` and returns `fig`. The style is set
+on the figure's own parts. Matplotlib's global settings are never written, not even for a moment, so plots can be drawn
+in several threads; and pyplot never hears of the figure, so it is freed like any other object. Text is literal: `$x$`
+in a name is not mathematics.
 """
 
 import io
 import re
 import warnings
 from collections.abc import Callable
+from functools import cache, wraps
 from typing import Any
 
-import matplotlib as mpl
-from cycler import cycler
+from matplotlib import cbook, colors
 from matplotlib.axes import Axes
-from matplotlib.backend_bases import RendererBase
-from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.backend_bases import GraphicsContextBase, RendererBase
+from matplotlib.backends.backend_mixed import MixedModeRenderer
+from matplotlib.backends.backend_svg import FigureCanvasSVG, RendererSVG
+from matplotlib.dates import AutoDateFormatter, AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import FuncFormatter, ScalarFormatter
 
 # Hues differ in lightness too, so that they stay apart in grey print and to colour-blind readers.
 INK = "#1c2733"  # text, and whatever was measured
@@ -38,68 +44,99 @@ WIDTH = 6.9  # inches: the text width of a report
 # are laid out, is the widest, so that text in any of the others fits.
 FONTS = ("Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans")
 
-_STYLE: dict[Any, Any] = {
-    "text.parse_math": False,
-    "text.usetex": False,
-    "text.color": INK,
-    "font.family": "DejaVu Sans",
-    "font.size": 9,
-    "figure.facecolor": "white",
-    "figure.dpi": 170,
-    "figure.titlesize": 10,
-    "figure.labelsize": 9,
-    "axes.facecolor": "white",
-    "axes.prop_cycle": cycler(color=SERIES),
-    "axes.edgecolor": GREY,
-    "axes.linewidth": 0.6,
-    "axes.labelcolor": INK,
-    "axes.labelsize": 9,
-    "axes.titlesize": 9.5,
-    "axes.titleweight": "bold",
-    "axes.titlelocation": "left",
-    "axes.titley": 1.0,  # a fixed height spares matplotlib a costly search for one
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "axes.grid": False,
-    "axes.formatter.use_mathtext": False,
-    "axes.formatter.useoffset": False,
-    "grid.color": "#e6eaee",
-    "grid.linewidth": 0.6,
-    "lines.linewidth": 1.5,
-    "lines.markersize": 4.5,
-    "legend.frameon": False,
-    "legend.fontsize": 8.5,
-    "legend.columnspacing": 1.0,
-    "legend.handlelength": 1.5,
-    "legend.handletextpad": 0.5,
-    "date.converter": "concise",
-    "svg.fonttype": "none",  # text stays text: small, searchable, and in any script that the reader has a font for
-    "svg.hashsalt": "koh",  # the same figure gives the same bytes
-    "svg.image_inline": True,
-    **{f"{axis}tick.{key}": value for axis in "xy" for key, value in [("color", GREY), ("labelsize", 8.5)]},
-    **{f"{axis}tick.major.{key}": value for axis in "xy" for key, value in [("size", 2.5), ("width", 0.6)]},
+_LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False, "fontfamily": "DejaVu Sans"}
+_TEXT = _LITERAL | {"color": INK, "fontsize": 9}
+_TITLE = _TEXT | {"fontsize": 9.5, "fontweight": "bold"}
+_LEGEND = {
+    "frameon": False,
+    "fontsize": 8.5,
+    "labelcolor": INK,
+    "columnspacing": 1.0,
+    "handlelength": 1.5,
+    "handletextpad": 0.5,
 }
+_TICKS = {"colors": GREY, "labelsize": 8.5, "length": 2.5, "width": 0.6, "grid_color": "#e6eaee", "grid_linewidth": 0.6}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def styled[**P, R](plot: Callable[P, R]) -> Callable[P, R]:
-    """Decorate a function that draws, so that it runs in the house style."""
-    return mpl.rc_context(_STYLE)(plot)
+    """Decorate a function that returns a figure, so that all its text is literal and in the house font."""
+
+    @wraps(plot)
+    def drawn(*args: P.args, **kwargs: P.kwargs) -> R:
+        if isinstance(fig := plot(*args, **kwargs), Figure):
+            for ax in fig.axes:
+                if isinstance(ax.xaxis.get_major_formatter(), AutoDateFormatter):
+                    date_axis(ax)
+                ax.get_xticklabels(), ax.get_yticklabels()  # ticks are made only when asked for
+            for text in fig.findobj(Text):
+                text.set_parse_math(False)
+                text.set_usetex(False)
+                text.set_fontfamily(_LITERAL["fontfamily"])
+        return fig
+
+    return drawn
+
+
+def _with(defaults: dict[str, Any], given: dict[str, Any], kind: type = Text) -> dict[str, Any]:
+    return defaults | cbook.normalize_kwargs(given, kind)
+
+
+class _HouseAxes(Axes):
+    """A panel whose marks and text take the house style unless told otherwise."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, facecolor="white", **kwargs)
+        self.set_prop_cycle(color=SERIES)
+        self.set_axisbelow(True)
+        self.tick_params(gridOn=False, **_TICKS)
+        self.spines[["top", "right"]].set_visible(False)
+        self.spines[:].set_edgecolor(GREY)
+        self.spines[:].set_linewidth(0.6)
+        for axis in (self.xaxis, self.yaxis):
+            axis.label.update(_TEXT)
+            if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
+                formatter.set_useOffset(False)
+                formatter.set_useMathText(False)
+                formatter.set_usetex(False)
+        self.set_title("")  # a fixed height spares matplotlib a costly search for one
+
+    def plot(self, *args: Any, **kwargs: Any) -> Any:
+        return super().plot(*args, **_with({"linewidth": 1.5, "markersize": 4.5}, kwargs, Line2D))
+
+    def text(self, *args: Any, **kwargs: Any) -> Any:
+        return super().text(*args, **_with(_TEXT, kwargs))
+
+    def annotate(self, *args: Any, **kwargs: Any) -> Any:
+        return super().annotate(*args, **_with(_TEXT, kwargs))
+
+    def set_title(self, *args: Any, **kwargs: Any) -> Any:
+        return super().set_title(*args, **_with(_TITLE | {"loc": "left", "y": 1.0}, kwargs))
+
+    def legend(self, *args: Any, **kwargs: Any) -> Any:
+        return super().legend(*args, **_LEGEND | kwargs)
 
 
 class _HouseFigure(Figure):
-    """Keeps the style for what matplotlib makes only when drawing (tick labels), and shows itself in a notebook."""
+    """A figure of such panels, which shows itself in a notebook."""
 
-    @styled
-    def draw(self, renderer: RendererBase) -> None:
-        super().draw(renderer)
+    def add_subplot(self, *args: Any, **kwargs: Any) -> Any:
+        plain = not {"projection", "polar", "axes_class"} & kwargs.keys() and not (args and isinstance(args[0], Axes))
+        return super().add_subplot(*args, **kwargs, **({"axes_class": _HouseAxes} if plain else {}))
+
+    def suptitle(self, *args: Any, **kwargs: Any) -> Any:
+        return super().suptitle(*args, **_with(_TEXT | {"fontsize": 10}, kwargs))
+
+    def supxlabel(self, *args: Any, **kwargs: Any) -> Any:
+        return super().supxlabel(*args, **_with(_TEXT, kwargs))
+
+    def legend(self, *args: Any, **kwargs: Any) -> Any:
+        return super().legend(*args, **_LEGEND | kwargs)
 
     def _repr_svg_(self) -> str:
         return to_svg(self)
 
 
-@styled
 def figure(rows: int = 1, columns: int = 1, *, height: float = 2.8, width: float = WIDTH, **grid: Any) -> Any:
     """Start a plot, as `pyplot.subplots` does.
 
@@ -113,7 +150,7 @@ def figure(rows: int = 1, columns: int = 1, *, height: float = 2.8, width: float
     Returns:
         The figure, and its axes or array of axes.
     """
-    fig = _HouseFigure(figsize=(width, height), layout="constrained")
+    fig = _HouseFigure(figsize=(width, height), dpi=170, facecolor="white", layout="constrained")
     return fig, fig.subplots(rows, columns, **grid)
 
 
@@ -125,7 +162,7 @@ def legend(ax: Axes, columns: int = 4) -> None:
 def date_axis(ax: Axes) -> None:
     """Label the horizontal axis with a few short dates."""
     locator = AutoDateLocator(minticks=4, maxticks=10)
-    ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+    ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator, usetex=False))
 
 
 def plain_numbers() -> FuncFormatter:
@@ -139,15 +176,80 @@ def shorten(name: str, length: int = 34) -> str:
     return name if len(name) <= length else name[: length - 1].rstrip() + "…"
 
 
-@styled
 def to_svg(fig: Figure) -> str:
-    """Draw a figure as SVG whose text is text."""
-    buffer, canvas = io.StringIO(), fig.canvas
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the reader's fonts draw it, not matplotlib's
-        # `savefig` would draw everything twice.
-        FigureCanvasSVG(fig).print_svg(buffer, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    fig.set_canvas(canvas)
+    """Draw a figure as SVG whose text is text. The same figure gives the same bytes."""
+    buffer, canvas, dpi = io.StringIO(), fig.canvas, fig.dpi
+    width, height = fig.get_size_inches()
+    metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    vector = _TextRenderer(72 * width, 72 * height, buffer, image_dpi=dpi, metadata=metadata)
+    try:
+        _Canvas(fig).renderer, fig.dpi = vector, 72
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the reader's fonts will draw it
+            fig.draw(MixedModeRenderer(fig, width, height, dpi, vector))  # `savefig` would draw everything twice
+        vector.finalize()
+    finally:
+        fig.set_canvas(canvas)
+        fig.dpi = dpi
     svg = _NOT_XML.sub("", buffer.getvalue())
+    for number, name in enumerate(re.findall(r' id="(\w*[0-9a-f]{10})"', svg)):  # matplotlib makes these at random
+        svg = svg.replace(name, f"shape{number}")
     families = ", ".join(f"'{name}'" for name in FONTS)
-    return re.sub(r"(<text [^>]*font-family: )'DejaVu Sans'", rf"\1{families}, sans-serif", svg[svg.index("<svg") :])
+    return svg[svg.index("<svg") :].replace("<svg", f'<svg font-family="{families}, sans-serif"', 1)
+
+
+class _Canvas(FigureCanvasSVG):
+    """Lays a figure out with the renderer that will draw it."""
+
+    renderer: RendererBase
+
+    def get_renderer(self) -> RendererBase:
+        return self.renderer
+
+
+class _TextRenderer(RendererSVG):
+    """Writes text as text: small, searchable, and in any script that the reader has a font for."""
+
+    def get_text_width_height_descent(self, s: str, prop: FontProperties, ismath: Any) -> tuple[float, float, float]:
+        if ismath:
+            return super().get_text_width_height_descent(s, prop, ismath)
+        size, weight = prop.get_size_in_points(), prop.get_weight()
+        return size * sum(_advance(letter, weight) for letter in s), 0.97 * size, 0.21 * size
+
+    def draw_text(
+        self,
+        gc: GraphicsContextBase,
+        x: float,
+        y: float,
+        s: str,
+        prop: FontProperties,
+        angle: float,
+        ismath: Any = False,
+        mtext: Text | None = None,
+    ) -> None:
+        if ismath:
+            super().draw_text(gc, x, y, s, prop, angle, ismath, mtext)
+            return
+        # The reader's font may be narrower, so the text is held at the end by which it is aligned.
+        align = (
+            mtext.get_horizontalalignment() if mtext and (not angle or mtext.get_rotation_mode() == "anchor") else ""
+        )
+        anchor, share = {"left": ("start", 0), "right": ("end", 1)}.get(align, ("middle", 0.5))
+        attributes = {
+            "transform": f"translate({x:.2f} {y:.2f})" + (f" rotate({-angle:g})" if angle else ""),
+            "x": f"{share * self.get_text_width_height_descent(s, prop, False)[0]:.2f}",
+            "text-anchor": anchor,
+            "font-size": f"{prop.get_size_in_points():g}",
+            "font-weight": str(prop.get_weight()),
+            "font-style": prop.get_style(),
+            "fill": colors.to_hex(gc.get_rgb()),
+        }
+        self.writer.element("text", s, attrib=attributes)
+
+
+@cache
+def _advance(letter: str, weight: int | str) -> float:
+    """The room that a letter takes in DejaVu Sans, in ems."""
+    font = FontProperties(family=["DejaVu Sans"], style="normal", weight=weight, size=1)
+    within, without = (text_to_path.get_text_width_height_descent(s, font, False)[0] for s in (f"|{letter}|", "||"))
+    return within - without

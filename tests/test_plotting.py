@@ -55,6 +55,21 @@ def test_the_users_settings_are_neither_changed_nor_obeyed():
         assert dict(mpl.rcParams) == before
 
 
+def test_the_global_settings_stay_the_users_even_while_a_plot_is_drawn():
+    before, seen = dict(mpl.rcParams), []
+
+    @styled
+    def plot():
+        fig, ax = figure()
+        seen.append(dict(mpl.rcParams))
+        ax.xaxis.set_major_formatter(lambda *_: seen.append(dict(mpl.rcParams)) or "tick")
+        return fig
+
+    assert "tick" in texts(to_svg(plot()))
+    assert len(seen) > 2
+    assert all(each == before for each in seen)
+
+
 def test_a_figure_shows_in_a_notebook_and_is_freed_when_dropped():
     open_figures = plt.get_fignums()
     fig = named_plot("a")
