@@ -44,10 +44,8 @@ class Place(StrEnum):
     EXTERIOR_WALL = "exterior wall"  # halfway to outside
 
 
-UNHEATED = (
-    *(Place.VENTED_ATTIC, Place.UNVENTED_ATTIC, Place.BASEMENT),
-    *(Place.VENTED_CRAWLSPACE, Place.UNVENTED_CRAWLSPACE, Place.GARAGE),
-)
+ATTICS = (Place.VENTED_ATTIC, Place.UNVENTED_ATTIC)
+UNHEATED = (*ATTICS, Place.BASEMENT, Place.VENTED_CRAWLSPACE, Place.UNVENTED_CRAWLSPACE, Place.GARAGE)
 """The places that have a temperature of their own, if some surface faces them."""
 
 
@@ -56,6 +54,7 @@ class Space:
     """An unheated space. Its vents are given by `leakage_area` or by `air_changes`; the two add."""
 
     place: Place
+    floor_area: Number | None = None
     volume: Number | None = None
     leakage_area: Number | None = None  # of its vents, for each m² of its floor (HPXML's SLA)
     air_changes: Number | None = None  # an hour, whatever the weather
@@ -272,6 +271,8 @@ class Thermostat:
     heating_offsets: tuple[float, ...] = ()
     cooling_offsets: tuple[float, ...] = ()
     ceiling_fan_offset: Number = 0.0  # K added to `cooling` in months that average over 17.2 °C (63 °F)
+    heating_season: tuple[int, int] = (1, 366)  # the first and last day of the year on which the heating may run
+    cooling_season: tuple[int, int] = (1, 366)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,259 @@
+"""The compiled time loop: implicit steps of one hour, with houses side by side in the innermost loops.
+
+    beyond ── core ── face ─┬─ air ── infiltration and fans ── outdoor air
+                            └─ radiant node
+
+Spaces are solved one after another, the living space last, and each sees the newest temperatures of the others.
+
+It works in single precision, which doubles the houses that fit a vector register and costs about one part in 10⁵.
+Every constant is therefore a `float32`: a plain Python number would widen the expression that it stands in.
+"""
+
+import numpy as np
+from numba import njit
+from numpy import float32 as real
+
+from simulators.building.physics.records import LANES
+
+_ZERO, _ONE, _TINY = real(0), real(1), real(1e-6)
+_MIN_DIFFERENCE = real(0.1)  # K: room air is never quite still
+_MIN_DELIVERED = real(0.2)  # the share of its output that the worst ducts still deliver
+# A coil's capacity follows the enthalpy of the air, rated at 26.7 °C and 19.4 °C wet-bulb, until the coil runs dry.
+_RATED_ENTHALPY, _DRY_ENTHALPY, _WET_ENTHALPY = real(53.8), real(45), real(64)
+
+# These functions allocate nothing, so they need no reference counts.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "fastmath": {"contract"}}
+_step = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+
+
+@_step
+def _set_signals(rows: np.ndarray, terms: np.ndarray, weights: np.ndarray, series: np.ndarray) -> None:
+    """Each term is (row, series). A signal's first term has no series, and its weights are the constant."""
+    for k in range(len(terms)):
+        row, weight, value = rows[terms[k, 0]], weights[k], series[terms[k, 1]]
+        if terms[k, 1] < 0:
+            for j in range(LANES):
+                row[j] = weight[j]
+        elif value != _ZERO:
+            for j in range(LANES):
+                row[j] += value * weight[j]
+
+
+@_step
+def _exchange_air(z: np.record, outdoor: real) -> None:
+    """Start the zone's equations. Unbalanced fans displace some infiltration, as in ANSI/RESNET/ICC 301-2022."""
+    for j in range(LANES):
+        air, supply, exhaust = z.air[j], z.supply[j], z.exhaust[j] + z.duct_exhaust[j]
+        squared = z.stack[j] * abs(air - outdoor) + z.wind[j]
+        infiltration = squared / (np.sqrt(squared) + abs(supply - exhaust) + _TINY)
+        exchange = infiltration + max(supply, exhaust, supply - exhaust) + z.balanced[j]
+        z.before[j], z.infiltration[j], z.exchange[j] = air, infiltration, exchange
+        z.aa[j] = z.capacity[j] + exchange + z.duct_conductance[j]
+        z.ab[j] = z.capacity[j] * air + exchange * outdoor + z.convected[j] + z.duct_heat[j]
+        z.rb[j] = z.radiated[j]
+        z.ar[j] = z.rr[j] = z.duct_heat[j] = z.duct_conductance[j] = z.duct_exhaust[j] = _ZERO
+
+
+@_step
+def _eliminate(z: np.record, e: np.record, linked: np.ndarray) -> None:
+    """Express an element's two nodes by the zone's, and add it to the zone's equations."""
+    for j in range(LANES):
+        far, inner, outward = e.beyond[j] + linked[j], e.inner[j], _ONE / e.resistance[j]
+        capacity = e.core_capacity[j]
+        share = _ONE / (capacity + outward + inner)
+        c0, c1 = share * (capacity * e.core[j] + outward * far), share * inner
+        e.far[j], e.outward[j], e.c0[j], e.c1[j] = far, outward, c0, c1
+
+        face = e.face[j]
+        excess, colder, warmer = face - z.air[j], e.colder[j], e.warmer[j]
+        # A cube root, to 0.2% from 0.1 to 30, by a step of Halley's method. The library's would not vectorise.
+        x = max(abs(excess), _MIN_DIFFERENCE)
+        guess = real(0.33) + real(0.6) * np.sqrt(x)
+        cube = guess * guess * guess
+        convective = guess * (cube + x + x) / (cube + cube + x) * (warmer if excess > _ZERO else colder)
+
+        radiative, capacity = e.radiative[j], e.face_capacity[j]
+        share = _ONE / (capacity + inner * (_ONE - c1) + convective + radiative)
+        f0 = share * (capacity * face + inner * c0 + e.sun_share[j] * z.sun[j])
+        f1, f2 = share * convective, share * radiative
+        e.f0[j], e.f1[j], e.f2[j] = f0, f1, f2
+        z.aa[j] += convective * (_ONE - f1)
+        z.ar[j] += convective * f2
+        z.rr[j] += radiative * (_ONE - f2)
+        z.ab[j] += convective * f0
+        z.rb[j] += radiative * f0
+
+
+@_step
+def _reduce(z: np.record) -> None:
+    """Eliminate the radiant node, which leaves aa·air = ab + heat and radiant = rb + ar·air; and solve for no heat."""
+    for j in range(LANES):
+        inverse, ar, rb = _ONE / z.rr[j], z.ar[j], z.rb[j]
+        slope, source = z.aa[j] - ar * ar * inverse, z.ab[j] + ar * rb * inverse
+        z.aa[j], z.ab[j], z.ar[j], z.rb[j], z.air[j] = slope, source, ar * inverse, rb * inverse, source / slope
+
+
+@_step
+def _control(z: np.record, r: np.record, outdoor: real) -> None:
+    """Open the windows, and find the heating or cooling that holds the living space between its setpoints."""
+    for j in range(LANES):
+        slope, source, free, comfort = z.aa[j], z.ab[j], z.air[j], r.comfort[j]
+        low = r.heating_setpoint[j]
+        high = max(r.cooling_setpoint[j], low)
+        # Open windows pull the air towards the comfortable temperature, or as near it as the outdoor air is.
+        windows = np.sqrt(r.open_stack[j] * abs(comfort - outdoor) + r.open_wind[j])
+        cool, warm, fan = max(comfort, outdoor), min(comfort, outdoor), r.cooling_fan[j]
+        cooler = max(fan, windows) if free > cool else _ZERO
+        pull, target = (windows, warm) if free < warm else (cooler, cool)
+        slope, source = slope + pull, source + pull * target
+
+        heating = r.heated[j] * max(slope * low - source, _ZERO)
+        surplus = max(source - slope * high, _ZERO)
+        aired = min(surplus, r.airing[j] * max(high - outdoor, _ZERO))
+        cooling = r.cooled[j] * (surplus - aired)
+        air = (source + heating - aired - cooling) / slope
+        z.air[j], r.heating[j], r.cooling[j] = air, heating, cooling
+        r.stored[j] = z.capacity[j] * (air - z.before[j])
+        r.heating_on[j] = _ONE if heating > _ZERO else _ZERO
+
+        excess, exchange = air - outdoor, z.exchange[j]
+        opened = (air - target) * excess / (excess * excess + _TINY)  # the share of the hour
+        r.cooling_fan_use[j] = r.cooling_fan_power[j] * (opened if cooler > _ZERO else _ZERO)
+        r.airing_loss[j] = aired + pull * (air - target)
+        r.infiltration_loss[j] = z.infiltration[j] * excess
+        r.ventilation_loss[j] = (exchange - z.infiltration[j]) * excess
+
+        exchange += r.unrecovered[j] + pull * opened
+        capacity = r.moisture_capacity[j]
+        held = capacity * r.moisture[j] + exchange * r.outdoor_moisture[j] + r.latent[j] - r.dried[j]
+        r.moisture[j], r.dried[j] = max(held / (capacity + exchange), _ZERO), _ZERO
+
+
+@_step
+def _substitute(z: np.record, e: np.record) -> None:
+    for j in range(LANES):
+        air = z.air[j]
+        face = e.f0[j] + e.f1[j] * air + e.f2[j] * (z.rb[j] + z.ar[j] * air)
+        core = e.c0[j] + e.c1[j] * face
+        e.stored[j] = e.face_capacity[j] * (face - e.face[j]) + e.core_capacity[j] * (core - e.core[j])
+        e.face[j], e.core[j], e.loss[j] = face, core, e.outward[j] * (core - e.far[j])
+
+
+@_step
+def _conduct(s: np.record, e: np.record, pace: real) -> None:
+    """Step the soil explicitly, by `pace` hours."""
+    for j in range(LANES):
+        upper, lower = s.upper[j], s.lower[j]
+        down = s.between[j] * (upper - lower)
+        s.upper[j] = upper + pace * s.upper_rate[j] * (e.loss[j] - down)
+        s.lower[j] = lower + pace * s.lower_rate[j] * (down - s.outward[j] * (lower - s.beyond[j]))
+
+
+@_step
+def _serve(s: np.record, system: np.record, d: np.record, z: np.record, r: np.record, outdoor: real) -> None:
+    """Run a stage for as much of the hour as the system's demand needs."""
+    for j in range(LANES):
+        sign, air, conductance = s.sign[j], z.air[j], s.conductance[j]
+        # A cooling coil takes out heat and moisture along the line from the rooms' air to its saturated surface.
+        enthalpy, drop = air + r.moisture[j], s.coil_drop[j]
+        coil = r.saturation[j] + r.saturation_slope[j] * (enthalpy - drop)
+        sensible = min(max((air - coil) / drop, real(0.5)), _ONE)
+        sensible = sensible if sign < _ZERO else _ONE
+        scale = _ONE + s.wet_gain[j] * (min(max(enthalpy, _DRY_ENTHALPY), _WET_ENTHALPY) - _RATED_ENTHALPY)
+        output, kept = scale * sensible * s.output[j], scale * s.kept[j]
+
+        delivered = max(sensible * kept - sign * conductance * (air - d.around[j]), _MIN_DELIVERED * output)
+        allowed = _ONE if (outdoor >= s.min_outdoor[j]) & (outdoor < s.max_outdoor[j]) else _ZERO
+        owed = system.owed[j]
+        use = allowed * min(max(owed - s.deferred[j], _ZERO) / (delivered + _TINY), s.max_use[j])
+        off = max(_ONE - use, _ZERO)
+        runtime = use / (_ONE - s.cycling[j] * off)
+        system.owed[j] = owed - use * delivered
+        s.load[j], s.duct_loss[j] = use * output, use * (output - delivered)
+        s.fuel[j] = runtime * s.power[j] + allowed * s.standby[j] + off * s.idle[j]
+        s.auxiliary_use[j] = runtime * s.auxiliary[j]
+        r.dried[j] += use * kept * (_ONE - sensible)
+        d.heat[j] += use * (sign * (output - delivered) + conductance * d.around[j])
+        d.conductance[j] += use * conductance
+        d.exhaust[j] += use * s.exhaust[j]
+
+
+@_step
+def _surround(d: np.record, zones: np.ndarray, shares: np.ndarray) -> None:
+    """Find the temperature around the ducts."""
+    for j in range(LANES):
+        d.around[j] = d.outside[j]
+    for i in range(len(zones) - 1):
+        z, share = zones[i], shares[i]
+        for j in range(LANES):
+            d.around[j] += share[j] * z.air[j]
+
+
+@_step
+def _release(d: np.record, zones: np.ndarray, shares: np.ndarray) -> None:
+    """Hand the spaces what the ducts lost, for the next hour."""
+    for i in range(len(zones) - 1):
+        z, share = zones[i], shares[i]
+        for j in range(LANES):
+            z.duct_heat[j] += share[j] * d.heat[j]
+            z.duct_conductance[j] += share[j] * d.conductance[j]
+    z = zones[len(zones) - 1]
+    for j in range(LANES):
+        z.duct_exhaust[j] += d.exhaust[j]
+        d.heat[j] = d.conductance[j] = d.exhaust[j] = _ZERO
+
+
+@njit(cache=True, nogil=True, **_OPTIONS)
+def integrate(parts: tuple, links: tuple, signals: tuple, clock: tuple, sums: np.ndarray, totals: np.ndarray) -> None:
+    """Step `LANES` houses through some hours.
+
+    Args:
+        parts: All rows of memory; then the same memory as zones, elements, soils, the room, systems, ducts, stages,
+            and each duct system's shares of the zones.
+        links: The first element of each zone, the row linked to each element, the element of each soil, and the
+            system and ducts of each stage.
+        signals: The terms, their weights, and the (hours, k) series, whose first is the outdoor temperature.
+        clock: The hour and the soil's pace at each step, and the increasing numbers of steps after which to record.
+        sums: For each product to add up: its total, and its two rows.
+        totals: (stops, k, `LANES`) zeros, which are filled with the sums since the stop before.
+    """
+    rows, zones, elements, soils, rooms, systems, ducts, stages, shares = parts
+    first_element, linked, soil_element, stage_links = links
+    terms, weights, series = signals
+    order, pace, stops = clock
+    room, living = rooms[0], zones[len(zones) - 1]
+    stop = 0
+    for step in range(len(order)):
+        now = series[order[step]]
+        outdoor = now[0]
+        _set_signals(rows, terms, weights, now)
+        for i in range(len(zones)):
+            zone = zones[i]
+            _exchange_air(zone, outdoor)
+            for k in range(first_element[i], first_element[i + 1]):
+                _eliminate(zone, elements[k], rows[linked[k]])
+            _reduce(zone)
+            if i == len(zones) - 1:
+                _control(zone, room, outdoor)
+            for k in range(first_element[i], first_element[i + 1]):
+                _substitute(zone, elements[k])
+        for k in range(len(soils)):
+            _conduct(soils[k], elements[soil_element[k]], pace[step])
+
+        for k in range(len(systems)):
+            s = systems[k]
+            for j in range(LANES):
+                s.owed[j] += s.heating_share[j] * room.heating[j] + s.cooling_share[j] * room.cooling[j]
+        for k in range(len(ducts)):
+            _surround(ducts[k], zones, shares[k])
+        for k in range(len(stages)):
+            _serve(stages[k], systems[stage_links[k, 0]], ducts[stage_links[k, 1]], living, room, outdoor)
+        for k in range(len(ducts)):
+            _release(ducts[k], zones, shares[k])
+
+        for k in range(len(sums)):
+            total, one, other = totals[stop, sums[k, 0]], rows[sums[k, 1]], rows[sums[k, 2]]
+            for j in range(LANES):
+                total[j] += one[j] * other[j]
+        if step + 1 == stops[stop]:
+            stop += 1

@@ -1,0 +1,179 @@
+"""A batch of houses as the kernel's records, and the run that sums their flows over some periods."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from simulators.building.house import Number, Place
+from simulators.building.physics import records
+from simulators.building.physics.records import LANES
+from simulators.building.physics.signals import Signal, Value
+from simulators.errors import InputError
+from simulators.weather import Weather, sum_between
+
+SOIL_PACE = 12  # the soil settles over the half year before the warm-up, of which one day in this many is played
+_SOIL_DAYS, _WARM_UP_DAYS = 15, 14
+
+
+@dataclass(eq=False)
+class Part:
+    """One record's values by field, which are zero if left out, and the parts that it refers to.
+
+    Attributes:
+        link: For an element, the part and field whose temperature lies beyond it. For a soil, its element.
+        shares: For ducts, the share of each unheated space in the temperature around them.
+    """
+
+    values: dict[str, Value]
+    link: "Field | None" = None
+    shares: Mapping[Place, Number] = field(default_factory=dict)
+
+
+type Field = tuple[Part, str]
+type Sum = Sequence[tuple[Field, Field | None]]
+"""Fields to add up over the hours, each multiplied by another field or by nothing."""
+
+
+@dataclass
+class Network:
+    """Every part of a batch of `size` houses. The living space is the last zone, and a stage has a system and ducts."""
+
+    size: int
+    outdoor: np.ndarray
+    zones: dict[Place, Part]
+    elements: dict[Place, list[Part]]
+    soils: list[Part]
+    room: Part
+    systems: list[Part]
+    ducts: list[Part]
+    stages: list[tuple[Part, Part, Part]]
+
+
+@dataclass(frozen=True)
+class Spans:
+    """(n, 2) starts and ends of periods, in hours from the weather's first. They may overlap or split an hour."""
+
+    hours: np.ndarray
+
+    @classmethod
+    def of(cls, periods: np.ndarray, weather: Weather) -> "Spans":
+        """Place (n, 2) `datetime64` periods in the weather."""
+        periods = np.asarray(periods, dtype="datetime64[s]").reshape(-1, 2)
+        weather.require(periods)
+        for start, end in periods[~(periods[:, 0] <= periods[:, 1])]:
+            raise InputError(f"The period from {start} to {end} ends before it starts. Give each as (start, end).")
+        return cls((periods - weather.start.to_datetime64()) / np.timedelta64(1, "h"))
+
+    def sum(self, hourly: np.ndarray) -> np.ndarray:
+        """(n,) sums of a series that is aligned with the weather."""
+        return sum_between(hourly, self.hours)
+
+
+class _Memory:
+    """A network laid out in rows: 0 holds zeros, 1 holds ones, and then come the records of each kind."""
+
+    def __init__(self, net: Network) -> None:
+        elements = [element for place in net.zones for element in net.elements[place]]
+        kinds = [
+            *[(records.ZONE, list(net.zones.values())), (records.ELEMENT, elements), (records.SOIL, net.soils)],
+            *[(records.ROOM, [net.room]), (records.SYSTEM, net.systems), (records.DUCTS, net.ducts)],
+            (records.STAGE, [stage for stage, _, _ in net.stages]),
+        ]
+        self.row: dict[Field | None, int] = {}
+        ends = [2]
+        for kind, parts in kinds:
+            fields = [(part, name) for part in parts for name in kind.names or ()]
+            self.row |= {each: ends[-1] + i for i, each in enumerate(fields)}
+            ends.append(ends[-1] + len(fields))
+        values = {self.row[part, name]: v for _, parts in kinds for part in parts for name, v in part.values.items()}
+        shares = [ducts.shares.get(place, 0.0) for ducts in net.ducts for place in net.zones]
+        values |= {1: 1.0} | dict(enumerate(shares, ends[-1]))
+
+        terms, weights, series = [], [], {id(net.outdoor): (0, net.outdoor)}
+        self.constants: dict[int, Number] = {}
+        for row, value in values.items():
+            signal = value.merged() if isinstance(value, Signal) else Signal(value)
+            self.constants[row] = signal.constant
+            if signal.terms:
+                terms.append((row, -1))
+                weights.append(signal.constant)
+            for weight, hourly in signal.terms:
+                terms.append((row, series.setdefault(id(hourly), (len(series), hourly))[0]))
+                weights.append(weight)
+        self.terms, self.series = _indices(terms, 2), np.array([s for _, s in series.values()], np.float32).T.copy()
+
+        # The terms' weights lie in the last rows, so that one copy loads a block of houses.
+        self.constants |= dict(enumerate(weights, ends[-1] + len(shares)))
+        self.rows = _aligned(ends[-1] + len(shares) + len(weights))
+        self.weights = self.rows[ends[-1] + len(shares) :]
+        self.parts = (
+            self.rows,
+            *(self.rows[a:b].reshape(-1).view(kind) for (kind, _), a, b in zip(kinds, ends, ends[1:], strict=False)),
+            self.rows[ends[-1] : ends[-1] + len(shares)].reshape(len(net.ducts), len(net.zones), LANES),
+        )
+        self.links = (
+            np.cumsum([0, *(len(net.elements[place]) for place in net.zones)], dtype=np.int64),
+            np.array([self.row.get(element.link, 0) for element in elements], np.int64),
+            np.array([elements.index(soil.link[0]) for soil in net.soils if soil.link], np.int64),
+            _indices([(net.systems.index(system), net.ducts.index(ducts)) for _, system, ducts in net.stages], 2),
+        )
+
+
+def _indices(rows: Sequence[tuple[int, ...]], width: int) -> np.ndarray:
+    return np.array(rows, np.int64).reshape(-1, width)
+
+
+def _aligned(count: int) -> np.ndarray:
+    """(count, `LANES`) zeros that start on a cache line."""
+    memory = np.zeros(count * LANES + 16, np.float32)
+    first = -memory.ctypes.data % 64 // 4
+    return memory[first : first + count * LANES].reshape(count, LANES)
+
+
+def steps(first: int, last: int, hours: int, soil: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The weather's row and the soil's pace at each step, from the start of the warm-up to the hour `last`."""
+    order = np.arange(first - 24 * _WARM_UP_DAYS, last)
+    days = order[0] // 24 - SOIL_PACE * np.arange(_SOIL_DAYS if soil else 0, 0, -1)
+    days = np.where((days < 0) & (24 * (days + 366) <= hours), days + 365, days)  # the same season, a year later
+    order = np.append(24 * days[:, None] + np.arange(24), order)
+    # Before the weather begins, its first days are played in reverse order.
+    order = np.where(order < 0, 24 * (-(order // 24) - 1) + order % 24, order) % hours
+    return order, np.where(np.arange(len(order)) < 24 * len(days), SOIL_PACE, 1).astype(np.float32)
+
+
+def run[Key: Hashable](net: Network, spans: Spans, sums: Mapping[Key, Sum]) -> dict[Key, np.ndarray]:
+    """(m, n) kWh of each of `sums` in each period."""
+    from simulators.building.physics.kernel import integrate
+
+    kwh = np.zeros((len(sums), net.size, len(spans.hours)))
+    if spans.hours.size and np.ptp(spans.hours):
+        memory = _Memory(net)
+        row = memory.row | {None: 1}
+        products = _indices([(k, row[a], row[b]) for k, each in enumerate(sums.values()) for a, b in each], 3)
+        # Running totals are kept at the whole hours around each start and end, and are linear in between.
+        below, above = np.floor(spans.hours), np.ceil(spans.hours)
+        stops = np.union1d(below, above).astype(np.int64)
+        order, pace = steps(stops[0], stops[-1], len(net.outdoor), bool(net.soils))
+        clock = order, pace, stops - stops[-1] + len(order)
+        before, after, part = np.searchsorted(stops, below), np.searchsorted(stops, above), spans.hours - below
+
+        varying = {r: np.broadcast_to(v, net.size) for r, v in memory.constants.items() if np.ndim(v)}
+        own = np.array(list(varying.values()), np.float32).reshape(-1, net.size)
+        shared = np.zeros((len(memory.rows), 1), np.float32)
+        for r in memory.constants.keys() - varying.keys():
+            shared[r] = memory.constants[r]
+        for first in range(0, net.size, LANES):
+            memory.rows[:] = shared
+            memory.rows[list(varying)] = own.take(range(first, first + LANES), axis=1, mode="clip")
+            totals = np.zeros((len(stops), len(sums), LANES))
+            signals = memory.terms, memory.weights, memory.series
+            integrate(memory.parts, memory.links, signals, clock, products, totals)
+            totals = totals[..., : net.size - first]
+            totals[0] = 0
+            running = np.cumsum(totals, axis=0)
+            watt_hours = running[before[:, 1]] - running[before[:, 0]]
+            if part.any():
+                watt_hours += np.diff(part[..., None, None] * totals[after], axis=1)[:, 0]
+            np.divide(watt_hours.transpose(1, 2, 0), 1000, out=kwh[:, first : first + LANES])
+    return dict(zip(sums, kwh, strict=True))

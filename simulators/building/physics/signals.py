@@ -1,0 +1,59 @@
+"""Quantities that vary both by the hour and from house to house, without an array of hours × houses."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from simulators.building.house import Number
+
+
+@dataclass(frozen=True)
+class Signal:
+    """`constant` + Σ weight × series. Weights differ between the houses of a batch, and series between hours."""
+
+    constant: Number = 0.0
+    terms: tuple[tuple[Number, np.ndarray], ...] = ()
+
+    __array_ufunc__ = None  # so that array × signal is a signal
+
+    def __add__(self, other: "Value") -> "Signal":
+        other = other if isinstance(other, Signal) else Signal(other)
+        return Signal(self.constant + other.constant, self.terms + other.terms)
+
+    def __mul__(self, factor: Number) -> "Signal":
+        return Signal(self.constant * factor, tuple((weight * factor, series) for weight, series in self.terms))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __sub__(self, other: "Value") -> "Signal":
+        return self + other * -1.0
+
+    def merged(self) -> "Signal":
+        """The same signal in the fewest terms: one for each series, and one for all that the houses share."""
+        by_series: dict[int, tuple[Number, np.ndarray]] = {}
+        for weight, series in self.terms:
+            by_series[id(series)] = weight + by_series.get(id(series), (0.0,))[0], series
+        terms = [(weight, series) for weight, series in by_series.values() if np.any(weight)]
+        own = [(weight, series) for weight, series in terms if np.ptp(weight)]
+        shared = [(np.ravel(weight)[0], series) for weight, series in terms if not np.ptp(weight)]
+        if len(shared) > 1:
+            shared = [(1.0, np.sum([weight * series for weight, series in shared], axis=0))]
+        return Signal(self.constant, (*own, *shared))
+
+    def mean(self, hours: np.ndarray) -> Number:
+        """Its mean for each house, with a weight for each hour."""
+        return self.constant + sum(weight * np.average(series, weights=hours) for weight, series in self.terms)
+
+
+type Value = Number | Signal
+
+
+def hourly(series: np.ndarray, weight: Number = 1.0) -> Signal:
+    """The signal `weight` × `series`."""
+    return Signal(0.0, ((weight, series),))
+
+
+def total(values: Iterable[Value]) -> Signal:
+    """The sum of some signals, which may be none."""
+    return sum(values, Signal())
