@@ -1,0 +1,165 @@
+"""Reads air leakage and ventilation fans. Defaults are OpenStudio-HPXML's unless they say otherwise."""
+
+from collections.abc import Iterator
+from math import sqrt
+from typing import Any
+
+from simulators.building.house import ELECTRICITY, Fan, Leakage, Place
+from simulators.building.hpxml.context import Context
+from simulators.building.hpxml.document import Node
+from simulators.building.hpxml.enclosure import Enclosure
+from simulators.building.hpxml.vocabulary import scaled
+from simulators.units import CFM, FOOT, INCH
+
+MEASUREMENTS = "Enclosure/AirInfiltration/AirInfiltrationMeasurement"
+EXPONENT = 0.65
+MAX_ACH50 = 150
+
+_FLOW50_PER_AREA = sqrt(2 * 4 / 1.204) * (50 / 4) ** EXPONENT  # m³/s through an effective leakage area of 1 m²
+_SHELTER: dict[str, Any] = {"exposed": "exposed", "normal": "normal", "well-shielded": "sheltered"}
+# ACH50 by the year of building, and factors for the auditor's impression. Our judgement, from US surveys.
+_BY_AGE = ((2010, 4.5), (1990, 7.0), (1960, 10.0), (0, 14.0))
+_IMPRESSION = {"very tight": 0.4, "tight": 0.65, "average": 1.0, "leaky": 1.5, "very leaky": 2.2}
+_FANS: dict[str, tuple[Any, float]] = {  # the kind, and W/cfm
+    "exhaust only": ("exhaust", 0.35),
+    "supply only": ("supply", 0.35),
+    "central fan integrated supply": ("supply", 0.58),
+    "balanced": ("balanced", 0.70),
+    "heat recovery ventilator": ("balanced", 1.0),
+    "energy recovery ventilator": ("balanced", 1.0),
+}
+_TEST_HEAT = 1.2 * 1006 * 22  # W for each m³/s in the winter test of a heat exchanger
+_TEST_SENSIBLE = 0.34  # the share of the summer test's enthalpy that is sensible
+
+
+def chosen_measurement(details: Node) -> Node:
+    """Of the measurements of leakage, the first at a stated pressure; else the first with a number."""
+    nodes = details.all(MEASUREMENTS)
+    ranked = sorted(
+        nodes,
+        key=lambda node: [
+            not node.text(path)
+            for path in ("BuildingAirLeakage/AirLeakage|EffectiveLeakageArea|SpecificLeakageArea", "HousePressure")
+        ],
+    )
+    for node in nodes:
+        node.skip()
+    return ranked[0] if ranked else details.one(MEASUREMENTS)
+
+
+def read_leakage(home: Context, enclosure: Enclosure, flue: bool) -> Leakage:
+    """Leakage to outside. `flue` says whether the equipment implies an open flue."""
+    details = home.details
+    node = chosen_measurement(details)
+    volume = node.number("InfiltrationVolume", home.volume / FOOT**3, low=1) * FOOT**3
+    amount = node.number("BuildingAirLeakage/AirLeakage")
+    hole = scaled(node.number("EffectiveLeakageArea"), INCH**2)
+    hole = hole or scaled(node.number("SpecificLeakageArea", high=0.1), home.dwelling.floor_area)
+    flow50 = natural = 0.0
+    if amount is not None:
+        sizes = {"ach": volume / 3600, "cfm": CFM, "achnatural": volume / 3600, "cfmnatural": CFM}
+        flow = amount * node.choice("BuildingAirLeakage/UnitofMeasure", sizes)
+        if node.word("BuildingAirLeakage/UnitofMeasure").endswith("natural"):
+            natural = flow * 3600 / home.volume
+        else:
+            flow50 = flow * (50 / node.number("HousePressure", 50.0, low=1, high=300)) ** EXPONENT
+    elif hole is not None:
+        flow50 = hole * _FLOW50_PER_AREA
+    else:
+        year = details.number("BuildingSummary/BuildingConstruction/YearBuilt", 1975)
+        ach50 = next(ach for since, ach in _BY_AGE if year >= since) * node.choice(
+            "LeakinessDescription", _IMPRESSION, 1
+        )
+        home.assume("air_leakage", f"The file has no blower-door result. {ach50:.2g} ACH50 is assumed.")
+        flow50 = ach50 * volume / 3600
+    if (ach50 := flow50 * 3600 / volume + 20 * natural) > MAX_ACH50:
+        raise node.error(f"comes to {ach50:,.0f} ACH50, which no house has. Check UnitofMeasure: CFM or ACH.")
+    estimated = node.word("TypeOfInfiltrationMeasurement") in ("estimate", "checklist")
+    home.obtained("air_leakage", "assumed" if estimated else "stated" if natural else "measured")
+    share = 1.0
+    if node.word("TypeOfInfiltrationLeakage") == "unit total":
+        share = node.number("extension/Aext", _outside_share(enclosure), high=1)
+    return Leakage(
+        flow50=flow50 * share,
+        air_changes=natural * share,
+        height=scaled(node.number("InfiltrationHeight", low=1, high=200), FOOT),
+        base_height=max(details.number("BuildingSummary/BuildingConstruction/UnitHeightAboveGrade", 0, low=-50), 0)
+        * FOOT,
+        shelter=details.choice("BuildingSummary/Site/ShieldingofHome", _SHELTER, "normal"),
+        flue=details.flag("Enclosure/AirInfiltration/extension/HasFlueOrChimneyInConditionedSpace", flue),
+    )
+
+
+def _outside_share(enclosure: Enclosure) -> float:
+    """The share of a dwelling's envelope that does not face its neighbours or a garage."""
+    shared = (Place.NEIGHBOUR, Place.HEATED_COMMON, Place.BUFFER, Place.NON_FREEZING, Place.GARAGE)
+    parts = (*enclosure.surfaces, *enclosure.windows, *enclosure.foundation_walls, *enclosure.slabs)
+    whole = sum(part.area for part in parts if part.inside == Place.LIVING)
+    inner = sum(part.area for part in enclosure.surfaces if part.inside == Place.LIVING and part.outside in shared)
+    return float(1 - inner / whole)
+
+
+def read_fans(home: Context) -> Iterator[Fan]:
+    """Whole-house, kitchen, bath and cooling fans."""
+    for node in home.details.all("Systems/MechanicalVentilation/VentilationFans/VentilationFan"):
+        flow = node.number("TestedFlowRate|CalculatedFlowRate|DeliveredVentilation|RatedFlowRate", high=1e5)
+        local, cooling = node.flag("UsedForLocalVentilation"), node.flag("UsedForSeasonalCoolingLoadReduction")
+        whole = node.flag("UsedForWholeBuildingVentilation", not local and not cooling)
+        if whole:
+            yield _whole_house(node, flow, home)
+        elif local:
+            yield _local(node, flow, home)
+        elif cooling:
+            flow = 2 * home.dwelling.square_feet if flow is None else flow
+            yield Fan(kind="cooling", flow=flow * CFM, power=node.number("FanPower", 0.1 * flow), name=node.id)
+            node.skip()
+        else:
+            node.skip()
+
+
+def _local(node: Node, flow: float | None, home: Context) -> Fan:
+    kitchen = node.word("FanLocation") == "kitchen"
+    baths = home.details.number(
+        "BuildingSummary/BuildingConstruction/NumberofBathrooms", (home.dwelling.bedrooms + 1) // 2
+    )
+    count = node.number("Count|Quantity", 1 if kitchen else baths)
+    flow = (100 if kitchen else 50) if flow is None else flow
+    node.text("FanType")
+    return Fan(
+        kind="exhaust",
+        flow=count * flow * CFM,
+        power=count * node.number("FanPower", 0.3 * flow),
+        hours=home.dwelling.occupied * node.number("HoursInOperation", 1.0, high=24),
+        start=node.number("extension/StartHour", 18.0 if kitchen else 7.0, high=23),
+        name=node.id,
+    )
+
+
+def _whole_house(node: Node, flow: float | None, home: Context) -> Fan:
+    kind, efficacy = node.choice("FanType", _FANS, _FANS["exhaust only"])
+    name = node.word("FanType")
+    if central := name.startswith("central"):
+        home.approximated[f"{node.where}: the air handler's extra running to bring in fresh air"] = ELECTRICITY
+    hours = node.number("HoursInOperation", 8.0 if central else 24.0, high=24)
+    if flow is None:  # ASHRAE 62.2, with no credit for leakage
+        flow = (0.03 * home.dwelling.square_feet + 7.5 * (home.dwelling.bedrooms + 1)) * 24 / max(hours, 1)
+    power = node.number("FanPower", efficacy * flow)
+    heat = node.number("AdjustedSensibleRecoveryEfficiency", high=1)
+    rated = node.number("SensibleRecoveryEfficiency", 0.65 * name.endswith("ventilator"), high=1)
+    if heat is None:  # the unadjusted rating counts the fans' power against the exchanger
+        fans = power / 2 / (_TEST_HEAT * max(flow, 1) * CFM)
+        heat = min(rated * (1 + fans) + fans, max(rated, 0.95)) if rated else 0.0
+    total = node.number(
+        "AdjustedTotalRecoveryEfficiency|TotalRecoveryEfficiency", 0.5 * name.startswith("energy"), high=1
+    )
+    moisture = min(max((total - _TEST_SENSIBLE * heat) / (1 - _TEST_SENSIBLE), 0), 1)
+    node.text("FanLocation")
+    return Fan(
+        kind=kind,
+        flow=flow * CFM,
+        power=power,
+        hours=hours,
+        heat_recovery=heat,
+        moisture_recovery=moisture,
+        name=node.id,
+    )
