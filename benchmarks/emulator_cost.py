@@ -15,10 +15,10 @@ import numpy as np
 import pandas as pd
 
 from calibration import calibrate_study_directly, load_study
-from calibration.audit.pipeline import calibrate_study, first_runs
-from calibration.audit.posterior import fit_study
-from calibration.audit.refinement import refine
-from calibration.audit.study import Options, Sampling
+from calibration.audit.fit.design import first_runs
+from calibration.audit.fit.model import Sampling, fit_study
+from calibration.audit.fit.refinement import calibrate_study, refine
+from calibration.audit.study.schema import CalibrationTable
 from calibration.checks.emulator import error_ratio
 
 ESS = 2000
@@ -35,8 +35,8 @@ def as_if_slow(study, first, most, method):
     """The study with its runs rationed as those of EnergyPlus are."""
     simulator = copy.copy(study.simulator)
     simulator.fast = False
-    options = Options(method=method, runs=first, max_runs=most)
-    return replace(study, model=replace(study.model, simulator=simulator), options=options)
+    options = CalibrationTable(method=method, runs=first, max_runs=most)
+    return replace(study, simulator=simulator, options=options)
 
 
 def errors(study, direct, sequential=False):

@@ -156,13 +156,12 @@ def screening(inputs: Inputs) -> Rows:
 
 def measures(inputs: Inputs) -> Rows:
     """The step of `run_study` that follows the fit."""
-    from calibration.audit.findings import gather
-    from calibration.audit.pipeline import first_runs
-    from calibration.audit.posterior import Fitted
-    from calibration.audit.study import Sampling
+    from calibration.audit.fit.design import first_runs
+    from calibration.audit.fit.model import Fitted, Sampling
+    from calibration.audit.pipeline import build_audit
 
     study, result = calibration.load_study(inputs.study), calibration.load(inputs.audit).calibration
-    yield "measures", inputs.home, partial(gather, Fitted(study, first_runs(study, 0), result, Sampling())), None
+    yield "measures", inputs.home, partial(build_audit, Fitted(study, first_runs(study, 0), result, Sampling())), None
 
 
 def verification(inputs: Inputs) -> Rows:

@@ -14,15 +14,15 @@ import numpy as np
 import pandas as pd
 
 import calibration
-from calibration.audit.typical import SAVED, simulate_pairs
+from calibration.audit.savings.pairs import SAVED, simulate_pairs
 
 
 def compare(file):
     study = calibration.load_study(file)
     theta = calibration.run_study(study).theta
-    exact = simulate_pairs(study, theta, 0)[SAVED]
+    exact = simulate_pairs(study, theta, 0)[0][SAVED]
     study.simulator.fast = False
-    emulated = simulate_pairs(study, theta, 0)[SAVED]
+    emulated = simulate_pairs(study, theta, 0)[0][SAVED]
     low, high = emulated.quantile([0.05, 0.95]).to_numpy()
     figures = {
         "error of the median, in sds": (emulated.median() - exact.median()).abs() / exact.std(),

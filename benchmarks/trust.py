@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from calibration import load_study, run_study
-from calibration.audit.pipeline import first_runs
-from calibration.audit.wrong_bills import set_aside_wrong_bills
+from calibration.audit.fit.design import first_runs
+from calibration.audit.fit.wrong_bills import set_aside_wrong_bills
 from case_studies.score_blind_homes import compare, score
 
 FORMS = ("gp", "orthogonal", "none")
@@ -62,9 +62,9 @@ def main():
     tables, alarms, warned, wrong, slips = {form: [] for form in options.forms}, Counter(), [], [], []
     for number, path in enumerate(sorted(options.data.glob("homes/*/study.toml"))[: options.homes]):
         study = load_study(path)
-        study = replace(study, options=replace(study.options, method=options.method))
+        study = replace(study, options=study.options.model_copy(update={"method": options.method}))
         for form, own in tables.items():
-            audit = run_study(replace(study, options=replace(study.options, discrepancy=form)))
+            audit = run_study(replace(study, options=study.options.model_copy(update={"discrepancy": form})))
             own.append(compare(path.parent, audit.summary()).assign(converged=audit.calibration.converged))
             print(study.name, form, {k: round(float(v), 4) for k, v in score(own[-1]).items()}, flush=True)
             if form == "gp":

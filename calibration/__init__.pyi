@@ -1,7 +1,7 @@
 from .audit.portfolio import Portfolio
-from .audit.reading import load_study
 from .audit.result import Audit
-from .audit.study import Study
+from .audit.study.loading import load_study
+from .audit.study.study import Study
 from .bills import prepare_bills, read_bills, read_intervals
 from .checks import calibrate_directly, run_checks
 from .dynamic import (
@@ -23,12 +23,13 @@ from .gp.process import GaussianProcess
 from .gp.regression import Regression, regress
 from .jobs.audit import example_study, run_study
 from .jobs.calibrate import calibrate_files
-from .jobs.checks import calibrate_study_directly, screen_study, verify
 from .jobs.design import export_design
 from .jobs.example import init_study
 from .jobs.greybox import run_greybox
 from .jobs.portfolio import run_portfolio
 from .jobs.results import load, write_report
+from .jobs.screening import calibrate_study_directly, screen_study
+from .jobs.verify import verify
 from .koh import Calibration, Meter, build_model, calibrate, emulate, fit, prior_predictive
 from .priors import (
     InputError,  # from `simulators`, which lazy_loader cannot name

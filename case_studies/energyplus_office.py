@@ -18,8 +18,8 @@ import pandas as pd
 import psutil
 
 import calibration
-from simulators.energyplus import EnergyPlus
-from simulators.pool import computing
+from simulators.execution.pool import computing
+from simulators.external.energyplus import EnergyPlus
 
 SHIPPED = Path(str(files("pyenergyplus"))) / "data"
 MODEL = SHIPPED / "model/RefBldgSmallOfficeNew2004_Chicago.idf"

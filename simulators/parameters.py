@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from math import inf, nan
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from simulators.priors import Prior
 from simulators.units import Quantity, System, own_unit
@@ -49,12 +49,23 @@ class Parameter:
     model_error: float = MODEL_ERROR
     choices: tuple[str, ...] = ()
 
+    def unit(self, system: System) -> str:
+        """The name of its unit in a study."""
+        return self.quantity.unit(system).name
+
+    def write(self, value: Value, system: System) -> str:
+        """An SI value in words, with its unit in a study."""
+        shown = self.shown(value, system)
+        if isinstance(shown, Prior):
+            return f"{shown.describe()} {self.unit(system)}".strip()
+        return shown if isinstance(shown, str) else self.quantity.unit(system).write(shown)
+
     def shown[V: Value](self, value: V, system: System) -> V:
         """An SI value of this parameter in a study's units."""
         unit = self.quantity.unit(system)
         if isinstance(value, Prior):
-            return value.rescaled(1 / unit.size, unit.from_si(0.0))
-        return value if isinstance(value, str) else unit.from_si(value)
+            return cast(V, value.rescaled(1 / unit.size, unit.from_si(0.0)))
+        return cast(V, value if isinstance(value, str) else unit.from_si(value))
 
 
 @dataclass(frozen=True, eq=False)

@@ -67,6 +67,13 @@ class Prior:
             moved[1] = numbers[1] * (scale if family == "normal" else 1)
         return type(self)(family, tuple(moved), shift + scale * self.low, shift + scale * self.high)
 
+    def reciprocal(self, scale: float) -> Self:
+        """The prior of `scale`/x, as a U-value is of an R-value. Values of x near or below zero are left out."""
+        if self.family == "lognormal" and (self.low, self.high) == (0, np.inf):
+            return self.lognormal(scale / self.parameters[0], self.parameters[1])
+        table = scale / self.cut(low=abs(self.quantile(0.5)) / 100).table[::-1]
+        return type(self)("table", tuple(table.tolist()), float(table[0]), float(table[-1]))
+
     def quantile(self, probability: ArrayLike) -> Any:
         """The value below which the prior puts `probability`."""
         start, stop = self._ends

@@ -37,3 +37,9 @@ def months(weather: Weather) -> np.ndarray:
     """(n, 2) starts and exclusive ends of the calendar months in the weather, cut short at its own start and end."""
     edges = np.unique([weather.start, *pd.date_range(weather.start.ceil("D"), weather.end, freq="MS"), weather.end])
     return np.column_stack([edges[:-1], edges[1:]]).astype("datetime64[s]")
+
+
+def bill_of(periods: np.ndarray, bills: np.ndarray) -> np.ndarray:
+    """The position of the bill that holds each period, or −1."""
+    position = np.searchsorted(bills[:, 0], periods[:, 0], side="right") - 1
+    return np.where(periods[:, 1] <= bills[position, 1], position, -1)

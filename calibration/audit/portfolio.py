@@ -4,17 +4,15 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from calibration.audit.result import Audit
 from calibration.koh.prediction import spread_over
 from calibration.storage import Storable, read_summary, stats, write_csv, write_summary
 from simulators.errors import InputError
-
-if TYPE_CHECKING:
-    from calibration.audit.result import Audit
 
 DRAWS, STRATA = 500, 25
 """Draws kept of each measure, and the bands of model error that line them up from one building to the next."""
@@ -36,7 +34,7 @@ class Entry:
     problem: str = ""
 
 
-def excerpt(audit: "Audit", packaged: Sequence[str] = ()) -> dict[str, Any]:
+def excerpt(audit: Audit, packaged: Sequence[str] = ()) -> dict[str, Any]:
     """What a portfolio needs of an audit, as plain data. Draws are in order of their model error.
 
     A building without a package counts with its one `packaged` measure or, if it has none, with its first.

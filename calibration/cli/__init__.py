@@ -30,8 +30,8 @@ app.command("calibration.cli.design:design", name="design", help="Write the runs
 app.command("calibration.cli.portfolio:portfolio", name="portfolio", help="Audit many studies.")
 app.command("calibration.cli.greybox:greybox", name="greybox", help="Fit a thermal network to a logger file.")
 app.command("calibration.cli.report:report", name="report", help="Write a stored result's report again, or its PDF.")
-app.command("calibration.cli.checks:screen", name="screen", help="Rank a study's parameters by their effect.")
-app.command("calibration.cli.checks:verify", name="verify", help="Say how much energy a retrofit has avoided.")
+app.command("calibration.cli.screen:screen", name="screen", help="Rank a study's parameters by their effect.")
+app.command("calibration.cli.verify:verify", name="verify", help="Say how much energy a retrofit has avoided.")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -35,7 +35,7 @@ def check(study: Path, /) -> None:
     Args:
         study: The study file.
     """
-    from calibration.audit.reading import load_study
+    from calibration.audit.study.loading import load_study
 
     print(load_study(study))
 

@@ -1,23 +1,22 @@
 """An audit from end to end: a study in, a result folder with its report out."""
 
-from collections.abc import Mapping
 from importlib.resources import as_file
 from pathlib import Path
-from typing import Any
 
-from calibration.audit.reading import OwnSimulator, load_study
 from calibration.audit.result import Audit
-from calibration.audit.study import Sampling, Study
+from calibration.audit.study.building import OwnSimulator
+from calibration.audit.study.loading import AnyStudy, load_study
+from calibration.audit.study.study import Study
 from calibration.jobs.example import EXAMPLE
 from calibration.jobs.results import write_report
 from calibration.sampling.fit import check_request
 from calibration.storage import check_target, staged
 from simulators.errors import InputError
-from simulators.pool import computing
+from simulators.execution.pool import computing
 
 
 def run_study(
-    study: Study | str | Path | Mapping[str, Any],
+    study: AnyStudy,
     out: str | Path | None = None,
     *,
     simulator: OwnSimulator = None,
@@ -50,7 +49,9 @@ def run_study(
         study = load_study(study, simulator)
     elif simulator is not None:
         raise InputError("This study is loaded already, with its simulator. Give the simulator to load_study.")
-    from calibration.audit.pipeline import audit_study  # only now, so that bad input is answered before PyMC loads
+    # Only now, so that bad input is answered before PyMC loads.
+    from calibration.audit.fit.model import Sampling
+    from calibration.audit.pipeline import audit_study
 
     with computing(workers, scheduler):
         audit = audit_study(study, Sampling(seed, draws, chains))

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from calibration.audit.exported import design_tables
-from calibration.audit.reading import load_study
+from calibration.audit.export import design_tables
+from calibration.audit.study.loading import load_study
 from calibration.storage import write_csv
 from simulators.errors import InputError, writing
 
@@ -19,8 +19,9 @@ def export_design(study: str | Path, *, seed: int = 0) -> tuple[Path, Path]:
         The paths of the design and of the outputs. Neither is ever written over.
     """
     loaded = load_study(study)
-    if not (files := loaded.simulator.files):
+    if not loaded.precomputed:
         raise InputError(f'{study}: this model is run here. To run it elsewhere, set building.model = "external".')
+    files = loaded.precomputed.files
     if present := [str(file) for file in files if file.exists()]:
         raise InputError(f"{' and '.join(present)} would be written over. For a new design, move the old one away.")
     for table, file in zip(design_tables(loaded, seed), files, strict=True):

@@ -5,10 +5,9 @@ import logging
 import os
 import re
 import tempfile
-import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path, PureWindowsPath
@@ -17,24 +16,21 @@ from typing import Any
 import numpy as np
 
 from calibration.audit.portfolio import TABLES, Entry, Portfolio, excerpt
-from calibration.audit.reading import load_study, study_file
-from calibration.audit.schema import StudyFile
-from calibration.audit.study import Sampling, Study
+from calibration.audit.study.loading import load_study, read_toml, study_file
+from calibration.audit.study.schema import UNNAMED
+from calibration.audit.study.study import Study
 from calibration.jobs.results import write_report
-from calibration.readers.files import read_text
 from calibration.sampling.fit import check_request
 from calibration.storage import check_target, read_summary, staged, write_json, write_summary
 from simulators.errors import InputError, writing
-from simulators.function import Function
-from simulators.pool import computing
-from simulators.store import digest
-from simulators.worker import Failure
+from simulators.execution.pool import computing
+from simulators.execution.store import digest
+from simulators.execution.worker import Failure
 
 log = logging.getLogger(__name__)
 
 EXCERPT = "portfolio.json"
 _OURS = {"summary.json", "files.json", "report.html", "report.pdf", *(f"{name}.csv" for name in TABLES)}
-_UNNAMED = StudyFile.model_fields["name"].default
 _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^[. ]+|[. ]+$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))', re.IGNORECASE)
 
 
@@ -63,7 +59,7 @@ def run_portfolio(
         chains: Number of chains.
     """
     check_request(seed, draws, chains)
-    sampling = Sampling(seed, draws, chains)
+    sampling = {"seed": seed, "draws": draws, "chains": chains}
     paths = list({path.resolve(): path for path in map(study_file, studies)}.values())
     if not paths:
         raise InputError("A portfolio needs at least one study file.")
@@ -83,7 +79,7 @@ def run_portfolio(
             entry = None
             try:
                 study = load_study(path)
-                entry = _named(_file_name(path) if study.name == _UNNAMED else study.name, taken)
+                entry = _named(_file_name(path) if study.name == UNNAMED else study.name, taken)
                 check_target(folder / entry.folder)
             except Exception as error:  # whatever is wrong with one building, the others go on
                 problem = str(error) if isinstance(error, InputError | OSError) else f"{path}: {error!r}"
@@ -91,8 +87,7 @@ def run_portfolio(
                 continue
             key = digest(sorted(study.hashes.items()), study.notes, sampling, version("koh-calibration"))
             stored = _read_excerpt(folder / entry.folder)
-            # Only the run store knows every file that a function reads.
-            if stored and stored["key"] == key and not isinstance(study.simulator, Function):
+            if stored and stored["key"] == key and study.simulator.self_contained:
                 settle(path, replace(entry, excerpt=stored), "already done")
             else:
                 yield (path, entry), partial(_audit, study, sampling, key)
@@ -129,7 +124,7 @@ def _file_name(path: Path) -> str:
 def _without_files(message: str, study: Path) -> str:
     """A message for the report: no folders, and no names of bill files, since downloads carry account numbers."""
     with suppress(InputError, OSError, ValueError, AttributeError, KeyError, TypeError):
-        for meter, table in tomllib.loads(read_text(study))["bills"].items():
+        for meter, table in read_toml(study)["bills"].items():
             if name := PureWindowsPath(str(table.get("file", ""))).name:
                 message = message.replace(str(study.parent / table["file"]), name).replace(name, f"bills.{meter}.file")
     message = message.replace(f"{study}: ", "")
@@ -147,13 +142,13 @@ def _named(name: str, taken: set[str]) -> Entry:
     return entry
 
 
-def _audit(study: Study, sampling: Sampling, key: str) -> dict[str, bytes]:
+def _audit(study: Study, sampling: Mapping[str, Any], key: str) -> dict[str, bytes]:
     """In a worker, which may share no disk with us: the files of a study's result."""
     from calibration.jobs.audit import run_study
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "result"
-        audit = run_study(study, folder, **asdict(sampling))
+        audit = run_study(study, folder, **sampling)
         packaged = [measure.name for measure in study.measures if measure.in_package]
         write_json(folder / EXCERPT, {"key": key, **excerpt(audit, packaged)})
         return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from calibration.audit.economics import present_worth
 from calibration.audit.result import Audit, Saving
+from calibration.audit.savings.appraisal import present_worth
 from calibration.checks.base import Verdict
 from calibration.report.display import Display, payback
 from calibration.report.numbers import chance, number, prefixed

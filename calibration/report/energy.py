@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from calibration.audit.economics import weigh
 from calibration.audit.result import Audit, Saving
+from calibration.audit.savings.appraisal import weighted_total
 from calibration.report.advice import life, rank
 from calibration.report.display import Display, Unit, capitalised, payback_cell
 from calibration.report.document import Block, Heading, Key, KeyFigures, Paragraph, Table
@@ -113,8 +113,8 @@ def _baseline_table(audit: Audit, show: Display) -> Table:
         return {
             "A typical year": name,
             "Energy": show.energy(meters).cell(kwh.sum(axis=1)),
-            "Cost": show.money.cell(weigh(kwh, audit.economics.prices)),
-            "CO₂": show.co2.cell(weigh(kwh, audit.economics.co2)),
+            "Cost": show.money.cell(weighted_total(kwh, audit.economics.prices)),
+            "CO₂": show.co2.cell(weighted_total(kwh, audit.economics.co2)),
         }
 
     billed = set(audit.bills["meter"])

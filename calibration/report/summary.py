@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from calibration.audit.economics import weigh
 from calibration.audit.result import Audit, Saving
+from calibration.audit.savings.appraisal import weighted_total
 from calibration.report.advice import break_even, life, rank, recommendation, verdict, yardstick
 from calibration.report.common import MEASUREMENT, VERIFICATION, named, trust
 from calibration.report.display import Display, payback, payback_cell, spaced
@@ -67,8 +67,8 @@ def _saving_keys(saving: Saving, show: Display) -> list[Key]:
 def _baseline_keys(audit: Audit, show: Display) -> list[Key]:
     totals = [
         ("Energy a year", show.energy(), audit.baseline.sum(axis=1)),
-        ("Cost a year", show.money, weigh(audit.baseline, audit.economics.prices)),
-        ("CO₂ a year", show.co2, weigh(audit.baseline, audit.economics.co2)),
+        ("Cost a year", show.money, weighted_total(audit.baseline, audit.economics.prices)),
+        ("CO₂ a year", show.co2, weighted_total(audit.baseline, audit.economics.co2)),
     ]
     return [unit.key(label, draws) for label, unit, draws in totals if draws is not None]
 
@@ -76,7 +76,7 @@ def _baseline_keys(audit: Audit, show: Display) -> list[Key]:
 def _use_today(audit: Audit, show: Display) -> str:
     fuels = [meter for meter in show.meters if audit.baseline[meter].any()] or list(show.meters)
     amounts = [f"{show.energy([fuel]).estimate(audit.baseline[fuel])[0]} of {fuel}" for fuel in fuels]
-    cost = weigh(audit.baseline, audit.economics.prices)
+    cost = weighted_total(audit.baseline, audit.economics.prices)
     text = f"As it stands, the building uses about {listed(amounts)} in a typical year"
     text += "." if cost is None else f", costing about {show.money.estimate(cost)[0]}."
     uses = audit.end_uses.median().groupby(level=1).sum() if audit.end_uses.shape[1] else pd.Series()

@@ -24,7 +24,7 @@ from calibration.jit import one_blas_thread
 from calibration.sampling.fit import MIN_ESS, Diagnosis, Fit, check_request
 from calibration.sampling.native import Density
 from simulators.errors import InputError
-from simulators.pool import usable_cores
+from simulators.execution.pool import usable_cores
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulators.building.keys import ELECTRICITY, HEAT_CAPACITIES, KEYS, WINDOWS, PriorSpec
+from simulators.building.keys import ELECTRICITY, FEATURES, HEAT_CAPACITIES, KEYS, WINDOWS
 from simulators.errors import InputError
+from simulators.priors import Prior
 from simulators.suggest import suggest
 
 type Columns = dict[str, np.ndarray]
@@ -69,7 +70,7 @@ class Assumption:
 
     key: str
     value: float | str
-    prior: PriorSpec | None
+    prior: Prior | None
     source: str
 
 
@@ -88,7 +89,7 @@ class Description:
     following: frozenset[str]
 
     @property
-    def priors(self) -> dict[str, PriorSpec]:
+    def priors(self) -> dict[str, Prior]:
         """The default prior of each key left out that should be calibrated. Cut each at `bounds`."""
         return {each.key: each.prior for each in self.assumptions if each.prior}
 
@@ -130,37 +131,38 @@ def complete(given: Mapping[str, float | str], meters: Iterable[str] = ()) -> De
     if "window_area" in stated and stated.keys() & set(WINDOWS):
         raise InputError("window_area: both a total and areas by orientation are given. Keep one of the two.")
     meters = list(meters)
-    features = {KEYS[key].feature for key in stated if key in _DECLARED_BY.get(KEYS[key].feature or "", {key})}
+    features = {FEATURES.get(key) for key in stated if key in _DECLARED_BY.get(FEATURES.get(key, ""), {key})}
     features |= {None, *({ELECTRICITY} & set(meters))}
 
     fuel = stated.get("heating_fuel") or min(meters or ["gas"], key=lambda meter: meter == ELECTRICITY)
-    defaults = {key: spec.default for key, spec in KEYS.items()} | {"heating_fuel": fuel, "hot_water_fuel": fuel}
+    defaults = {key: spec.value for key, spec in KEYS.items() if isinstance(spec.value, str | float)}
+    defaults |= {"heating_fuel": fuel, "hot_water_fuel": fuel}
     if stated.keys() & set(WINDOWS):
         defaults |= dict.fromkeys(WINDOWS, 0.0)
     priors = _default_priors(stated["floor_area"], fuel, ELECTRICITY in features)
     defaults |= {key: _centre(prior) for key, prior in priors.items()}
-    defaults |= {key: value for key, value in _WITHOUT_FEATURE.items() if KEYS[key].feature not in features}
+    defaults |= {key: value for key, value in _WITHOUT_FEATURE.items() if FEATURES[key] not in features}
 
-    fixed = {key: value for key, value in defaults.items() if value is not None} | stated
+    fixed = {key: value for key, value in defaults.items() if pd.notna(value)} | stated
     columns = _follow({key: np.array([value]) for key, value in fixed.items()})
     values = {key: columns[key][0].item() for key in KEYS}
     unused = _unused(stated)
     assumptions = tuple(
         Assumption(key, values[key], priors.get(key), spec.source)
         for key, spec in KEYS.items()
-        if key not in stated and key not in unused and spec.feature in features
+        if key not in stated and key not in unused and FEATURES.get(key) in features
     )
     description = Description(values, assumptions, frozenset(KEYS.keys() - fixed.keys()))
     description.resolve(pd.DataFrame(index=[0]))
     return description
 
 
-def _default_priors(floor_area: float, fuel: str, electricity_known: bool) -> dict[str, PriorSpec]:
-    priors = {key: spec.prior for key, spec in KEYS.items() if spec.prior}
+def _default_priors(floor_area: float, fuel: str, electricity_known: bool) -> dict[str, Prior]:
+    priors = {key: spec.value for key, spec in KEYS.items() if isinstance(spec.value, Prior)}
     size = (floor_area / 150) ** 0.7
-    priors["hot_water"] = {"normal": tuple(round(size * number, 1) for number in priors["hot_water"]["normal"])}
+    priors["hot_water"] = Prior.normal(*(round(size * number, 1) for number in priors["hot_water"].parameters))
     if fuel == ELECTRICITY:
-        priors["heating_efficiency"] = {"uniform": (0.95, 3.5)}
+        priors["heating_efficiency"] = Prior.uniform(0.95, 3.5)
     if electricity_known:
         del priors["internal_gains"]
     return priors
@@ -178,9 +180,8 @@ def _unused(stated: Mapping[str, Any]) -> set[str]:
     return unused
 
 
-def _centre(prior: PriorSpec) -> float:
-    ((kind, numbers),) = prior.items()
-    return numbers[0] if kind.endswith("normal") else sum(numbers) / len(numbers)
+def _centre(prior: Prior) -> float:
+    return prior.parameters[0] if prior.family.endswith("normal") else float(np.mean(prior.parameters))
 
 
 def _follow(columns: Columns) -> Columns:
@@ -194,9 +195,9 @@ def _checked(key: str, values: np.ndarray) -> np.ndarray:
     if key not in KEYS:
         raise InputError(f"{key}: the built-in model has no such key. {suggest(key, KEYS)}")
     spec = KEYS[key]
-    if spec.units is None:
+    if spec.choices:
         words = values.astype(str)
-        if spec.choices:
+        if "*" not in spec.choices:
             words = np.strings.replace(np.strings.replace(np.strings.lower(words), "_", " "), "-", " ")
             for word in set(words.tolist()) - set(spec.choices):
                 raise InputError(f"{key}: {word!r} is not known. Choose from {', '.join(spec.choices)}.")
@@ -204,7 +205,7 @@ def _checked(key: str, values: np.ndarray) -> np.ndarray:
     numbers = pd.to_numeric(values, errors="coerce").astype(float)
     for value in values[~((numbers >= spec.low) & (numbers <= spec.high))]:
         raise InputError(
-            f"{key}: {value} is not a number from {spec.low:g} to {spec.high:g} {spec.units.si}".rstrip()
+            f"{key}: {value} is not a number from {spec.low:g} to {spec.high:g} {spec.quantity.si.name}".rstrip()
             + ". Check the value and its unit."
         )
     return numbers

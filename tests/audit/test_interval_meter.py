@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from calibration.audit.reading import load_study
 from calibration.audit.result import Audit
+from calibration.audit.study.loading import load_study
 from calibration.jobs.audit import run_study
 from simulators.building import Building
 from simulators.errors import InputError

@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from calibration import InputError, init_study, load_study
-from calibration.audit.design import run_design, space_filling
-from calibration.priors import Prior
+from calibration.audit.fit.design import run_design, space_filling
+from simulators.priors import Prior
 
 
 def edited(tables, path, value):
@@ -26,8 +26,8 @@ def edited(tables, path, value):
 def test_floor_area_alone_gives_priors_and_a_source_for_every_assumption(tables):
     study = load_study(tables)
     assert {"wall_u", "infiltration", "heating_efficiency", "hot_water"} <= study.priors.keys()
-    assert [key for key, setting in study.model.settings.items() if not setting.source] == ["floor_area"]
-    assert all(setting.source for setting in study.assumptions)
+    assert [key for key, setting in study.parameters.items() if not setting.source] == ["floor_area"]
+    assert all(setting.source for setting in study.assumptions.values())
     assert study.fuels == ("gas",)
     assert "volume: 250 m³  [assumed." in repr(study)
 
@@ -54,7 +54,7 @@ def test_us_units_describe_the_same_building(tables):
     metric, customary = (run_design(study, space_filling(study.priors, 8, seed=1)) for study in studies)
     np.testing.assert_allclose(customary.kwh["gas"], metric.kwh["gas"], rtol=1e-4)
     np.testing.assert_allclose(customary.theta["heating_setpoint"], metric.theta["heating_setpoint"] * 1.8 + 32)
-    assert studies[1].model.settings["heating_setpoint"].unit == "°F"
+    assert studies[1].inputs.set_index("key").loc["heating_setpoint", "unit"] == "°F"
 
 
 def test_a_loaded_study_travels_without_its_files(tmp_path):
@@ -130,8 +130,8 @@ def test_savings_need_a_whole_year_of_weather(tables, example_weather):
     ("path", "value", "message"),
     [
         ("wether", {}, "Did you mean 'weather'"),
-        ("weather/typicl", "x", "weather: unknown key 'typicl'. Did you mean 'typical'"),
-        ("bills/gas/prise", 1, "bills.gas: unknown key 'prise'. Did you mean 'price'"),
+        ("weather/typicl", "x", "weather.typicl: unknown key 'typicl'. Did you mean 'typical'"),
+        ("bills/gas/prise", 1, "bills.gas.prise: unknown key 'prise'. Did you mean 'price'"),
         ("bills/gas/price", "0,08", "bills.gas.price"),
         ("bills/gas", {"unit": "therms"}, "bills.gas.file: this is missing"),
         ("bills/GAS", {"price": 1}, "name the same meter"),
@@ -139,14 +139,14 @@ def test_savings_need_a_whole_year_of_weather(tables, example_weather):
         ("building/wall_U", 1, "Did you mean 'wall_u'"),
         ("building/window_area", {"nort": 3}, "Did you mean 'window_area.north'"),
         ("building/setback", 2, "setback.drop"),
-        ("building/wall_u", {"unifrom": [1, 2]}, "Did you mean 'uniform'"),
+        ("building/wall_u", {"unifrom": [1, 2]}, "wall_u.*Did you mean 'uniform'"),
         ("building/wall_u", {"uniform": [2, 1]}, "wall_u.*low < high"),
         ("building/wall_u", {"triangular": [1, 2]}, r"\[low, mode, high\]"),
         ("building/wall_u", [1, 2], "neither a number nor a prior"),
         ("building/wall_u", True, "neither a number nor a prior"),
-        ("building/wall_u", float("nan"), "neither a number nor a prior"),
-        ("building/heating_setpoint", 68, "°C.*outside its physical range"),
-        ("building/heating_setpoint", {"uniform": [64, 72]}, "Check the value and its unit"),
+        ("building/wall_u", float("nan"), "finite number"),
+        ("building/heating_setpoint", 68, 'outside its physical range.*"68 °F"'),
+        ("building/heating_setpoint", {"uniform": [64, 72]}, "outside its physical range.*°F"),
         ("building/heating_efficiency", 85, "outside its physical range"),
         ("building/heating_fuel", "oil", "bills.gas: nothing in the building draws"),
         ("economics/discount_rate", 3, "economics.discount_rate"),
@@ -155,7 +155,7 @@ def test_savings_need_a_whole_year_of_weather(tables, example_weather):
         ("measures", [{"name": "A", "set": {"wall_u": 0.2}}] * 2, "has this name"),
         ("measures", [{"name": "A", "set": {"wal_u": 0.2}}], "Did you mean 'wall_u'"),
         ("measures", [{"name": "A", "set": {"heating_efficiency": 3}}], "outside its physical range"),
-        ("measures", [{"name": "A", "set": {"thermal_mass": "huge"}}], "measure 'A'.*Choose from"),
+        ("measures", [{"name": "A", "set": {"thermal_mass": "huge"}}], r"measures\[1\].*Choose from"),
         ("measures", [{"name": "A", "scale": {"ventilation": 2}}], "Use set"),
         ("measures", [{"name": "A", "set": {"wall_u": 0.2}, "cost": -1}], "cost"),
         ("measurements", [{"key": "floor_area", "value": 99, "sd": 1}], "is fixed"),
@@ -166,6 +166,37 @@ def test_savings_need_a_whole_year_of_weather(tables, example_weather):
 def test_a_fault_is_named_with_its_remedy(tables, path, value, message):
     with pytest.raises(InputError, match=message):
         load_study(edited(tables, path, value))
+
+
+def test_every_error_is_reported_at_once_with_its_key(tables):
+    tables["building"] |= {"wall_u": [1, 2], "roof_u": 40, "colour": "red"}
+    tables["bills"]["gas"] |= {"prise": 1, "co2": -1}
+    tables["measures"] = [{"set": {"wall_u": 0.2}}, {"name": "B", "set": {"wal_u": 0.2}, "cost": -1}]
+    with pytest.raises(InputError) as raised:
+        load_study(tables | {"economics": {"discount_rate": 3}})
+    heading, *lines = str(raised.value).splitlines()
+    assert heading == "9 errors:"
+    assert {line.split(":")[0].strip() for line in lines} == {
+        *("building.wall_u", "building.roof_u", "building.colour", "bills.gas.prise", "bills.gas.co2"),
+        *("measures[1].name", "measures[2].set.wal_u", "measures[2].cost", "economics.discount_rate"),
+    }
+
+
+@pytest.mark.parametrize("units", ["SI", "US"])
+def test_a_quantity_may_carry_its_own_unit(tables, units):
+    tables["building"] = {
+        "floor_area": "1,076.391 ft2",
+        "wall_u": "R-13",
+        "heating_setpoint": {"normal": ["68 F", 1.8]},
+    }
+    tables["building"] |= {"infiltration": "1471.44 CFM50", "roof_u": {"lognormal": ["RSI 4", 1.5]}}
+    tables["measures"] = [{"name": "Pump", "set": {"heating_efficiency": "8.5 HSPF2", "heating_fuel": "Electric"}}]
+    study = load_study(tables | {"units": units})
+    si = {key: parameter.value for key, parameter in study.parameters.items()}
+    assert [si["floor_area"], si["wall_u"], si["infiltration"]] == pytest.approx([100, 0.43679, 0.5], rel=1e-4)
+    assert (si["heating_setpoint"].mean, si["heating_setpoint"].sd) == pytest.approx((20, 1), rel=1e-3)
+    assert si["roof_u"].quantile(0.5) == pytest.approx(0.25)
+    assert study.measures[0].set["heating_efficiency"] == pytest.approx(2.9307, rel=1e-4)
 
 
 def test_bills_of_other_years_than_the_weather_are_refused(tables):

@@ -9,10 +9,12 @@ import pandas as pd
 import pytest
 
 from calibration import Audit, init_study, load_study, run_study
-from calibration.audit import Sampling, calibrate_study, run_design, space_filling, study_model
+from calibration.audit.fit.design import run_design, space_filling
+from calibration.audit.fit.model import Sampling, study_model
+from calibration.audit.fit.refinement import calibrate_study
 from calibration.audit.periods import months
-from calibration.checks.base import Check
 from calibration.cli import main
+from simulators.findings import Finding
 
 ACCOUNT, ADDRESS = "9081726354", "Quince Lane"
 HOSTILE = "=1+1 <b>../$x$"
@@ -67,7 +69,8 @@ def test_a_name_is_no_formula_in_a_spreadsheet(result):
 
 def test_a_stored_audit_loads_whole_and_predicts(result, example_weather):
     audit, loaded = result[0], Audit.load(result[1])
-    assert json.dumps(loaded.summary()).count(":") == json.dumps(audit.summary()).count(":")
+    pd.testing.assert_frame_equal(*(pd.json_normalize(json.loads(json.dumps(a.summary()))) for a in (loaded, audit)))
+    assert loaded.findings == audit.findings
     for name in ("theta", "parameters", "bills", "guideline14", "baseline", "end_uses", "derived", "inputs", "savings"):
         pd.testing.assert_frame_equal(getattr(loaded, name), getattr(audit, name), obj=name)
     assert [check.sentence for check in loaded.checks] == [check.sentence for check in audit.checks]
@@ -79,7 +82,7 @@ def test_a_stored_audit_loads_whole_and_predicts(result, example_weather):
 
 
 def test_a_failed_check_gives_exit_status_3(result, monkeypatch, capsys):
-    failed = replace(result[0], checks=(Check("fit", "Fit", "fail", "No.", pd.DataFrame()),))
+    failed = replace(result[0], findings=(Finding("fit", "No.", "failure"),))
     monkeypatch.setattr("calibration.jobs.audit.run_study", lambda *_, **__: failed)
     assert main(["demo"]) == 3
     assert capsys.readouterr().out.startswith("THIS FIT CANNOT BE TRUSTED")

@@ -5,14 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calibration import example_study, load_study
-from calibration.audit.design import aimed_design, run_design, space_filling
-from calibration.audit.economics import appraise, present_worth
-from calibration.audit.measures import PACKAGE, apply, retrofits
-from calibration.audit.savings import Correction, find_savings
-from calibration.audit.study import Economics
-from calibration.audit.tables import guideline14
-from calibration.audit.typical import BASELINE, SAVED, simulate_pairs
-from calibration.priors import Prior
+from calibration.audit.fit.correction import Correction
+from calibration.audit.fit.design import aimed_design, run_design, space_filling
+from calibration.audit.guideline14 import guideline14
+from calibration.audit.savings.appraisal import appraise, present_worth
+from calibration.audit.savings.pairs import BASELINE, SAVED, simulate_pairs
+from calibration.audit.savings.retrofits import find_savings
+from calibration.audit.study.economics import Economics
+from calibration.audit.study.measures import PACKAGE, retrofits
+from simulators.building import Building
+from simulators.priors import Prior
 
 WALLS = {"name": "Walls", "set": {"wall_u": 0.1}, "cost": {"uniform": [8000, 9000]}, "life": 40}
 SEALING = {"name": "Sealing", "scale": {"infiltration": 0.6}, "cost": 1000, "life": 10}
@@ -25,7 +27,7 @@ def meters(gas, electricity):
 
 
 def savings_of(study, size=50):
-    pairs = simulate_pairs(study, space_filling(study.priors, size, seed=0, quick=True), seed=0)
+    pairs, _ = simulate_pairs(study, space_filling(study.priors, size, seed=0, quick=True), seed=0)
     before = pairs[BASELINE]
     return pairs, find_savings(study, pairs, Correction(before, 0 * before + 1, 0 * before), seed=0)
 
@@ -73,7 +75,7 @@ def test_pairs_are_the_simulator_before_minus_after(tables):
         study.simulator.simulate(cases, study.weather, year).kwh["gas"][:, 0]
         for cases in (theta, theta.assign(infiltration=0.6 * theta["infiltration"]))
     )
-    np.testing.assert_allclose(simulate_pairs(study, theta, seed=0)[SAVED, "Sealing", "gas"], before - after)
+    np.testing.assert_allclose(simulate_pairs(study, theta, seed=0)[0][SAVED, "Sealing", "gas"], before - after)
 
 
 def test_a_package_saves_less_than_its_parts_and_costs_their_sum(tables):
@@ -97,6 +99,23 @@ def test_alternatives_stay_out_of_the_package(tables):
     assert any("Pump is an alternative" in note for note in study.notes)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_factor_on_efficiency_goes_with_a_new_system_and_a_target_ends_a_factor(tables, order):
+    ducts = {"name": "Ducts", "scale": {"heating_efficiency": 1.1}}
+    target = {"name": "Target", "set": {"infiltration": 0.2}}
+    study = load_study(tables | {"measures": [ducts, PUMP, SEALING, target][::order]})
+    after = study.cases(space_filling(study.priors, 2, seed=0), retrofits(study.measures)[PACKAGE])
+    assert after[["heating_efficiency", "infiltration"]].to_numpy() == pytest.approx(np.array([[3.3, 0.2]] * 2))
+
+
+def test_a_building_saves_the_same_when_it_is_passed_as_the_simulator(tables):
+    tables["measures"] = [{"name": "LED", "scale": {"lighting": 0.4}}, PUMP]
+    keys = {"floor_area": 100, "lighting": 3}
+    named, passed = load_study(tables | {"building": keys}), load_study(tables | {"building": {}}, Building(keys))
+    pd.testing.assert_frame_equal(savings_of(named)[0], savings_of(passed)[0])
+    assert -800 > savings_of(passed)[1]["LED"].by_meter["gas"].median() > -1600
+
+
 def test_a_heat_pump_moves_heating_and_leaves_hot_water(tables):
     pairs, savings = savings_of(load_study(tables | {"measures": [PUMP]}))
     np.testing.assert_allclose(pairs[SAVED, "Pump", "gas"], pairs["end use", "heating", "gas"])
@@ -106,7 +125,7 @@ def test_a_heat_pump_moves_heating_and_leaves_hot_water(tables):
 
 def test_a_scaled_value_stops_at_its_bound(tables):
     study = load_study(tables | {"measures": [{"name": "Tune", "scale": {"heating_efficiency": 1.2}}]})
-    after = apply(study.measures, pd.DataFrame({"heating_efficiency": [0.7, 0.95]}), study.model)
+    after = study.cases(space_filling(study.priors, 2, seed=0).assign(heating_efficiency=[0.7, 0.95]), study.measures)
     assert after["heating_efficiency"].tolist() == pytest.approx([0.84, 1])
 
 

@@ -9,11 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import calibration as koh
-from calibration.audit.design import Runs
+from calibration.audit.fit.design import Runs, first_runs
+from calibration.audit.fit.model import Sampling
+from calibration.audit.fit.refinement import calibrate_study
+from calibration.audit.fit.wrong_bills import set_aside_wrong_bills
 from calibration.audit.periods import DAY
-from calibration.audit.pipeline import calibrate_study, first_runs
-from calibration.audit.study import Options, Sampling
-from calibration.audit.wrong_bills import set_aside_wrong_bills
+from calibration.audit.study.schema import CalibrationTable
 from calibration.checks.emulator import error_ratio
 from calibration.cli import main
 
@@ -22,7 +23,7 @@ YEAR = pd.Timedelta(days=365)
 
 @pytest.fixture(scope="module")
 def study():
-    return replace(koh.example_study(), options=Options(method="two-stage"))  # quicker than the joint model
+    return replace(koh.example_study(), options=CalibrationTable(method="two-stage"))  # quicker than the joint model
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +98,9 @@ def test_one_wrong_bill_of_three(study, runs):
 
 def test_runs_are_added_within_the_budget_and_only_if_needed(study, audit):
     def fitted(most):
-        return calibrate_study(replace(study, options=Options("gp", "two-stage", 20, most)), Sampling(chains=2))
+        return calibrate_study(
+            replace(study, options=CalibrationTable(method="two-stage", runs=20, max_runs=most)), Sampling(chains=2)
+        )
 
     first, refined = fitted(20), fitted(27)
     assert (len(first.runs.theta), len(refined.runs.theta)) == (20, 27)
@@ -162,8 +165,7 @@ def test_later_bills_with_read_dates_alone_are_verified_from_the_second(study, a
 
 def test_what_cannot_be_verified_is_refused(study, audit, later):
     bills = later_bills(study, audit, later)[0]
-    insulated = {**study.model.settings, "wall_u": replace(study.model.settings["wall_u"], value=0.25)}
-    edited = replace(study, model=replace(study.model, settings=insulated))
+    edited = replace(study, simulator=study.simulator.configured({"wall_u": 0.25}, ()))
     for message, source, weather, options in [
         ("Did you mean 'Wall insulation'", bills, later, {"measures": "wall insulaton"}),
         ("do not add up", bills, later, {"measures": ["Air sealing", "Wall insulation"]}),

@@ -11,13 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from idfkit.thermal import calculate_r_value
 
-from calibration.audit.external import describe
-from calibration.audit.measures import read_measures
-from calibration.audit.schema import MeasureTable
-from simulators.energyplus import EnergyPlus, engine
-from simulators.energyplus.model import read_model
-from simulators.energyplus.thermostats import setpoint
+from calibration import load_study
 from simulators.errors import InputError
+from simulators.external.energyplus import EnergyPlus, engine
+from simulators.external.energyplus.model import read_model
+from simulators.external.energyplus.thermostats import setpoint
 
 pyenergyplus = pytest.importorskip("pyenergyplus")
 OFFICE = Path(pyenergyplus.__file__).parent / "data/model/RefBldgSmallOfficeNew2004_Chicago.idf"
@@ -67,9 +65,9 @@ def test_each_year_runs_on_its_own_calendar_and_weather(box, weather, between):
 
 
 def test_the_reference_office_runs_through_a_leap_day_with_every_ready_made_key(office, weather, between):
-    assert office.meters == ("electricity", "gas") and not office.unavailable
+    assert office.model_meters == ("electricity", "gas") and not office.unavailable
     cases = pd.DataFrame([{key: 0.95 * value for key, value in office.defaults.items()}])
-    energy = office.simulate(cases, weather, dict.fromkeys(office.meters, between("2012-02-29", "2012-03-01")))
+    energy = office.simulate(cases, weather, dict.fromkeys(office.model_meters, between("2012-02-29", "2012-03-01")))
     for meter, kwh in energy.kwh.items():
         assert kwh.item() == pytest.approx(sum(v.item() for (name, _), v in energy.end_uses.items() if name == meter))
         assert 50 < kwh.item() < 500
@@ -128,11 +126,9 @@ def test_a_pick_that_would_change_nothing_is_refused(models, pick, message):
         EnergyPlus(models / "box.idf", {"x": pick})
 
 
-def test_ready_made_keys_in_us_units(box, models):
-    us = EnergyPlus(models / "box.idf", us_units=True)
-    assert us.defaults["heating_setpoint"] == pytest.approx(68)
-    assert us.defaults["wall_u"] == pytest.approx(box.defaults["wall_u"] / 5.678, rel=1e-3)
-    assert us.edited({"heating_setpoint": 77.0}) == box.edited({"heating_setpoint": 25.0})
+def test_ready_made_keys_in_us_units(box):
+    assert box.keys["heating_setpoint"].write(box.defaults["heating_setpoint"], "US") == "68 °F"
+    assert box.keys["wall_u"].quantity.parse(0.1, "US") == pytest.approx(0.5678, rel=1e-3)
 
 
 def test_templates_expand_with_their_defaults_and_a_sizing_simulation_is_not_read(variant, weather, between):
@@ -153,8 +149,8 @@ def test_a_template_offers_only_the_coils_that_it_has(variant):
     electric, gas = (
         EnergyPlus(variant(IDEAL, f"HVACTemplate:{t};")) for t in ("Zone:PTAC,Room", "System:UnitarySystem,S")
     )
-    assert "heating_efficiency" in electric.unavailable and electric.meters == ("electricity",)
-    assert gas.defaults["heating_efficiency"] == 0.8 and "gas" in gas.meters
+    assert "heating_efficiency" in electric.unavailable and electric.model_meters == ("electricity",)
+    assert gas.defaults["heating_efficiency"] == 0.8 and "gas" in gas.model_meters
 
 
 def test_a_program_keeps_its_hold_on_a_shifted_setpoint(variant):
@@ -164,7 +160,7 @@ def test_a_program_keeps_its_hold_on_a_shifted_setpoint(variant):
     model = simulator.edited({"heating_setpoint": 21.0})
     assert model["HVACTemplate:Thermostat"]["Stat"]["heating_setpoint_schedule_name"] == "Warm"
     assert setpoint("heating", model).key.value == 21
-    assert any("EMS programs" in note for note in simulator.notes)
+    assert "model.actuated" in {finding.code for finding in simulator.findings}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -198,9 +194,9 @@ def test_what_would_be_misread_is_refused(models, variant, tmp_path):
 
 
 def test_a_measure_is_told_why_a_ready_made_key_does_not_apply(models):
-    model = describe({"model": "energyplus", "file": "box.idf"}, models, None)
-    with pytest.raises(InputError, match="cooling_cop does not apply: the model has no Coil"):
-        read_measures([MeasureTable(name="Chiller", set={"cooling_cop": 5})], model, None)
+    building = {"model": "energyplus", "file": models / "box.idf"}
+    with pytest.raises(InputError, match="cooling_cop: this key does not apply: the model has no Coil"):
+        load_study({"building": building, "measures": [{"name": "Chiller", "set": {"cooling_cop": 5}}]})
 
 
 def test_heating_pushes_the_cooling_setpoint_up_rather_than_cross_it(office, variant):

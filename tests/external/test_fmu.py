@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from calibration.audit.external import describe
+from calibration import load_study
 from simulators.errors import InputError
-from simulators.fmu import Fmu
-from simulators.pool import computing
+from simulators.execution.pool import computing
+from simulators.external.fmu import Fmu
 
 INPUTS = {"outdoor": {"weather": "temp_air", "unit": "K"}}
 OUTPUTS = {"gas": {"variable": "power", "unit": "W"}, "oil": {"variable": "energy", "unit": "J"}}
@@ -107,7 +107,7 @@ def test_a_failed_run_ends_at_once_and_says_why(room, one_worker, weather, betwe
 def test_what_cannot_be_run_or_set_is_refused_on_reading(room, kind, table, message):
     file = room(3, kind)
     with pytest.raises(InputError, match=message):
-        describe({"model": "fmu", "file": file, "outputs": ROOM[0], "inputs": ROOM[1]} | table, file.parent, None)
+        load_study({"building": {"model": "fmu", "file": file, "outputs": ROOM[0], "inputs": ROOM[1]} | table})
 
 
 def test_declared_units_are_converted_as_modelica_spells_them(room, one_worker, weather, between):

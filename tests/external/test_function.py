@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simulators.errors import InputError
-from simulators.function import Function, Source, _hourly
-from simulators.pool import computing
-from simulators.slow import Span, _sum_over
+from simulators.execution.pool import computing
+from simulators.external.function import Function, Source, _hourly
+from simulators.external.slow import Span, _sum_over
 
 ONE = pd.DataFrame({"ua": [100.0]})
 

@@ -15,9 +15,9 @@ import psutil
 import pytest
 
 from simulators.errors import InputError
-from simulators.function import Function, Source
-from simulators.pool import computing
-from simulators.store import Claim
+from simulators.execution.pool import computing
+from simulators.execution.store import Claim
+from simulators.external.function import Function, Source
 
 
 @pytest.fixture

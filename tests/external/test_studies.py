@@ -119,7 +119,7 @@ def test_a_real_energyplus_study(study, year, tmp_path):
         ('model = "python"\nfile = "house.py"\ntimeout = -1', "building.timeout"),
         ('model = "energyplus"\nfile = "box.idf"\ninfiltration = 1', "Did you mean 'infiltration_factor'"),
         ('model = "energyplus"\nfile = "box.idf"\ncooling_cop = 3', "does not apply"),
-        ('model = "energyplus"\nfile = "box.idf"\nwall_u = 1', "no such meter"),
+        ('model = "energyplus"\nfile = "box.idf"\nwall_u = { uniform = [0.3, 1] }', "nothing in the building draws"),
         (
             'model = "energyplus"\nfile = "box.idf"\nfields.k = { object = "Material", field = "thicknes" }',
             "'thickness'",

@@ -5,7 +5,7 @@ from importlib.resources import files
 import pandas as pd
 import pytest
 
-from calibration.audit.reading import load_study
+from calibration.audit.study.loading import load_study
 from calibration.readers.weather import match_bias, read_weather
 
 

@@ -12,9 +12,10 @@ import pandas as pd
 import pytest
 from scipy.stats import norm
 
-from calibration.audit.economics import appraise, present_worth
 from calibration.audit.result import Audit, Saving
-from calibration.audit.study import Economics
+from calibration.audit.savings.appraisal import appraise, present_worth
+from calibration.audit.study.economics import Economics
+from simulators.findings import Finding
 
 DRAWS = 401
 DOLLARS = Economics({"gas": 0.1, "electricity": 0.2}, {"gas": 0.2, "electricity": 0.4}, 0.03, 0.0, "$")
@@ -51,6 +52,7 @@ def make_audit():
     """Measures are given as {name: (kWh saved by meter, cost)}."""
 
     def make(measures=None, *, economics=DOLLARS, billed=("gas",), parameter="wall_u", converged=True, **fields):
+        notes, warnings = fields.pop("notes", ()), fields.pop("warnings", ())
         if measures is None:
             measures = {"Walls": ({"gas": 6000}, 30_000), "Sealing": ({"gas": 3000}, 1500)}
         meters = list(dict.fromkeys([*billed, *(meter for kwh, _ in measures.values() for meter in kwh)]))
@@ -90,8 +92,11 @@ def make_audit():
             checks=(),
             inputs=pd.DataFrame(inputs, columns=["key", "label", "value", "unit", "source"]),
             hashes={"bills.gas": "0123456789abcdef" * 4},
-            notes=(),
-            warnings=(),
+            findings=(
+                *(Finding("made.up", text, "warning" if converged else "failure") for text in warnings),
+                *(Finding("made.up", text) for text in notes),
+                *(() if converged or warnings else [Finding("fit.not_converged", "No convergence.", "failure")]),
+            ),
             versions={"pymc": "6.5.0"},
         )
         return replace(audit, **fields)

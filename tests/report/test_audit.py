@@ -5,14 +5,15 @@ import pandas as pd
 import pytest
 from pypdf import PdfReader
 
-from calibration.audit.economics import present_worth
-from calibration.audit.study import Economics
+from calibration.audit.savings.appraisal import present_worth
+from calibration.audit.study.economics import Economics
 from calibration.checks.base import Check
 from calibration.jobs.results import write_report
 from calibration.report import Callout, to_html, to_pdf
 from calibration.report.advice import break_even, rank, recommendation, verdict
 from calibration.report.audit import document
 from calibration.report.display import Display
+from simulators.findings import Finding
 
 NO_PRICES = Economics({}, {}, 0.03, 0.0, "€")
 GOOD, EVEN, POOR = ({"gas": 3000}, 1500), ({"gas": 6000}, 8900), ({"gas": 6000}, 30_000)
@@ -164,7 +165,13 @@ def test_bills_set_aside_are_listed_with_their_reasons(make_audit, read_page):
 def test_page_one_stays_one_page_with_many_measures(make_audit):
     audit = make_audit({f"Measure number {i}": ({"gas": 500 * i}, 3000) for i in range(1, 13)}, units="US")
     package = replace(audit.measures["Measure number 12"], name="All together", includes=tuple(audit.measures))
-    pdf = to_pdf(document(replace(audit, package=package, warnings=("One bill is far from the model. " * 4,))))
+    pdf = to_pdf(
+        document(
+            replace(
+                audit, package=package, findings=(Finding("bill", "One bill is far from the model. " * 4, "warning"),)
+            )
+        )
+    )
     first, second, *_ = (page.extract_text() for page in PdfReader(io.BytesIO(pdf)).pages)
     assert "How sure is this?" in first
     assert second.startswith("What each measure saves")

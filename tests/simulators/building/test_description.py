@@ -73,8 +73,7 @@ def test_only_electricity_can_be_more_than_fully_efficient():
     ],
 )
 def test_us_units(key, si, us):
-    units = KEYS[key].units
-    assert si * units.factor + units.offset == pytest.approx(us, rel=1e-5)
+    assert KEYS[key].shown(si, "US") == pytest.approx(us, rel=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 
 from simulators.building import KEYS, Building
 from simulators.errors import InputError
+from simulators.parameters import Change
 
 ONE = pd.DataFrame(index=[0])
 HOUSE = {"floor_area": 120, "heating_efficiency": 0.8, "hot_water": 10}
@@ -117,7 +118,7 @@ def test_an_office_is_set_back_all_weekend(weather):
 @pytest.mark.parametrize("gains", [{}, {"internal_gains": 5}])
 def test_less_lighting_means_less_heat_whether_or_not_the_gains_were_stated(gains):
     building = Building(HOUSE | {"lighting": 2} | gains)
-    after = building.follow_through(ONE, pd.DataFrame({"lighting": [0.5]}))
+    after = building.apply(ONE, [Change({"lighting": 0.5})])
     assert after["internal_gains"][0] == pytest.approx(building.defaults["internal_gains"] - 1.5)
 
 
@@ -133,7 +134,7 @@ def test_heat_loss_coefficient_and_design_load(make_weather):
 
 def test_any_key_at_either_bound_gives_a_finite_answer(weather):
     building = Building(HOUSE | {"heating_fuel": "electricity", "cooling_setpoint": 25})
-    numeric = {key: spec for key, spec in KEYS.items() if spec.units}
+    numeric = {key: spec for key, spec in KEYS.items() if not spec.choices}
     week = periods("2021-04-01", "2021-04-08")
     for key, spec in numeric.items():
         kwh = building.simulate(pd.DataFrame({key: [spec.low, spec.high]}), weather, {"electricity": week}).kwh

@@ -1,0 +1,120 @@
+"""Where the simulator is run before it is emulated."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy.stats import qmc, rankdata
+
+from calibration.audit.study.study import Study
+from simulators.base import MAX_FAILURES
+from simulators.errors import InputError
+from simulators.priors import Prior
+
+log = logging.getLogger(__name__)
+
+RUNS_EACH, MIN_RUNS = 7, 30
+MAX_FAST_RUNS = 150
+"""Where runs cost nothing the fit is the cost, and up to this many keep it joint."""
+TRIED = 1024
+"""Cases tried in order to aim a design, which takes its runs from the best tenth."""
+WIDE = 0.3
+"""Priors are wide if the sd of the use that they allow is more than this share of its mean."""
+TAIL = 0.001
+"""The prior probability left outside the design at an unbounded end."""
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """The successful runs of a study's simulator on its billed periods.
+
+    Attributes:
+        theta: (m, p) parameter values.
+        kwh: For each billed meter, (m, n) kWh in each period, net of any generation.
+        failures: Why each run that is left out failed.
+        detail: For each daily or hourly meter, (m, T) kWh in each of its readings.
+    """
+
+    theta: pd.DataFrame
+    kwh: Mapping[str, np.ndarray]
+    failures: tuple[str, ...] = ()
+    detail: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def __add__(self, other: "Runs") -> "Runs":
+        return Runs(
+            pd.concat([self.theta, other.theta], ignore_index=True),
+            {name: np.vstack([kwh, other.kwh[name]]) for name, kwh in self.kwh.items()},
+            self.failures + other.failures,
+            {name: np.vstack([kwh, other.detail[name]]) for name, kwh in self.detail.items()},
+        )
+
+
+def design_size(study: Study) -> int:
+    """Enough runs for a first emulator. More are added, where the posterior lies, if its error matters."""
+    size = max(MIN_RUNS, RUNS_EACH * len(study.priors))
+    return study.options.runs or (min(size, MAX_FAST_RUNS) if study.simulator.fast else size)
+
+
+def space_filling(priors: Mapping[str, Prior], size: int, seed: int, quick: bool = False) -> pd.DataFrame:
+    """A Latin hypercube of low discrepancy over the priors' quantiles, one column a parameter.
+
+    It is optimised by swaps, which takes about a second. With `quick` it has the ranks of a Sobol sequence instead,
+    which is nearly as even and takes a millisecond.
+    """
+    if quick:
+        points = qmc.Sobol(len(priors), rng=seed).random_base2((size - 1).bit_length())[:size]
+        cube = (rankdata(points, axis=0) - 0.5) / size
+    else:
+        cube = qmc.LatinHypercube(len(priors), optimization="random-cd", rng=seed).random(size)
+    cube = TAIL + (1 - 2 * TAIL) * cube
+    return pd.DataFrame({key: prior.quantile(u) for (key, prior), u in zip(priors.items(), cube.T, strict=True)})
+
+
+def aimed_design(study: Study, seed: int) -> pd.DataFrame:
+    """For a fast simulator: a space-filling design, up to half of which lies where the simulator is near the bills.
+
+    Trying a thousand cases costs far less than fitting again because the emulator was too coarse. Wide priors, or
+    several meters, need more runs than a joint fit can afford, so they get those at once, and a two-stage fit.
+    """
+    tried = space_filling(study.priors, TRIED, seed + 1, quick=True)
+    misfit, hard = np.zeros(TRIED), len(study.meters) > 1
+    for name, kwh in study.simulator.simulate(study.cases(tried), study.weather, study.periods).net.items():
+        billed = study.meters[name].readings["kwh"].to_numpy()
+        floor = 0.3 * billed.mean()  # so that a zero is not infinitely far off
+        misfit += np.abs(np.log((kwh.clip(0) + floor) / (billed + floor))).mean(axis=1)
+        hard |= bool(np.nanstd(kwh.sum(axis=1)) > WIDE * np.nanmean(kwh.sum(axis=1)))
+    size = max(3 * design_size(study), MAX_FAST_RUNS + MIN_RUNS) if hard else design_size(study)
+    nearest = tried.iloc[np.sort(np.argsort(misfit)[: TRIED // 10])].iloc[: min(size // 2, size - MIN_RUNS)]
+    return pd.concat([space_filling(study.priors, size - len(nearest), seed, quick=True), nearest], ignore_index=True)
+
+
+def first_runs(study: Study, seed: int, aim: bool = False) -> Runs:
+    """Run the simulator over the priors. With `aim`, a fast one's default design is denser near the bills."""
+    if study.precomputed:
+        design = study.precomputed.design(list(study.priors))
+    elif aim and study.simulator.fast and study.options.runs is None:
+        design = aimed_design(study, seed)
+    else:
+        design = space_filling(study.priors, design_size(study), seed, quick=study.simulator.fast)
+    return run_design(study, design)
+
+
+def run_design(study: Study, theta: pd.DataFrame) -> Runs:
+    """Simulate the billed periods at each row of `theta`, leaving out a few failed runs and stopping at many."""
+    log.info("Running the simulator %d times", len(theta))
+    fine = {name: meter.detail.periods for name, meter in study.meters.items() if meter.detail}
+    periods = {name: np.vstack([bills, fine.get(name, bills[:0])]) for name, bills in study.periods.items()}
+    energy = study.simulator.simulate(study.cases(theta), study.weather, periods)
+    net = energy.net
+    good = np.all([np.isfinite(kwh).all(axis=1) for kwh in net.values()], axis=0)
+    failures = tuple(energy.failures.get(int(row), "it gave no number") for row in np.flatnonzero(~good))
+    if len(failures) > MAX_FAILURES * len(theta):
+        raise InputError(
+            f"{len(failures)} of {len(theta)} simulator runs failed. Check the model, and narrow any prior that "
+            f"reaches values it cannot take. The first failure: {failures[0]}"
+        )
+    parts = {name: np.hsplit(net[name][good], [len(bills)]) for name, bills in study.periods.items()}
+    kwh = {name: bills for name, (bills, _) in parts.items()}
+    return Runs(theta[good].reset_index(drop=True), kwh, failures, {name: parts[name][1] for name in fine})

@@ -1,0 +1,65 @@
+"""Daily and hourly meters in a study. Their monthly sums are fitted as bills, and the rest is added here."""
+
+import logging
+from typing import Any
+
+import pandas as pd
+
+from calibration.audit.fit.design import Runs
+from calibration.audit.guideline14 import guideline14
+from calibration.audit.periods import bill_of
+from calibration.audit.study.meters import IntervalMeter
+from calibration.audit.study.study import Study
+from calibration.checks.base import Check
+from calibration.koh import Calibration
+
+log = logging.getLogger(__name__)
+
+_HOURLY_LIMITS = 0.10, 0.30  # Guideline 14's, on NMBE and CV(RMSE); it has none for days
+
+
+def add_detail(model: Any, study: Study, runs: Runs) -> None:
+    """Add to the model of a study's bills what its daily and hourly meters say within those bills."""
+    for name, meter in study.meters.items():
+        if meter.detail:
+            from calibration.dynamic.interval.bands import find_bands
+            from calibration.dynamic.interval.likelihood import add_bands
+
+            log.info("Reducing %s %ss of %s", f"{len(meter.detail.kwh):,}", meter.detail.step, name)
+            bill = bill_of(meter.detail.periods, meter.periods)
+            kept = bill >= 0  # a bill that was set aside takes its readings with it
+            if kept.any():
+                readings, simulated = meter.detail.kwh[kept], runs.detail[name][:, kept]
+                add_bands(
+                    model, find_bands(meter.detail.clock[kept], bill[kept], readings, simulated), runs.theta, name
+                )
+
+
+def describe_detail(study: Study, runs: Runs, calibration: Calibration) -> tuple[Check, ...]:
+    """For each daily or hourly meter, how well the calibrated simulator follows it without ρ and δ."""
+    return tuple(_describe(study, runs, calibration, name, m.detail) for name, m in study.meters.items() if m.detail)
+
+
+def _describe(study: Study, runs: Runs, calibration: Calibration, name: str, detail: IntervalMeter) -> Check:
+    from calibration.dynamic.interval.clock import overview
+    from calibration.dynamic.interval.likelihood import mean_simulation
+
+    simulated, _ = mean_simulation(calibration, name, runs.theta, runs.detail[name])
+    kept = bill_of(detail.periods, study.meters[name].periods) >= 0
+    both = pd.DataFrame({"measured": detail.kwh, "simulator": simulated}, detail.clock.tz_localize(None))[kept]
+    nmbe, cv_rmse = guideline14(both.assign(meter=name, kwh=both["measured"])).iloc[0][["nmbe", "cv_rmse"]]
+    sentence = (
+        f"Against {len(both):,} {detail.step}s of {name}, the simulator without ρ and δ has an NMBE of {nmbe:+.1%} "
+        f"and a CV(RMSE) of {cv_rmse:.0%}"
+    )
+    meets = abs(nmbe) <= _HOURLY_LIMITS[0] and cv_rmse <= _HOURLY_LIMITS[1]
+    if detail.step == "hour":
+        sentence += f", {'within' if meets else 'outside'} Guideline 14's hourly limits of ±10% and 30%"
+    return Check(
+        f"readings:{name}",
+        f"{'Hourly' if detail.step == 'hour' else 'Daily'} readings of {name}",
+        "pass" if meets and detail.step == "hour" else "note",
+        f"{sentence}. Misses that last or recur are counted as discrepancy, not as fresh evidence at every reading.",
+        overview(both),
+        "Where the lines part in the same way every day or week, the building keeps other hours than the model does.",
+    )

@@ -1,0 +1,46 @@
+"""More simulator runs, where the posterior lies, for as long as the emulator's error matters and the budget lasts."""
+
+import logging
+
+from calibration.audit.fit.design import first_runs, run_design
+from calibration.audit.fit.model import Fitted, Sampling, fit_study
+from calibration.audit.fit.wrong_bills import set_aside_wrong_bills
+from calibration.audit.study.study import Study
+from calibration.checks.emulator import SMALL, error_ratio, next_runs
+from calibration.koh.model import JOINT_RUNS
+from simulators.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_MIN_GAIN = 0.1
+
+
+def calibrate_study(study: Study, sampling: Sampling) -> Fitted:
+    """Fit the bills that can be right, with more runs if the emulator needs them."""
+    study, runs = set_aside_wrong_bills(study, first_runs(study, sampling.seed, aim=True))
+    return refine(fit_study(study, runs, sampling))
+
+
+def refine(fitted: Fitted, target: float = SMALL) -> Fitted:
+    """Add runs in batches and fit again, until `error_ratio` reaches `target` or stops falling, or the budget ends."""
+    study = fitted.study
+    if study.precomputed:
+        return fitted
+    first = len(fitted.runs.theta) + len(fitted.runs.failures)
+    if study.simulator.fast:
+        # A fit is then the whole cost. One large batch makes it the last, and a two-stage one, which is far quicker.
+        batch = max(first, JOINT_RUNS)
+        left = (study.options.max_runs or first + batch) - first
+    else:
+        batch, left = max(first // 3, 4), (study.options.max_runs or 2 * first) - first
+    before = float("inf")
+    while left > 0 and target < (ratio := error_ratio(fitted.calibration)) < (1 - _MIN_GAIN) * before:
+        theta = next_runs(fitted.calibration, min(batch, left))
+        log.info("The emulator's error is %.0f%% of that of the bills, so %d runs are added", 100 * ratio, len(theta))
+        try:
+            runs = fitted.runs + run_design(study, theta)
+        except InputError as error:  # the fit in hand is sound, and says how large its emulator's error is
+            log.warning("No runs could be added: %s", error)
+            break
+        fitted, left, before = fit_study(study, runs, fitted.sampling), left - len(theta), ratio
+    return fitted

@@ -1,0 +1,34 @@
+"""The tables of an audit: its parameters, and its bills beside the model."""
+
+import numpy as np
+import pandas as pd
+
+from calibration.audit.study.study import Study
+from calibration.koh import Calibration
+
+
+def parameters_table(study: Study, calibration: Calibration) -> pd.DataFrame:
+    """Each parameter's prior beside its posterior."""
+    rows = {}
+    for key, prior in study.priors.items():
+        parameter = study.parameters[key]
+        words = {"label": parameter.label or key, "unit": parameter.unit(study.units), "prior": prior.describe()}
+        percentiles = {f"prior_q{percent:02}": float(prior.quantile(percent / 100)) for percent in (5, 50, 95)}
+        rows[key] = words | {"assumed": bool(parameter.source), "prior_sd": prior.sd} | percentiles
+    return pd.DataFrame.from_dict(rows, orient="index").join(calibration.summary()).rename_axis("key")
+
+
+def bills_table(study: Study, calibration: Calibration) -> pd.DataFrame:
+    """The bills that are fitted, and the model beside them in kWh a bill."""
+    table = study.bills
+    for name, meter in study.meters.items():
+        model = calibration.fitted(name)
+        for part, middle, band in (
+            ("simulator", model.eta, model.eta),
+            ("model", model.process, model.observation),
+            ("delta", model.delta, model.delta),
+        ):
+            kwh = np.array([middle.mean(axis=0), *np.quantile(band, [0.05, 0.95], axis=0)]) * meter.days
+            signed = part == "delta" or study.simulator.generates
+            table.loc[table["meter"] == name, [part, f"{part}_q05", f"{part}_q95"]] = (kwh if signed else kwh.clip(0)).T
+    return table

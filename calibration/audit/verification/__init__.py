@@ -1,0 +1,1 @@
+"""After the work: the energy that was avoided, beside what was predicted."""
