@@ -19,6 +19,7 @@ from simulators.building.house import (
     House,
     Number,
     Place,
+    Slab,
     Space,
 )
 
@@ -37,7 +38,7 @@ def complete(house: House) -> House:
     return replace(
         house,
         spaces=tuple(_space(house, stated.get(place, Space(place=place))) for place in UNHEATED if place in faced),
-        slabs=tuple(_filled(slab, depth=_wall_mean(house, slab.inside, "depth", 0.0)) for slab in house.slabs),
+        slabs=tuple(_slab(house, slab) for slab in house.slabs),
         leakage=_filled(house.leakage, height=float(height)),
         heating=tuple(_heat_pump(each) if isinstance(each, HeatPump) else each for each in house.heating),
         cooling=tuple(_filled(each, speeds=_speeds(each)) for each in house.cooling),
@@ -54,6 +55,11 @@ def _wall_mean(house: House, place: Place, dimension: str, otherwise: float) -> 
     walls = [wall for wall in house.foundation_walls if wall.inside == place]
     lengths = [np.mean(wall.area) / wall.height + 1e-9 for wall in walls]
     return float(np.average([getattr(wall, dimension) for wall in walls], weights=lengths)) if walls else otherwise
+
+
+def _slab(house: House, slab: Slab) -> Slab:
+    gap = 0.88 * (np.greater(slab.under_resistance, 0) & (slab.under_width > 0))
+    return _filled(slab, depth=_wall_mean(house, slab.inside, "depth", 0.0), gap_resistance=gap)
 
 
 def _space(house: House, space: Space) -> Space:

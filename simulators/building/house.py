@@ -114,6 +114,7 @@ class Layer:
     resistance: Number  # m²K/W
     top: float = 0.0
     bottom: float | None = None
+    side: Literal["exterior", "interior"] = "exterior"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,6 +145,7 @@ class Slab:
     under_width: float = np.inf  # from the edge inwards
     edge_resistance: Number = 0.0  # upright, around the edge
     edge_depth: float = 0.0
+    gap_resistance: Number | None = None  # between its edge and the wall; None: R-5 if it is insulated below
     skirt_resistance: Number = 0.0  # level, in the soil outside
     skirt_width: float = 0.0
     loss_factor: Number = 1.0  # multiplies the heat that it loses

@@ -1,4 +1,4 @@
-"""What the weather means for any house: sun, sky and wind on its surfaces, the ground's surface, and the air.
+"""What the weather means for any house: sun, sky and wind on its surfaces, and the air.
 
 None of it depends on a batch's numbers, so it is worked out once for each `Weather`, when first needed.
 """
@@ -23,14 +23,14 @@ _ALBEDO = 0.2
 
 # Thickness (m) and exponent of the wind's boundary layer; a weather station stands 10 m up in open country.
 _TERRAINS = {"open": (270.0, 0.14), "rural": (270.0, 0.14), "suburban": (370.0, 0.22), "city": (460.0, 0.33)}
-_WALL_HEIGHT, _ROOF_HEIGHT, _GROUND_HEIGHT = 2.0, 4.0, 0.3  # m, at which each meets the wind
-# The factor on forced convection (EnergyPlus Engineering Reference: medium rough, very smooth, very rough).
-_ROUGHNESS, _GLASS_ROUGHNESS, _GROUND_ROUGHNESS = 1.52, 1.0, 2.17
+_WALL_HEIGHT, _ROOF_HEIGHT = 2.0, 4.0  # m, at which each meets the wind
+# The factor on forced convection (EnergyPlus Engineering Reference: medium rough, and very smooth).
+_ROUGHNESS, _GLASS_ROUGHNESS = 1.52, 1.0
 
-# Solar gain of clear double glazing by angle of incidence, and for diffuse light, relative to normal incidence.
+# The SHGC of clear single and double glazing by angle of incidence, and last for diffuse light (ASHRAE Fundamentals,
+# glazings 1a and 5a). Only their ratios to the first are used.
 _ANGLES = (0, 40, 50, 60, 70, 80, 90)
-_GAIN_AT_ANGLE = np.array([0.76, 0.74, 0.71, 0.64, 0.50, 0.26, 0.0]) / 0.76
-_DIFFUSE_GAIN = 0.66 / 0.76
+_GAINS = {True: (0.86, 0.84, 0.82, 0.78, 0.67, 0.42, 0.0, 0.78), False: (0.76, 0.74, 0.71, 0.64, 0.5, 0.26, 0.0, 0.66)}
 
 
 @dataclass(frozen=True)
@@ -99,20 +99,17 @@ class Climate:
     @cached_property
     def air_wave(self) -> tuple[float, complex]:
         """The air's yearly mean, °C, and the amplitude a of its yearly wave, which is Re(a × `phase`)."""
-        return self._wave(self.air)
+        # A wave typical of the latitude, worth a few days of data, settles the fit when the weather spans a season.
+        weight = 10.0
+        design = np.vstack([np.column_stack([np.ones(len(self.air)), self.cosine, self.sine]), weight * np.eye(3)[1:]])
+        mean, cosine, sine = np.linalg.lstsq(design, np.append(self.air, [weight * 0.25 * self.weather.latitude, 0]))[0]
+        return float(mean), complex(cosine, -sine)
 
     @cached_property
-    def ground_wave(self) -> tuple[float, complex]:
-        """The same for the surface of the ground, which the sun warms and the sky cools."""
-        surface = self._film(0.0, self._column("ghi"), _GROUND_HEIGHT, _GROUND_ROUGHNESS, 0.9)
-        return self._wave(surface.temperature + (1 - _ALBEDO) * surface.sun)
-
-    def _wave(self, series: np.ndarray) -> tuple[float, complex]:
-        """A wave typical of the latitude, worth a few days of data, settles the fit when the weather spans a season."""
-        weight = 10.0
-        design = np.vstack([np.column_stack([np.ones(len(series)), self.cosine, self.sine]), weight * np.eye(3)[1:]])
-        mean, cosine, sine = np.linalg.lstsq(design, np.append(series, [weight * 0.25 * self.weather.latitude, 0]))[0]
-        return float(mean), complex(cosine, -sine)
+    def spells(self) -> np.ndarray:
+        """K by which the air has been above its yearly wave in the last day."""
+        mean, amplitude = self.air_wave
+        return pd.Series(self.air - mean - (amplitude * self.phase).real).rolling(24, min_periods=1).mean().to_numpy()
 
     @cached_property
     def _sun(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -138,7 +135,9 @@ class Climate:
         beam = irradiance.beam_component(tilt, facing, zenith, azimuth, dni) + halo
         return beam, np.maximum(whole - halo, 0), irradiance.get_ground_diffuse(tilt, ghi, _ALBEDO)
 
-    def _glazing_sun(self, tilt: float, facing: float, overhang: Overhang | None) -> tuple[np.ndarray, np.ndarray]:
+    def _glazing_sun(
+        self, tilt: float, facing: float, overhang: Overhang | None, single: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
         """W/m² that glazing with an SHGC of 1 lets in: in winter, and in summer."""
         from pvlib import irradiance
 
@@ -149,8 +148,9 @@ class Climate:
             across = np.tan(np.radians(zenith)) * np.cos(np.radians(azimuth - facing))
             beam = beam * np.clip((bottom - depth / np.maximum(across, 1e-6)) / (bottom - top), 0, 1)
             sky = sky * (np.hypot(depth, bottom) - np.hypot(depth, top)) / (bottom - top)  # by crossed strings
-        gain = np.interp(irradiance.aoi(tilt, facing, zenith, azimuth), _ANGLES, _GAIN_AT_ANGLE)
-        through = gain * beam + _DIFFUSE_GAIN * (sky + ground)
+        *by_angle, diffuse = np.divide(_GAINS[single], _GAINS[single][0])
+        gain = np.interp(irradiance.aoi(tilt, facing, zenith, azimuth), _ANGLES, by_angle)
+        through = gain * beam + diffuse * (sky + ground)
         return through * ~self.summer, through * self.summer
 
     def _exposure(self, tilt: float, facings: tuple[float, ...], emittance: float, glass: bool = False) -> Exposure:

@@ -6,6 +6,7 @@ between two spaces makes one in each, and their cores are linked.
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import cast
 
 import numpy as np
@@ -14,7 +15,8 @@ from simulators.building.house import House, Number, Place, Surface, Window
 from simulators.building.physics import ground
 from simulators.building.physics.climate import ROOM, Climate, convection
 from simulators.building.physics.network import Part
-from simulators.building.physics.signals import Signal, Value, hourly, total
+from simulators.building.physics.section import FLOOR_FILM, OUTSIDE_FILM, WALL_FILM
+from simulators.building.physics.signals import Signal, Value, hourly
 
 # The films that a stated U-value includes, m²K/W: ISO 6946's towards outside, and the mean of ASHRAE's for upward and
 # downward flow between two spaces. The model puts hourly ones in their place.
@@ -22,8 +24,9 @@ _ROOF_FILM, _LEVEL_FILM = 0.10, 0.135
 _MIN_RESISTANCE = 0.005
 
 _RADIATIVE = 5.7  # W/m²K between black surfaces at room temperature
-_BARRIER_EMITTANCE = 0.05
+_GLASS_EMITTANCE, _BARRIER_EMITTANCE = 0.84, 0.05
 _INNER_ABSORPTANCE = 0.6  # of the rooms' surfaces, for sunlight
+_SINGLE_GLAZING = 3.4, 4.5  # W/m²K, between which a window goes from two panes to one (as in EnergyPlus)
 _CONVECTIVE_SUN = 0.1  # the share that goes straight to the air (ISO 52016-1)
 
 # The heat capacity within a day's reach of the room, J/m²K, and its effusivity, J/m²K√s.
@@ -116,7 +119,8 @@ def envelope(house: House, site: Climate) -> Envelope:
             each.part.values.update(_nodes(each, opaque, sum(other.area for other in own), place))
             if each.contact:
                 near = 1 / cast(Number, each.part.values["inner"]) + _film(each.tilt, Place.GROUND) / each.area
-                soil, each.part.values["resistance"] = ground.soil(each.contact, near, house.soil_conductivity, site)
+                soil, values = ground.soil(each.contact, near, house.soil_conductivity, site)
+                each.part.values.update(values)
                 soil.link, each.part.link = (each.part, "loss"), (soil, "upper")
                 soils.append(soil)
         sun = _sun([window for window in house.windows if window.inside == place], opaque, site)
@@ -135,9 +139,9 @@ def _facings(azimuth: float | None, tilt: float = 90.0) -> tuple[float, ...]:
 def _film(tilt: float, outside: Place) -> float:
     """The rated film on the inner face."""
     if 60 <= tilt <= 120:
-        return ground.WALL_FILM
+        return WALL_FILM
     if outside in (Place.OUTSIDE, Place.GROUND):
-        return _ROOF_FILM if tilt < 60 else ground.FLOOR_FILM
+        return _ROOF_FILM if tilt < 60 else FLOOR_FILM
     return _LEVEL_FILM
 
 
@@ -151,7 +155,7 @@ def _above_grade(house: House) -> list[Surface]:
         Surface(
             kind="wall",
             area=wall.area * (foot - top) / wall.height,
-            u_value=wall.loss_factor / (ground.WALL_FILM + resistance + ground.OUTSIDE_FILM),
+            u_value=wall.loss_factor / (WALL_FILM + resistance + OUTSIDE_FILM),
             inside=wall.inside,
             construction="masonry",
         )
@@ -172,7 +176,7 @@ def _opaque(house: House, site: Climate) -> list[tuple[Place, Element]]:
         area, rated = sum(areas), sum(a * each.u_value for a, each in zip(areas, surfaces, strict=True))
         tilt = max(map(_tilt, surfaces))
         films = _film(tilt, outside)
-        films += {Place.OUTSIDE: ground.OUTSIDE_FILM, Place.GROUND: 0.0}.get(outside, films)
+        films += {Place.OUTSIDE: OUTSIDE_FILM, Place.GROUND: 0.0}.get(outside, films)
         capacity, effusivity = _LININGS["timber floor" if (path, construction) == ("floor", "frame") else construction]
         resistance = np.maximum(1 / rated - films / area, _MIN_RESISTANCE / area)
         element = Element(path, outside, area, tilt, resistance, rated, capacity * area, effusivity)
@@ -208,10 +212,10 @@ def _glazed(house: House, site: Climate) -> list[tuple[Place, Element]]:
     for (inside, tilt), windows in groups.items():
         area = sum(np.maximum(each.area, 1e-6) for each in windows)
         rated = sum(np.maximum(each.area, 1e-6) * each.u_value for each in windows)
-        films = _film(tilt, Place.OUTSIDE) + ground.OUTSIDE_FILM
+        films = _film(tilt, Place.OUTSIDE) + OUTSIDE_FILM
         resistance = np.maximum(1 / rated - films / area, _MIN_RESISTANCE / area)
-        outer = site.exposure(tilt, (), 0.84, True)
-        element = Element("windows", Place.OUTSIDE, area, tilt, resistance, rated, *_LININGS["glass"])
+        outer = site.exposure(tilt, (), _GLASS_EMITTANCE, True)
+        element = Element("windows", Place.OUTSIDE, area, tilt, resistance, rated, *_LININGS["glass"], _GLASS_EMITTANCE)
         element.film, element.beyond = hourly(outer.film, 1 / area), hourly(outer.temperature)
         elements.append((inside, element))
     return elements
@@ -222,9 +226,7 @@ def _buried(house: House) -> list[tuple[Place, Element]]:
     elements = []
     for place in dict.fromkeys(part.inside for part in (*house.slabs, *house.foundation_walls)):
         slabs = [slab for slab in house.slabs if slab.inside == place]
-        walls = [wall for wall in house.foundation_walls if wall.inside == place]
-        floors = [ground.slab_contact(slab, house.soil_conductivity) for slab in slabs]
-        bands = [band for wall in walls for band in ground.wall_contacts(wall, house.soil_conductivity)]
+        floors, bands = ground.contacts(house, place)
         for path, tilt, contacts in ("floor", 180.0, floors), ("foundation_walls", 90.0, bands):
             if contacts:
                 c = ground.joined(contacts)
@@ -292,11 +294,11 @@ def _sun(windows: list[Window], opaque: Number, site: Climate) -> Signal:
     """W that stay in a space. Reflected light bounces about until a surface absorbs it or it finds a window."""
     openings = sum(each.area * each.shgc for each in windows)
     escaping = (1 - _INNER_ABSORPTANCE) * openings / (openings + _INNER_ABSORPTANCE * opaque + 1e-9)
-    return (1 - escaping) * total(
-        hourly(series, each.area * each.shgc * share / len(_facings(each.azimuth, each.tilt)))
-        for each in windows
-        for facing in _facings(each.azimuth, each.tilt)
-        for series, share in zip(
-            site.glazing_sun(each.tilt, facing, each.overhang), (each.winter_sun, each.summer_sun), strict=True
-        )
-    )
+    sun = Signal()
+    for each in windows:
+        facings, single = _facings(each.azimuth, each.tilt), np.interp(each.u_value, _SINGLE_GLAZING, (0, 1))
+        for facing, (panes, share) in product(facings, ((True, single), (False, 1 - single))):
+            if np.any(aperture := each.area * each.shgc * share / len(facings)):
+                winter, summer = site.glazing_sun(each.tilt, facing, each.overhang, panes)
+                sun += hourly(winter, aperture * each.winter_sun) + hourly(summer, aperture * each.summer_sun)
+    return (1 - escaping) * sun

@@ -1,24 +1,32 @@
-"""Heat lost through slabs and basement walls, after ISO 13370.
+"""Heat lost through slabs and basement walls.
 
-The standard gives a steady conductance, and a periodic one for the yearly wave outside. Two layers of soil behind each
-element store heat as the indoor temperature changes, and the temperature beyond them is chosen to give both flows.
+`section` gives each foundation's conductance, steady and for waves outside. Two layers of soil behind each element
+store heat as the indoor temperature changes, and the temperatures beyond them are chosen to give those flows.
+The surface of the ground follows the air, as in ISO 13370: evaporation carries off most of what the sun adds.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from simulators.building.house import FoundationWall, Number, Slab
+from simulators.building.house import FoundationWall, House, Number, Place, Slab
 from simulators.building.physics.climate import ROOM, YEAR, Climate
 from simulators.building.physics.network import SOIL_PACE, Part
-from simulators.building.physics.signals import hourly
+from simulators.building.physics.section import (
+    CONCRETE,
+    FLOOR_FILM,
+    OUTSIDE_FILM,
+    SOIL_CAPACITY,
+    WALL_FILM,
+    Shape,
+    conductances,
+)
+from simulators.building.physics.signals import Value, hourly
 
-FLOOR_FILM, WALL_FILM, OUTSIDE_FILM = 0.17, 0.13, 0.04  # m²K/W (ISO 6946)
-_SOIL_CAPACITY = 2.0e6  # J/m³K, of sand or gravel
-_CONCRETE = 1.8  # W/mK
-_WALL_THICKNESS = 0.2  # m
-_LAYERS = 0.5, 2.0  # m of soil: the depths that weeks and seasons reach
+_LAYERS = 0.3, 1.7  # m of soil: about the depths that weeks and seasons reach
+_MAX_HALF_WIDTH = 20.0  # m
 
 
 @dataclass(frozen=True)
@@ -28,53 +36,77 @@ class Contact:
     Attributes:
         steady: W/K from its air to the surface of the ground.
         periodic: The same for the yearly wave; its argument is the phase.
+        quick: The same for spells of weather.
         own: The resistance of what lies between the air and the soil, film included, K/W.
     """
 
     area: Number
     steady: Number
-    periodic: Number | complex
+    periodic: Number
+    quick: Number
     own: Number
 
 
-def _penetration(conductivity: Number) -> Number:
-    """The depth at which the yearly wave has fallen to 1/e, m."""
-    return np.sqrt(YEAR * conductivity / (np.pi * _SOIL_CAPACITY))
+def contacts(house: House, place: Place) -> tuple[list[Contact], list[Contact]]:
+    """The floors of a place that lie on the ground, and the parts of its walls that lie in it."""
+    floors, walls = [], []
+    for slab, wall, length, half in _sections(house, place):
+        (steady, periodic, quick), area = _flows(house, slab, wall, half) * length, length * half
+        own = FLOOR_FILM + slab.cover_resistance + slab.thickness / CONCRETE
+        own += slab.under_resistance * (slab.under_width >= half)
+        if np.any(slab.area):
+            floors.append(_contact(area, steady[0], periodic[0], quick[0], own, slab.loss_factor))
+        if wall is not None and wall.depth > 0:
+            # What stands above grade is a surface of its own, so its one-dimensional flow is taken out.
+            bands = [(foot - top, WALL_FILM + resistance, top < 0) for top, foot, resistance in wall_bands(wall)]
+            above = length * sum(height / (r + OUTSIDE_FILM) for height, r, exposed in bands if exposed)
+            depth = min(wall.depth, wall.height)
+            own = depth / sum(height / r for height, r, exposed in bands if not exposed)
+            rest = np.maximum(steady[1].real - above, 0.05 * steady[1].real)
+            flows = rest, periodic[1] - steady[1] + rest, np.maximum(np.abs(quick[1]) - above, 0)
+            walls.append(_contact(length * depth, *flows, own, wall.loss_factor))
+    return floors, walls
 
 
-def _lagged(amplitude: Number, months: Number) -> np.ndarray:
-    return np.asarray(amplitude * np.exp(-2j * np.pi * months / 12))
+def _contact(area: Number, steady: Number, periodic: Number, quick: Number, own: Number, factor: Number) -> Contact:
+    return Contact(area, factor * np.real(steady), factor * periodic, factor * np.abs(quick), own / area / factor)
 
 
-def slab_contact(slab: Slab, conductivity: Number) -> Contact:
-    """A floor on the ground, at grade or at the bottom of a basement."""
-    area, perimeter = np.maximum(slab.area, 1e-6), np.maximum(slab.perimeter, 1e-3)
-    depth, breadth, delta = slab.depth or 0.0, 2 * area / perimeter, _penetration(conductivity)
-    whole = slab.under_width >= breadth / 2
-    own = FLOOR_FILM + slab.cover_resistance + slab.thickness / _CONCRETE + np.where(whole, slab.under_resistance, 0)
-    thickness = _WALL_THICKNESS + conductivity * (own + OUTSIDE_FILM)  # of soil that would resist as much
-    buried = thickness + depth / 2
-    u_value = conductivity * np.where(
-        buried < breadth,
-        2 / (np.pi * breadth + buried) * np.log(np.pi * breadth / buried + 1),
-        1 / (0.457 * breadth + buried),
-    )
-    # Of several kinds of edge insulation, the standard counts the one that saves most.
-    edge: Number = 0.0
-    wave = bare = np.log(delta / thickness + 1)
-    for resistance, reach in (
-        (np.where(whole, 0, slab.under_resistance), min(slab.under_width, 1e3)),
-        (slab.edge_resistance, 2 * slab.edge_depth),
-        (slab.skirt_resistance, slab.skirt_width + 2 * slab.edge_depth),
-    ):
-        added = conductivity * resistance
-        edge = np.maximum(edge, np.log(reach / buried + 1) - np.log(reach / (buried + added) + 1))
-        uncovered = np.exp(-reach / delta)
-        wave = np.minimum(wave, (1 - uncovered) * np.log(delta / (thickness + added) + 1) + uncovered * bare)
-    steady = np.maximum(area * u_value - perimeter * conductivity / np.pi * edge, 0.2 * area * u_value)
-    periodic = np.minimum(0.37 * perimeter * conductivity * np.exp(-depth / delta) * wave, steady)
-    months = 1.5 - 0.42 * np.log(delta / (thickness + 1)) + 6 / np.pi * depth / (2 * delta)
-    return Contact(area, slab.loss_factor * steady, slab.loss_factor * _lagged(periodic, months), own / area)
+def _sections(house: House, place: Place) -> Iterator[tuple[Slab, FoundationWall | None, Number, Number]]:
+    """Each slab with each wall that stands on it, the length that they share, and the slab's half-width.
+
+    The rest of a slab's exposed perimeter is at grade, as in a walk-out basement.
+    """
+    slabs = [slab for slab in house.slabs if slab.inside == place and np.any(slab.area)]
+    walls = [wall for wall in house.foundation_walls if wall.inside == place and np.any(wall.area)]
+    sunk = [slab for slab in slabs if slab.depth] or slabs
+    lengths = [np.maximum(wall.area, 1e-6) / wall.height for wall in walls]
+    if not slabs:
+        yield from ((Slab(area=0, perimeter=0), wall, n, 3.0) for wall, n in zip(walls, lengths, strict=True))
+    for slab in slabs:
+        area, walled = np.maximum(slab.area, 1e-6), bool(walls) and any(slab is each for each in sunk)
+        share = walled * (slab.perimeter + 1e-6) / sum(each.perimeter + 1e-6 for each in sunk)
+        perimeter = np.maximum(np.maximum(slab.perimeter, share * sum(lengths)), area / _MAX_HALF_WIDTH)
+        if walled:
+            yield from ((slab, wall, share * n, area / perimeter) for wall, n in zip(walls, lengths, strict=True))
+        if np.any((rest := perimeter - share * sum(lengths)) > 1e-3 * perimeter):
+            yield replace(slab, depth=0.0) if walled else slab, None, np.maximum(rest, 1e-6), area / perimeter
+
+
+def _flows(house: House, slab: Slab, wall: FoundationWall | None, half: Number) -> np.ndarray:
+    """(3, 2, m) W/K for each metre. With no wall, a slab lies on grade or at its stated depth, in a concrete kerb."""
+    top = floor = slab.depth or -slab.thickness
+    resistance: Number = FoundationWall.resistance
+    layers = wall.insulation if wall else ()
+    if wall is not None:
+        floor, resistance = min(wall.depth, wall.height), wall.resistance
+        top = floor - wall.height
+    extents = tuple((x.side == "exterior", top + x.top, floor if x.bottom is None else top + x.bottom) for x in layers)
+    shape = Shape(top, floor, slab.thickness, slab.under_width, slab.edge_depth, slab.skirt_width, extents)
+    gap = 0.0 if slab.gap_resistance is None else slab.gap_resistance
+    numbers = [np.maximum(half, 0.1), house.soil_conductivity, resistance, slab.cover_resistance, slab.under_resistance]
+    numbers += [slab.edge_resistance, gap, slab.skirt_resistance, *(x.resistance for x in layers)]
+    return conductances(shape, np.column_stack(np.broadcast_arrays(*numbers))).transpose(1, 2, 0)
 
 
 def wall_bands(wall: FoundationWall) -> list[tuple[float, float, Number]]:
@@ -88,35 +120,19 @@ def wall_bands(wall: FoundationWall) -> list[tuple[float, float, Number]]:
     ]
 
 
-def wall_contacts(wall: FoundationWall, conductivity: Number) -> list[Contact]:
-    """The bands below grade. Heat flows from each to the surface along quarter circles."""
-    length, delta = np.maximum(wall.area, 1e-6) / wall.height, _penetration(conductivity)
-    floor = _WALL_THICKNESS + conductivity * (FLOOR_FILM + OUTSIDE_FILM)
-    contacts = []
-    for top, foot, resistance in wall_bands(wall):
-        if top >= 0:
-            thickness = conductivity * (WALL_FILM + resistance + OUTSIDE_FILM)
-            least = np.minimum(floor, thickness)
-            shape = 2 / np.pi * (1 + 0.5 * least / (least + wall.depth))
-            steady = length * conductivity * shape * np.log((foot + thickness) / (top + thickness))
-            fall = (top + foot) / 2 / delta  # in the soil beside it, the wave is this much weaker and later
-            area, steady = length * (foot - top), wall.loss_factor * steady
-            contacts.append(Contact(area, steady, steady * np.exp(-(1 + 1j) * fall), (WALL_FILM + resistance) / area))
-    return contacts
-
-
 def joined(contacts: list[Contact]) -> Contact:
     """Several side by side."""
     return Contact(
         sum(each.area for each in contacts),
         sum(each.steady for each in contacts),
         sum(each.periodic for each in contacts),
+        sum(each.quick for each in contacts),
         1 / sum(1 / each.own for each in contacts),
     )
 
 
-def soil(contact: Contact, near: Number, conductivity: Number, site: Climate) -> tuple[Part, Number]:
-    """The soil behind an element whose core is `near` K/W from the air, and the K/W from that core to the soil."""
+def soil(contact: Contact, near: Number, conductivity: Number, site: Climate) -> tuple[Part, dict[str, Value]]:
+    """The soil behind an element whose core is `near` K/W from the air, and the element's `resistance` and `beyond`."""
     whole = np.maximum(1 / contact.steady, 1.2 * near)
     own = np.clip(contact.own, near, 0.95 * whole)
     metre = np.minimum(1 / (conductivity * contact.area), (whole - own) / sum(_LAYERS))  # K/W; thinner if need be
@@ -124,15 +140,15 @@ def soil(contact: Contact, near: Number, conductivity: Number, site: Climate) ->
     last = whole - first - between
     volume = contact.area**2 * conductivity * metre  # of a metre of such soil
     # Capacities are at least those that keep the explicit steps stable.
-    upper = np.maximum(volume * _LAYERS[0] * _SOIL_CAPACITY / 3600, SOIL_PACE * (1 / (first - near) + 1 / between))
-    lower = np.maximum(volume * _LAYERS[1] * _SOIL_CAPACITY / 3600, SOIL_PACE * (1 / between + 1 / last))
+    upper = np.maximum(volume * _LAYERS[0] * SOIL_CAPACITY / 3600, SOIL_PACE * (1 / (first - near) + 1 / between))
+    lower = np.maximum(volume * _LAYERS[1] * SOIL_CAPACITY / 3600, SOIL_PACE * (1 / between + 1 / last))
 
     # The yearly wave beyond the soil that sends a unit flow into a space held at zero, by walking out from the space.
     turn = 2j * np.pi * 3600 / YEAR
     flow = 1 + turn * upper * first
     in_lower = first + between * flow
     beyond = in_lower + last * (flow + turn * lower * in_lower)
-    mean, amplitude = site.ground_wave
+    mean, amplitude = site.air_wave
     wave = amplitude * contact.periodic * beyond
     values = {
         "upper": ROOM + (mean - ROOM) * first / whole,
@@ -143,4 +159,4 @@ def soil(contact: Contact, near: Number, conductivity: Number, site: Climate) ->
         "outward": 1 / last,
         "beyond": mean + hourly(site.cosine, wave.real) + hourly(site.sine, -wave.imag),
     }
-    return Part(values), first - near
+    return Part(values), {"resistance": first - near, "beyond": hourly(site.spells, contact.quick * first)}

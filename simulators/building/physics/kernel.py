@@ -165,7 +165,7 @@ def _serve(s: np.record, system: np.record, d: np.record, z: np.record, r: np.re
         delivered = max(sensible * kept - sign * conductance * (air - d.around[j]), _MIN_DELIVERED * output)
         allowed = _ONE if (outdoor >= s.min_outdoor[j]) & (outdoor < s.max_outdoor[j]) else _ZERO
         owed = system.owed[j]
-        use = allowed * min(max(owed - s.deferred[j], _ZERO) / (delivered + _TINY), s.max_use[j])
+        use = allowed * min(max(owed - s.deferred[j], _ZERO) / max(delivered, _TINY), s.max_use[j])
         off = max(_ONE - use, _ZERO)
         runtime = use / (_ONE - s.cycling[j] * off)
         system.owed[j] = owed - use * delivered

@@ -85,10 +85,8 @@ def heat_loss(house: House, site: Climate, envelope: Envelope) -> HeatLoss:
 
 
 def _coldest_ground(element: Element, site: Climate) -> Number:
-    if element.contact is None:
-        return site.air_wave[0] - 0.5 * abs(site.air_wave[1])
-    mean, amplitude = site.ground_wave
-    return mean - abs(amplitude) * np.abs(element.contact.periodic) / element.contact.steady
+    (mean, amplitude), c = site.air_wave, element.contact
+    return mean - abs(amplitude) * (0.5 if c is None else np.abs(c.periodic) / c.steady)
 
 
 class Sizing:

@@ -24,6 +24,7 @@ _MAX_LEAK = 0.5  # of the air handler's flow
 _BYPASS = 0.2  # the share of the air that misses a coil, which gives the rated sensible heat ratio of 0.71
 _WET_GAIN = 0.0078  # of a coil's capacity for each K of enthalpy, from addendum 82's curve between 62 and 67 °F
 _VENTED = (Place.VENTED_ATTIC, Place.VENTED_CRAWLSPACE)
+_REGAINED = {Place.GROUND: 0.83, Place.EXTERIOR_WALL: 0.5}  # of what ducts lose there (ASHRAE Standard 152)
 _NO_DUCTS = Distribution(name="")
 
 
@@ -187,9 +188,10 @@ class Plant:
         # in an unvented space, half from there (ANSI/RESNET/ICC 301-2022, addendum C).
         spaces = {space.place for space in self.house.spaces} - set(_VENTED)
         mixed = 0.5 * sum(share for place, share in self.ducts[name].shares.items() if place in spaces)
+        lost = 1 - sum(share * _REGAINED.get(place, 0.0) for place, share in self.ducts[name].shares.items())
         return values | {
             "output": speed.output * kept,
-            "kept": speed.output * (kept * (1 - out) * (1 - supply)),
-            "conductance": air * (supply + returned + back + mixed * np.maximum(out - back, 0)),
+            "kept": speed.output * (kept * (1 - lost * (1 - (1 - out) * (1 - supply)))),
+            "conductance": lost * air * (supply + returned + back + mixed * np.maximum(out - back, 0)),
             "exhaust": air * (out - back) * (1 - mixed),
         }
