@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from calibration import InputError, example_study, load_study, run_study
+from calibration.audit.fit.level import check_levels
 
 
 @pytest.fixture(scope="module")
@@ -99,3 +100,21 @@ def test_therms_taken_for_kwh_are_refused_by_meter(example):
 def test_a_bad_meter_name_or_date_is_told_how_to_be_written(bills, words):
     with pytest.raises(InputError, match=words):
         load_study({"weather": {"files": ["any.epw"]}, "bills": bills})
+
+
+@pytest.mark.parametrize(
+    ("unit", "factor", "words"),
+    [
+        ("kWh", 1, ""),
+        ("m3", 1 / 10.7, ""),
+        ("m3", 1 / 30.4, "in ccf"),
+        ("kWh", 1 / 10.7, "in m3"),
+        ("kWh", 7, "kWh a day"),
+    ],
+)
+def test_bills_of_a_size_that_the_description_does_not_allow_fail(example, unit, factor, words):
+    bills = example.bills[["start", "end"]].assign(**{unit: example.bills["kwh"] * factor})
+    building = example.simulator.stated
+    study = load_study({"weather": {"files": example.weather}, "bills": {"gas": {"file": bills}}, "building": building})
+    found = list(check_levels(study, None, seed=0))
+    assert [(each.level, words in each.text) for each in found] == [("failure", True)] * bool(words)
