@@ -23,9 +23,9 @@ _ALBEDO = 0.2
 
 # Thickness (m) and exponent of the wind's boundary layer; a weather station stands 10 m up in open country.
 _TERRAINS = {"open": (270.0, 0.14), "rural": (270.0, 0.14), "suburban": (370.0, 0.22), "city": (460.0, 0.33)}
-_WALL_HEIGHT, _ROOF_HEIGHT = 2.0, 4.0  # m, at which each meets the wind
-# The factor on forced convection (EnergyPlus Engineering Reference: medium rough, and very smooth).
-_ROUGHNESS, _GLASS_ROUGHNESS = 1.52, 1.0
+_WALL_HEIGHT, _ROOF_HEIGHT, _GROUND_HEIGHT = 2.0, 4.0, 0.3  # m, at which each meets the wind
+# The factor on forced convection (EnergyPlus Engineering Reference: medium rough, very smooth, very rough).
+_ROUGHNESS, _GLASS_ROUGHNESS, _GROUND_ROUGHNESS = 1.52, 1.0, 2.17
 
 # The SHGC of clear single and double glazing by angle of incidence, and last for diffuse light (ASHRAE Fundamentals,
 # glazings 1a and 5a). Only their ratios to the first are used.
@@ -99,17 +99,31 @@ class Climate:
     @cached_property
     def air_wave(self) -> tuple[float, complex]:
         """The air's yearly mean, °C, and the amplitude a of its yearly wave, which is Re(a × `phase`)."""
-        # A wave typical of the latitude, worth a few days of data, settles the fit when the weather spans a season.
-        weight = 10.0
-        design = np.vstack([np.column_stack([np.ones(len(self.air)), self.cosine, self.sine]), weight * np.eye(3)[1:]])
-        mean, cosine, sine = np.linalg.lstsq(design, np.append(self.air, [weight * 0.25 * self.weather.latitude, 0]))[0]
-        return float(mean), complex(cosine, -sine)
+        return self._wave(self.air)
 
     @cached_property
-    def spells(self) -> np.ndarray:
-        """K by which the air has been above its yearly wave in the last day."""
-        mean, amplitude = self.air_wave
-        return pd.Series(self.air - mean - (amplitude * self.phase).real).rolling(24, min_periods=1).mean().to_numpy()
+    def ground_wave(self) -> tuple[float, complex]:
+        """The same for the surface of the ground, which the sun warms and the sky cools."""
+        return self._wave(self._ground_surface)
+
+    @cached_property
+    def ground_spells(self) -> np.ndarray:
+        """K by which the surface of the ground has been above its yearly wave in the last day."""
+        mean, amplitude = self.ground_wave
+        excess = pd.Series(self._ground_surface - mean - (amplitude * self.phase).real)
+        return excess.rolling(24, min_periods=1).mean().to_numpy()
+
+    @cached_property
+    def _ground_surface(self) -> np.ndarray:
+        surface = self._film(0.0, self._column("ghi"), _GROUND_HEIGHT, _GROUND_ROUGHNESS, 0.9)
+        return surface.temperature + (1 - _ALBEDO) * surface.sun
+
+    def _wave(self, series: np.ndarray) -> tuple[float, complex]:
+        """A wave typical of the latitude, worth a few days of data, settles the fit when the weather spans a season."""
+        weight = 10.0
+        design = np.vstack([np.column_stack([np.ones(len(series)), self.cosine, self.sine]), weight * np.eye(3)[1:]])
+        mean, cosine, sine = np.linalg.lstsq(design, np.append(series, [weight * 0.25 * self.weather.latitude, 0]))[0]
+        return float(mean), complex(cosine, -sine)
 
     @cached_property
     def _sun(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

@@ -21,6 +21,7 @@ from simulators.building.physics.signals import Signal, Value, hourly
 # The films that a stated U-value includes, m²K/W: ISO 6946's towards outside, and the mean of ASHRAE's for upward and
 # downward flow between two spaces. The model puts hourly ones in their place.
 _ROOF_FILM, _LEVEL_FILM = 0.10, 0.135
+_SUMMER_FILM = 0.048  # outside a window whose SHGC is being rated
 _MIN_RESISTANCE = 0.005
 
 _RADIATIVE = 5.7  # W/m²K between black surfaces at room temperature
@@ -297,8 +298,25 @@ def _sun(windows: list[Window], opaque: Number, site: Climate) -> Signal:
     sun = Signal()
     for each in windows:
         facings, single = _facings(each.azimuth, each.tilt), np.interp(each.u_value, _SINGLE_GLAZING, (0, 1))
+        shgc = each.shgc + _absorbed_gain(each, single, site)
         for facing, (panes, share) in product(facings, ((True, single), (False, 1 - single))):
-            if np.any(aperture := each.area * each.shgc * share / len(facings)):
+            if np.any(aperture := each.area * shgc * share / len(facings)):
                 winter, summer = site.glazing_sun(each.tilt, facing, each.overhang, panes)
                 sun += hourly(winter, aperture * each.winter_sun) + hourly(summer, aperture * each.summer_sun)
     return (1 - escaping) * sun
+
+
+def _absorbed_gain(window: Window, single: Number, site: Climate) -> Number:
+    """What the SHGC gains because the wind at the glass is weaker than in its rating, so more absorbed sun goes in.
+
+    The share that is absorbed follows from the ratings, as in EnergyPlus's simple glazing (Arasteh and others 2009).
+    """
+    g = window.shgc
+    through_one = np.where(g < 0.7206, 0.94 * g**2 + 0.2033 * g, 1.3042 * g - 0.3052)
+    through_two = np.where(g <= 0.15, 0.4104 * g, 0.0858 * g**2 + 0.964 * g - 0.085)
+    inward = np.maximum(g - through_two - single * (through_one - through_two), 0)
+    glass = np.maximum(1 / window.u_value - WALL_FILM - OUTSIDE_FILM, _MIN_RESISTANCE)
+    outer = site.exposure(90.0, (), _GLASS_EMITTANCE, True).film
+    films = _SUMMER_FILM, np.average(outer, weights=site.weather.hourly["ghi"].to_numpy() + 1e-9)
+    rated, actual = ((film + glass / 2) / (film + glass + WALL_FILM) for film in films)
+    return inward * (actual / rated - 1)

@@ -2,7 +2,6 @@
 
 `section` gives each foundation's conductance, steady and for waves outside. Two layers of soil behind each element
 store heat as the indoor temperature changes, and the temperatures beyond them are chosen to give those flows.
-The surface of the ground follows the air, as in ISO 13370: evaporation carries off most of what the sun adds.
 """
 
 from collections.abc import Iterator
@@ -34,28 +33,34 @@ class Contact:
     """Where a space meets the ground.
 
     Attributes:
-        steady: W/K from its air to the surface of the ground.
-        periodic: The same for the yearly wave; its argument is the phase.
+        steady: W/K from its air to the surface of the ground and to the deep ground together.
+        deep: The part of that which goes to the deep ground.
+        periodic: W/K for the yearly wave at the surface; its argument is the phase.
         quick: The same for spells of weather.
         own: The resistance of what lies between the air and the soil, film included, K/W.
     """
 
     area: Number
     steady: Number
+    deep: Number
     periodic: Number
     quick: Number
     own: Number
+
+    def mean_temperature(self, site: Climate) -> Number:
+        """The yearly mean beyond it, °C. The deep ground stays at the air's."""
+        return site.ground_wave[0] + self.deep / self.steady * (site.air_wave[0] - site.ground_wave[0])
 
 
 def contacts(house: House, place: Place) -> tuple[list[Contact], list[Contact]]:
     """The floors of a place that lie on the ground, and the parts of its walls that lie in it."""
     floors, walls = [], []
     for slab, wall, length, half in _sections(house, place):
-        (steady, periodic, quick), area = _flows(house, slab, wall, half) * length, length * half
+        (steady, periodic, quick, deep), area = _flows(house, slab, wall, half) * length, length * half
         own = FLOOR_FILM + slab.cover_resistance + slab.thickness / CONCRETE
         own += slab.under_resistance * (slab.under_width >= half)
         if np.any(slab.area):
-            floors.append(_contact(area, steady[0], periodic[0], quick[0], own, slab.loss_factor))
+            floors.append(_contact(area, steady[0], deep[0], periodic[0], quick[0], own, slab.loss_factor))
         if wall is not None and wall.depth > 0:
             # What stands above grade is a surface of its own, so its one-dimensional flow is taken out.
             bands = [(foot - top, WALL_FILM + resistance, top < 0) for top, foot, resistance in wall_bands(wall)]
@@ -63,13 +68,16 @@ def contacts(house: House, place: Place) -> tuple[list[Contact], list[Contact]]:
             depth = min(wall.depth, wall.height)
             own = depth / sum(height / r for height, r, exposed in bands if not exposed)
             rest = np.maximum(steady[1].real - above, 0.05 * steady[1].real)
-            flows = rest, periodic[1] - steady[1] + rest, np.maximum(np.abs(quick[1]) - above, 0)
+            flows = rest, deep[1], periodic[1] - steady[1] + rest, np.maximum(np.abs(quick[1]) - above, 0)
             walls.append(_contact(length * depth, *flows, own, wall.loss_factor))
     return floors, walls
 
 
-def _contact(area: Number, steady: Number, periodic: Number, quick: Number, own: Number, factor: Number) -> Contact:
-    return Contact(area, factor * np.real(steady), factor * periodic, factor * np.abs(quick), own / area / factor)
+def _contact(
+    area: Number, surface: Number, deep: Number, periodic: Number, quick: Number, own: Number, factor: Number
+) -> Contact:
+    flows = np.real(surface + deep), np.real(deep), periodic, np.abs(quick)
+    return Contact(area, *(factor * each for each in flows), own / area / factor)  # type: ignore[call-arg]
 
 
 def _sections(house: House, place: Place) -> Iterator[tuple[Slab, FoundationWall | None, Number, Number]]:
@@ -94,7 +102,7 @@ def _sections(house: House, place: Place) -> Iterator[tuple[Slab, FoundationWall
 
 
 def _flows(house: House, slab: Slab, wall: FoundationWall | None, half: Number) -> np.ndarray:
-    """(3, 2, m) W/K for each metre. With no wall, a slab lies on grade or at its stated depth, in a concrete kerb."""
+    """(4, 2, m) W/K for each metre. With no wall, a slab lies on grade or at its stated depth, in a concrete kerb."""
     top = floor = slab.depth or -slab.thickness
     resistance: Number = FoundationWall.resistance
     layers = wall.insulation if wall else ()
@@ -125,6 +133,7 @@ def joined(contacts: list[Contact]) -> Contact:
     return Contact(
         sum(each.area for each in contacts),
         sum(each.steady for each in contacts),
+        sum(each.deep for each in contacts),
         sum(each.periodic for each in contacts),
         sum(each.quick for each in contacts),
         1 / sum(1 / each.own for each in contacts),
@@ -148,8 +157,8 @@ def soil(contact: Contact, near: Number, conductivity: Number, site: Climate) ->
     flow = 1 + turn * upper * first
     in_lower = first + between * flow
     beyond = in_lower + last * (flow + turn * lower * in_lower)
-    mean, amplitude = site.air_wave
-    wave = amplitude * contact.periodic * beyond
+    mean = contact.mean_temperature(site)
+    wave = site.ground_wave[1] * contact.periodic * beyond
     values = {
         "upper": ROOM + (mean - ROOM) * first / whole,
         "lower": ROOM + (mean - ROOM) * (first + between) / whole,
@@ -159,4 +168,4 @@ def soil(contact: Contact, near: Number, conductivity: Number, site: Climate) ->
         "outward": 1 / last,
         "beyond": mean + hourly(site.cosine, wave.real) + hourly(site.sine, -wave.imag),
     }
-    return Part(values), {"resistance": first - near, "beyond": hourly(site.spells, contact.quick * first)}
+    return Part(values), {"resistance": first - near, "beyond": hourly(site.ground_spells, contact.quick * first)}

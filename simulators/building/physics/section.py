@@ -19,7 +19,8 @@ import numpy as np
 from simulators.building.physics.climate import YEAR
 
 FLOOR_FILM, WALL_FILM, OUTSIDE_FILM = 0.17, 0.13, 0.04  # m²K/W (ISO 6946)
-SOIL_CAPACITY = 3.2e6  # J/m³K: OpenStudio-HPXML's default conductivity over its default diffusivity
+SOIL_CAPACITY = 1842 * 419.0  # J/m³K: EnergyPlus's default for Kiva, after ASHRAE 90.1's F-factors
+DEEP_GROUND = 15.0  # m, at which the soil stays at the air's yearly mean
 CONCRETE = 1.8  # W/mK
 WALL_THICKNESS = 0.2  # m
 PERIODS = np.inf, YEAR, 7 * 86400.0  # s: the steady state, the seasons, and spells of weather
@@ -47,7 +48,7 @@ class Shape(NamedTuple):
 
 
 def conductances(shape: Shape, numbers: np.ndarray) -> np.ndarray:
-    """(m, 3, 2) complex W/K for each metre, from outside to the floor and to the wall, at each of `PERIODS`.
+    """(m, 4, 2) complex W/K for each metre to the floor and the wall: from outside at `PERIODS`, and from below.
 
     Args:
         numbers: (m, k): the half-width, the soil's conductivity, and the resistances of the wall, the floor's cover,
@@ -67,7 +68,7 @@ def conductances(shape: Shape, numbers: np.ndarray) -> np.ndarray:
         distance = np.minimum(distance, np.linalg.norm(x - x[chosen[-1]], axis=1))
     solved = np.array([_solve(shape, tuple(each)) for each in distinct[chosen]]).reshape(len(chosen), -1) + 1e-12
     fit = np.linalg.lstsq(terms[chosen], np.log(solved / solved[0]))[0]
-    return (solved[0] * np.exp(terms @ fit)).reshape(-1, len(PERIODS), 2)[rows]
+    return (solved[0] * np.exp(terms @ fit)).reshape(-1, 4, 2)[rows]
 
 
 def _lines(exact: list[float], graded: np.ndarray) -> np.ndarray:
@@ -92,10 +93,10 @@ def _solve(shape: Shape, numbers: tuple[float, ...]) -> np.ndarray:
         max(floor + shape.edge_depth, 0.1),
     )
     xs = _lines([-half, -under_width, 0, w / 2, w, w + shape.skirt_width, far], np.r_[-_OFFSETS, w + _OFFSETS])
-    ends = [np.clip(at, top, far) for layer in shape.layers for at in layer[1:]]
+    ends = [np.clip(at, top, DEEP_GROUND) for layer in shape.layers for at in layer[1:]]
     near = _OFFSETS[floor / 2 > _OFFSETS]
     graded = np.r_[base + _OFFSETS, near, floor - near, -_OFFSETS]
-    zs = _lines([top, shape.top, 0, floor, base, base + _FOOTING, edge_foot, skirt_depth, far, *ends], graded)
+    zs = _lines([top, shape.top, 0, floor, base, base + _FOOTING, edge_foot, skirt_depth, DEEP_GROUND, *ends], graded)
     x, z = np.meshgrid((xs[1:] + xs[:-1]) / 2, (zs[1:] + zs[:-1]) / 2)
     dx, dz = np.meshgrid(np.diff(xs), np.diff(zs))
 
@@ -128,11 +129,13 @@ def _solve(shape: Shape, numbers: tuple[float, ...]) -> np.ndarray:
     east, south = np.pad(right, ((0, 0), (0, 1))).ravel(), np.pad(below, ((0, 1), (0, 0))).ravel()
     bands = np.zeros((2 * n + 1, x.size), complex)
     bands[n + 1], bands[-1], bands[n - 1], bands[0] = -east, -south, -np.roll(east, 1), -np.roll(south, n)
-    diagonal = pinned.ravel() - bands.sum(axis=0)
+    bottom = np.zeros(x.shape)
+    bottom[-1] = 2 * soil * dx[-1] / dz[-1]
+    diagonal = (pinned + bottom).ravel() - bands.sum(axis=0)
     capacity = (np.where(in_wall | in_slab, _CONCRETE_CAPACITY, SOIL_CAPACITY) * solid * dx * dz).ravel()
     flows = []
-    for period in PERIODS:
+    for period, source in (*((period, pinned * outside) for period in PERIODS), (np.inf, bottom)):
         bands[n] = diagonal + 2j * np.pi / period * capacity
-        t = solve_banded((n, n), bands, (pinned * outside).ravel(), check_finite=False).reshape(x.shape)
+        t = solve_banded((n, n), bands, source.ravel(), check_finite=False).reshape(x.shape)
         flows.append([(below * t[1:])[inside[:-1]].sum(), (right * t[:, 1:])[inside[:, :-1]].sum()])
     return np.array(flows)

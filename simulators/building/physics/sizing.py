@@ -85,8 +85,9 @@ def heat_loss(house: House, site: Climate, envelope: Envelope) -> HeatLoss:
 
 
 def _coldest_ground(element: Element, site: Climate) -> Number:
-    (mean, amplitude), c = site.air_wave, element.contact
-    return mean - abs(amplitude) * (0.5 if c is None else np.abs(c.periodic) / c.steady)
+    if (c := element.contact) is None:
+        return site.air_wave[0] - 0.5 * abs(site.air_wave[1])
+    return c.mean_temperature(site) - np.abs(site.ground_wave[1] * c.periodic) / c.steady
 
 
 class Sizing:
