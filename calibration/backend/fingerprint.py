@@ -12,12 +12,13 @@ from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import io_toposort
 from pytensor.scalar import ScalarOp
 
+from simulators import jit
+
 _KNOWN = ("pytensor.", "pymc.", "calibration.")
-_GLUE = [
-    Path(__file__).with_name("native.py"),
-    *(Path(__file__).parents[1] / name for name in ("compiled.py", "jit.py")),
-]
-_BUILD = [*map(version, ("pymc", "pytensor", "numba")), *(sha256(path.read_bytes()).hexdigest() for path in _GLUE)]
+_SOURCES = [Path(__file__).with_name(name) for name in ("density.py", "entry.py", "graph.py")] + [Path(jit.__file__)]
+_PARTS = [*map(version, ("pymc", "pytensor", "numba", "llvmlite")), *(path.read_bytes() for path in _SOURCES)]
+BUILD = sha256(repr(_PARTS).encode()).hexdigest()[:16]
+"""Changes with the libraries, and with the code of ours that shapes an entry's machine code."""
 
 
 class _OpaqueError(Exception):
@@ -27,7 +28,7 @@ class _OpaqueError(Exception):
 def fingerprint(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> str | None:
     """A hash of operations, constants, types and wiring, or None for a graph with an operation unknown to us."""
     try:
-        return sha256(repr((_BUILD, _graph(inputs, outputs))).encode()).hexdigest()
+        return sha256(repr((BUILD, _graph(inputs, outputs))).encode()).hexdigest()
     except _OpaqueError:
         return None
 
