@@ -1,4 +1,5 @@
 from .fit import Fit
-from .nuts import optimise, sample
+from .modes import optimise
+from .nuts import sample
 
 __all__ = ["Fit", "optimise", "sample"]

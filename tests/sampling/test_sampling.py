@@ -1,82 +1,126 @@
-import os
-import subprocess
-import sys
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
 import pytest
-from pytensor.compile.ops import wrap_py
 from scipy import stats
 
 from calibration import InputError, Prior
-from calibration.compiled import INTERPRETED
-from calibration.sampling import nuts, optimise, sample
-from calibration.sampling.fingerprint import fingerprint
-from calibration.sampling.native import Density
+from calibration.backend.density import Density
+from calibration.sampling import Fit, nuts, optimise, sample
+from calibration.sampling.modes import find_modes
+from calibration.sampling.overlay import Overlay
 from calibration.sampling.variables import parameter_vector
 
 
-def mixture(distance):
-    """Two unit normals, `distance` from 0 on either side."""
+def mixture(centres, weights=None, sds=1.0):
     with pm.Model() as model:
         x = pm.Flat("x")
-        pm.Potential("modes", -((abs(x) - pytensor.shared(float(distance))) ** 2) / 2)
+        terms = np.log(weights or [1]) - np.log(sds) - ((x - np.array(centres, float)) / sds) ** 2 / 2
+        pm.Potential("modes", terms.max() + pt.log(pt.exp(terms - terms.max()).sum()))
     return model
 
 
+def codes(fit):
+    return [finding.code for finding in fit.findings]
+
+
 def test_draws_and_mode_are_those_of_a_normal():
-    fit = sample(mixture(0), draws=2000)
+    fit = sample(mixture([0]), draws=2000)
     assert fit.converged
-    assert not fit.warnings
+    assert not fit.findings
     assert fit.summary().loc["x", ["mean", "sd", "q95"]].tolist() == pytest.approx([0, 1, 1.645], abs=0.08)
-    assert optimise(mixture(0))["x"] == pytest.approx(0, abs=1e-6)
-
-
-def test_a_scalar_gradient_through_linear_algebra_matches_pymc():
-    with pm.Model() as model:
-        kernel = pm.gp.cov.Matern52(1, pm.LogNormal("length")) + pm.gp.cov.WhiteNoise(0.3)
-        pm.MvNormal("y", 0, kernel(pm.Data("x", np.linspace(0, 1, 6)[:, None])), observed=np.sin(np.arange(6)))
-    point = {"length_log__": np.array(0.1)}
-    value, gradient = Density(model, point)(np.array([0.1]))
-    assert value == pytest.approx(model.compile_logp(mode=INTERPRETED)(point))
-    assert gradient == pytest.approx(model.compile_dlogp(mode=INTERPRETED)(point))
+    assert optimise(mixture([3]))["x"] == pytest.approx(3, abs=1e-5)
 
 
 def test_too_few_draws_are_made_up():
-    fit = sample(mixture(0), draws=10, chains=1)
+    fit = sample(mixture([0]), draws=10, chains=1)
     assert fit.converged
     assert fit.tree["posterior"].sizes["draw"] > 400
 
 
-def test_separate_modes_end_within_the_bound_and_are_not_trusted():
-    fit = sample(mixture(30), chains=8)
-    assert not fit.converged
-    assert "cannot be trusted" in fit.warnings[0]
-    assert fit.tree["posterior"].sizes["draw"] <= 4000
+@pytest.mark.parametrize("seed", range(3))
+def test_separate_modes_are_weighed_by_their_mass_in_every_chain(seed):
+    fit = sample(mixture([-30, 30], [0.8, 0.2], np.array([2.0, 1.0])), seed=seed, draws=1000)
+    x = fit.tree["posterior"]["x"].values
+    assert (fit.converged, codes(fit)) == (True, ["sampling.modes"])
+    assert (x > 0).mean(axis=1) == pytest.approx([0.2] * 4, abs=0.05)
+    assert [x[x < 0].std(), x[x > 0].std()] == pytest.approx([2, 1], rel=0.12)
 
 
-def test_modes_of_a_nuisance_that_moves_nothing_else_do_not_count():
-    with mixture(30) as model:
-        pm.Normal("wanted")
-    fit = sample(model, chains=8, nuisance=["x"])
-    assert fit.converged
-    assert fit.summary().loc["x", "r_hat"] > 1.2
+def skewed():
+    """Two modes that are not normal and differ in shape. Given the sign of a, b is the log of a gamma variable."""
+    with pm.Model() as model:
+        a, b = pm.Normal("a", 0, 3), pm.Flat("b")
+        shape = pt.switch(a > 0, 0.5, 4.0)
+        pm.Potential("rest", shape * b - pt.exp(b) - pt.gammaln(shape) - 2 * (a**2 - 4) ** 2)
+    return model
 
 
-def test_only_the_chains_that_diverged_are_run_again_and_in_smaller_steps():
-    rng, calls = np.random.default_rng(0), []
+def test_the_weights_do_not_rest_on_the_normal_approximation():
+    draws = sample(skewed(), draws=3000).tree["posterior"]
+    a, b = draws["a"].values.ravel(), draws["b"].values.ravel()
+    assert (a > 0).mean() == pytest.approx(0.5, abs=0.02)  # Laplace's approximation gives 0.466
+    assert stats.kstest(np.exp(b[a > 0][::6]), stats.gamma(0.5).cdf).pvalue > 0.001
 
-    def draw(draws, chains, target_accept, **_):
-        calls.append((chains, target_accept))
-        diverging = np.zeros((chains, draws), bool)
-        diverging[-1, 0] = len(calls) == 1
-        return {"position": rng.normal(size=(chains, draws, 2)), "diverging": diverging}
 
-    _, diagnosis = nuts._until_trusted(draw, 500, 4, np.arange(2))
-    assert calls == [(4, 0.9), (1, 0.95)]
-    assert (diagnosis.converged, diagnosis.divergences) == (True, 0)
+def test_the_overlays_gradient_matches_finite_differences():
+    density = Density(skewed())
+    modes = find_modes(density, np.random.default_rng(0)).modes
+    for mode in modes:
+        mode.curvatures /= 100  # so wide that the modes overlap
+    entry = Overlay(density.entry, modes).entry
+    for point in np.random.default_rng(1).normal(0, 0.7, (6, 2)):
+        slopes = [(entry(point + step)[0] - entry(point - step)[0]) / 2e-6 for step in 1e-6 * np.eye(2)]
+        np.testing.assert_allclose(entry(point)[1], slopes, rtol=1e-5, atol=1e-6)
+
+
+def test_more_modes_than_can_be_weighed_are_not_trusted_even_when_stored(tmp_path):
+    with pm.Model() as model:
+        pm.Potential("squares", -20 * (pm.Normal("x", shape=5) ** 2 - 1) ** 2)
+    sample(model, draws=100).write(tmp_path)
+    fit = Fit.read(tmp_path)
+    assert (fit.converged, codes(fit)) == (False, ["sampling.not_converged"])
+
+
+def test_the_centred_eight_schools_come_with_a_warning():
+    with pm.Model() as model:
+        effects = pm.Normal("effects", pm.Normal("mean", 0, 5), pm.HalfCauchy("tau", 5), shape=8)
+        pm.Normal("y", effects, [15, 10, 16, 11, 9, 11, 10, 18], observed=[28, 8, -3, 7, -1, 1, 18, 12])
+    assert sample(model).warnings
+
+
+def rounds(divergences=0, offset=0.0):
+    """Run the rounds on normal draws, of which only the first round's last chain is faulty."""
+    rng, runs, targets = np.random.default_rng(0), [], []
+
+    def draw(draws, target_accept, **_):
+        run = {"position": rng.normal(size=(4, draws, 2)), "diverging": np.zeros((4, draws), bool)}
+        if not runs:
+            run["diverging"][-1, :divergences] = True
+            run["position"][-1] += offset
+        runs.append(run)
+        targets.append(target_accept)
+        return run
+
+    kept, diagnosis = nuts._until_trusted(draw, 500, 100)
+    np.testing.assert_array_equal(kept["position"], np.concatenate([run["position"] for run in runs], axis=1))
+    return diagnosis, targets
+
+
+def test_divergences_bring_smaller_steps_and_stay_on_record():
+    diagnosis, targets = rounds(divergences=4)
+    assert targets == [0.9, 0.95]
+    assert (diagnosis.converged, diagnosis.divergences, diagnosis.total) == (True, 4, 4000)
+    assert not rounds(divergences=100)[0].converged
+
+
+def test_a_chain_that_once_sat_elsewhere_is_not_forgotten():
+    diagnosis, _ = rounds(offset=30)
+    assert not diagnosis.converged
+    assert diagnosis.total <= 2000 + nuts.MAX_ADDED
 
 
 def test_each_family_of_prior_is_sampled_as_itself():
@@ -88,49 +132,21 @@ def test_each_family_of_prior_is_sampled_as_itself():
     assert min(stats.kstest(column, truth.cdf).pvalue for column, truth in zip(draws.T, truths, strict=True)) > 0.001
 
 
+def test_the_seed_fixes_the_draws_whatever_the_cores(monkeypatch):
+    def draws(cores):
+        monkeypatch.setenv("KOH_CORES", cores)
+        return sample(skewed(), seed=3).tree["posterior"]["b"].values
+
+    np.testing.assert_array_equal(draws("1"), draws("3"))
+
+
 @pytest.mark.parametrize("options", [{"draws": 0}, {"chains": 0}, {"seed": -1}, {"draws": 10**7}])
 def test_options_out_of_range_are_refused(options):
     with pytest.raises(InputError, match="Ask for"):
-        sample(mixture(0), **options)
+        sample(mixture([0]), **options)
 
 
-def test_the_fingerprint_tells_different_graphs_apart_and_no_others():
-    def of(build):
-        x, y = pt.vector(), pt.vector()
-        return fingerprint([x, y], [build(x, y)])
-
-    builds = [
-        lambda x, y: x - y,
-        lambda x, y: y - x,
-        lambda x, y: x + y,
-        lambda x, y: x + 1.0,
-        lambda x, y: x + 1.0000001,
-        lambda x, y: x[1:],
-        lambda x, y: x[:1],
-        lambda x, y: pt.outer(x, y).sum(axis=0),
-        lambda x, y: pt.outer(x, y).sum(axis=1),
-        lambda x, y: pt.linalg.cholesky(pt.outer(x, y), lower=True),
-        lambda x, y: pt.linalg.cholesky(pt.outer(x, y), lower=False),
-    ]
-    assert len({of(build) for build in builds} - {None}) == len(builds)
-    assert [of(build) for build in builds] == [of(build) for build in builds]
-    assert of(lambda x, y: wrap_py([pt.dvector], [pt.dvector])(np.sort)(x)) is None
-
-
-SCRIPT = """
-import logging, pymc as pm
-from calibration.sampling import sample
-logging.basicConfig(level="INFO")
-with pm.Model() as model:
-    pm.LogNormal("x", 0, 1)
-print(sample(model).tree["posterior"]["x"].values.sum().hex())
-"""
-
-
-def test_a_cold_and_a_warm_cache_give_the_same_draws_and_only_the_cold_one_compiles(tmp_path):
-    environment = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={tmp_path}"}
-    options = {"env": environment, "capture_output": True, "text": True, "check": True}
-    cold, warm = (subprocess.run([sys.executable, "-c", SCRIPT], **options) for _ in range(2))
-    assert cold.stdout == warm.stdout
-    assert "Compiling" in cold.stderr
-    assert "Compiling" not in warm.stderr
+def test_draws_that_would_not_fit_in_memory_are_refused(monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=3e9))
+    with pytest.raises(InputError, match=r"need about 3\.6 GB of memory, and 3\.0 GB is free"):
+        sample(mixture([0]), chains=64, draws=100_000)

@@ -1,0 +1,129 @@
+"""Coordinates in which the posterior is nearly one standard normal, however many separate modes it has.
+
+Each mode k maps a position u to xₖ(u): it correlates u as the Hessian says, stretches each coordinate's long tails,
+and scales and shifts the result. Let rₖ(x) be mode k's share, at x, of the sum of the modes' normal approximations.
+Chains sample Σₖ rₖ(xₖ)·p(xₖ)·|∂xₖ/∂u|, in which the modes lie over one another, and each draw then picks its k in
+proportion to the terms. The xₖ so picked follow p exactly, however rough the approximations are, so every chain
+visits every mode in its right proportion. The idea is that of the Warp-U transformation (Wang, Jones and Meng 2022).
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numba import carray
+
+from calibration.backend.entry import REJECTED, SIGNATURE, Entry, call, pointer
+from calibration.sampling.modes import Mode, reaches
+from simulators.jit import c_function
+
+# A tail's slope changes around the score _KNEE, so as to be right at the score _TAIL.
+_KNEE, _SHARPNESS, _TAIL = 1.2, 3.0, 2.5
+
+
+class Overlay:
+    """The overlaid density of `inner`, as an `entry`."""
+
+    def __init__(self, inner: Entry, modes: Sequence[Mode]) -> None:
+        shapes, matrices = [], []
+        for mode in modes:
+            covariance = mode.power(-1)
+            sd = np.sqrt(np.diag(covariance))
+            values, axes = np.linalg.eigh(covariance / np.outer(sd, sd))
+            tails = np.maximum(reaches(inner, mode, _TAIL) - _TAIL, 0) / (_TAIL - _KNEE)
+            shapes.append([mode.position, sd, *np.where(tails > 0.1, tails, 0)])
+            matrices.append([axes * np.sqrt(values.clip(1e-16)) @ axes.T, mode.power(1)])
+        constants = np.array([[m.height, m.log_mass - m.height] for m in modes])
+        self._count = len(modes)
+        self._parts = inner, np.array(shapes), np.array(matrices), constants
+        self.entry = Entry(c_function(_evaluate, SIGNATURE), *self._parts, np.empty((0, 0)))
+
+    def restore(self, positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Draws from the inner density, for draws (..., size) from the overlaid one."""
+        rows = positions.reshape(-1, positions.shape[-1])
+        report, restored = np.empty((self._count, rows.shape[1] + 1)), np.empty_like(rows)
+        entry = Entry(self.entry.function, *self._parts, report)
+        for row, noise in enumerate(rng.gumbel(size=(len(rows), self._count))):
+            entry(rows[row])
+            restored[row] = report[(report[:, -1] + noise).argmax(), :-1]
+        return restored.reshape(positions.shape)
+
+
+def _evaluate(size: int, position: Any, gradient: Any, value: Any, address: Any) -> int:
+    """An entry. If the last array of its table has rows, each receives a mode's xₖ and the log of its term."""
+    table = carray(address, 17, np.int64)
+    count, n = table[3], table[5]
+    shapes = carray(pointer(table[2]), (4 * count, n), np.float64)  # the centre, the sd and the two tails
+    matrices = carray(pointer(table[6]), (2 * count * n, n), np.float64)  # symmetric: the root and the precision
+    constants = carray(pointer(table[11]), (count, 2), np.float64)  # the height, and log |L|
+    report = carray(pointer(table[14]), (table[15], table[16]), np.float64)
+    work = np.empty((count + 6, max(n, count)))
+    # Its rows: each normal's slope at xₖ; xₖ; ∇log p; ∂x/∂y and ∂log|∂x/∂y|/∂y; each normal's log; and log p.
+    x, slope, rate, bend, shares, inner = count, count + 1, count + 2, count + 3, count + 4, count + 5
+    start, width = np.int64(work.ctypes.data), 8 * work.shape[1]
+    total = -np.inf
+    for i in range(n):
+        gradient[i] = 0.0
+
+    for k in range(count):
+        for i in range(n):
+            work[x, i] = 0.0
+        for j in range(n):
+            for i in range(n):
+                work[x, i] += matrices[2 * k * n + j, i] * position[j]
+        volume = 1.0
+        for i in range(n):
+            y = work[x, i]
+            moved, first, second = y, 1.0, 0.0
+            for side in range(2):
+                tail, sign = shapes[4 * k + 2 + side, i], 2 * side - 1
+                if tail:
+                    past = _SHARPNESS * (sign * y - _KNEE)
+                    small = math.exp(-abs(past))
+                    logistic = (1.0 if past > 0 else small) / (1 + small)
+                    moved += sign * tail * (max(past, 0.0) + math.log1p(small)) / _SHARPNESS
+                    first += tail * logistic
+                    second += sign * tail * _SHARPNESS * logistic * (1 - logistic)
+            volume *= first
+            work[x, i] = shapes[4 * k, i] + shapes[4 * k + 1, i] * moved
+            work[rate, i], work[bend, i] = shapes[4 * k + 1, i] * first, second / first
+        status = REJECTED
+        if count > 1 or not len(report):  # one mode's report needs no terms
+            status = call(table[0], n, start + x * width, start + slope * width, start + inner * width, table[1])
+        term = -np.inf if status else work[inner, 0] + constants[k, 1] + math.log(volume)
+        if count > 1 and not status:
+            highest, together = -np.inf, 0.0
+            for m in range(count):
+                square = 0.0
+                for i in range(n):
+                    work[m, i] = 0.0
+                for j in range(n):
+                    for i in range(n):
+                        work[m, i] += matrices[(2 * m + 1) * n + j, i] * (work[x, j] - shapes[4 * m, j])
+                for i in range(n):
+                    square += work[m, i] * (work[x, i] - shapes[4 * m, i])
+                work[shares, m] = constants[m, 0] - 0.5 * square
+                highest = max(highest, work[shares, m])
+            for m in range(count):
+                together += math.exp(work[shares, m] - highest)
+            term += work[shares, k] - highest - math.log(together)
+            for m in range(count):
+                weight = math.exp(work[shares, m] - highest) / together - (m == k)
+                for i in range(n):
+                    work[slope, i] += weight * work[m, i]
+        if len(report):
+            for i in range(n):
+                report[k, i] = work[x, i]
+            report[k, n] = term
+        if term > -np.inf:
+            summed = max(total, term) + math.log1p(math.exp(-abs(total - term)))
+            earlier, weight, total = math.exp(total - summed), math.exp(term - summed), summed
+            for i in range(n):
+                gradient[i] *= earlier
+            for j in range(n):
+                step = weight * (work[slope, j] * work[rate, j] + work[bend, j])
+                for i in range(n):
+                    gradient[i] += matrices[2 * k * n + j, i] * step
+    value[0] = total
+    return 0 if math.isfinite(total) else REJECTED
