@@ -1,6 +1,7 @@
 """The `koh` command: a thin layer over the public functions. Nothing heavy is imported before a command needs it."""
 
 import gc
+import io
 import logging
 import os
 import sys
@@ -36,6 +37,9 @@ app.command("calibration.cli.verify:verify", name="verify", help="Say how much e
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # redirected output on Windows is cp1252, which has no θ
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     progress = logging.StreamHandler(sys.stderr)
     loggers = [logging.getLogger(package) for package in ("calibration", "simulators")]
     for logger in loggers:
