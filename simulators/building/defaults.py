@@ -14,6 +14,7 @@ from simulators.building.house import (
     ELECTRICITY,
     UNHEATED,
     Cooler,
+    FoundationWall,
     Heater,
     HeatPump,
     House,
@@ -26,6 +27,7 @@ from simulators.building.house import (
 STOREY_HEIGHT = 2.44  # m
 _VENTS = {Place.VENTED_ATTIC: 1 / 300, Place.VENTED_CRAWLSPACE: 1 / 150}  # m² for each m² of floor
 _UNVENTED_AIR_CHANGES = 0.1
+_MIN_BASEMENT = 1.6  # m: a lower space is a crawlspace
 _CRAWLSPACE_HEIGHT = 0.9  # m, where it has no foundation wall
 
 
@@ -38,6 +40,7 @@ def complete(house: House) -> House:
     return replace(
         house,
         spaces=tuple(_space(house, stated.get(place, Space(place=place))) for place in UNHEATED if place in faced),
+        foundation_walls=tuple(_foundation_wall(house, wall) for wall in house.foundation_walls),
         slabs=tuple(_slab(house, slab) for slab in house.slabs),
         leakage=_filled(house.leakage, height=float(height)),
         heating=tuple(_heat_pump(each) if isinstance(each, HeatPump) else each for each in house.heating),
@@ -55,6 +58,10 @@ def _wall_mean(house: House, place: Place, dimension: str, otherwise: float) -> 
     walls = [wall for wall in house.foundation_walls if wall.inside == place]
     lengths = [np.mean(wall.area) / wall.height + 1e-9 for wall in walls]
     return float(np.average([getattr(wall, dimension) for wall in walls], weights=lengths)) if walls else otherwise
+
+
+def _foundation_wall(house: House, wall: FoundationWall) -> FoundationWall:
+    return _filled(wall, finish=0.079 if wall.inside == Place.LIVING and wall.height > _MIN_BASEMENT else 0.0)
 
 
 def _slab(house: House, slab: Slab) -> Slab:

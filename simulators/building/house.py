@@ -126,6 +126,7 @@ class FoundationWall:
     depth: float  # of its foot below grade
     inside: Place = Place.LIVING
     resistance: Number = 0.11  # m²K/W of the bare wall, without films or soil: 200 mm of concrete
+    finish: Number | None = None  # m²K/W of its lining; None: plasterboard in a heated basement
     insulation: tuple[Layer, ...] = ()
     loss_factor: Number = 1.0  # multiplies the heat that it loses
     name: str = ""

@@ -82,6 +82,8 @@ def space_air(house: House, space: Space, site: Climate) -> dict[str, Value]:
     if space.place in ATTICS:
         height = 3 * height  # to the ridge
         top = height + house.storeys * STOREY_HEIGHT
+    elif walls := [wall for wall in house.foundation_walls if wall.inside == space.place]:
+        height = top = max(0.3, *(wall.height - wall.depth for wall in walls))  # its vents are above grade
     stack, wind = _opening(house, _LEVEL_LEAKS.get(space.place, 0.0), height, top)
     vents, capacity = space.leakage_area * space.floor_area * site.air_capacity, space.volume * site.air_capacity / 3600
     return {

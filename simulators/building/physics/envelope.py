@@ -41,6 +41,7 @@ _EVEN_EFFUSIVITY = 850.0  # of lightweight masonry, where only the whole capacit
 _AIR_AND_FURNITURE = 10e3  # J/K for each m² of floor (ISO 52016-1)
 # For each m² of floor, as OpenStudio-HPXML has them: m² of partitions' faces, and m² and J/K of furniture.
 _PARTITIONS, _FURNITURE_AREA, _FURNITURE_CAPACITY = 1.0, 0.4, 47e3
+_AIR_MULTIPLIER = 7  # light things warm up with the air (OpenStudio-HPXML)
 
 PATHS = {"wall": "walls", "rim joist": "walls", "door": "walls", "roof": "roof", "ceiling": "roof", "floor": "floor"}
 # How far from the living space towards outside, and the lowest temperature, °C (OpenStudio-HPXML).
@@ -111,7 +112,7 @@ def envelope(house: House, site: Climate) -> Envelope:
         if element.outside in places:
             element.twin = _other_face(element, inside)
             elements[element.outside].append(element.twin)
-    air_capacity = _furnish(house, elements[Place.LIVING])
+    air_capacity = _furnish(house, elements[Place.LIVING], site)
 
     soils, on_air, on_surfaces = [], {}, {}
     for place, own in elements.items():
@@ -160,7 +161,7 @@ def _above_grade(house: House) -> list[Surface]:
             inside=wall.inside,
             construction="masonry",
         )
-        for wall in house.foundation_walls
+        for wall in ground.exposed_walls(house)
         for top, foot, resistance in ground.wall_bands(wall)
         if top < 0
     ]
@@ -241,7 +242,7 @@ def _buried(house: House) -> list[tuple[Place, Element]]:
     return elements
 
 
-def _furnish(house: House, elements: list[Element]) -> Number:
+def _furnish(house: House, elements: list[Element], site: Climate) -> Number:
     """Add partitions, inner floors and furniture to the living space. Returns the capacity of its air, Wh/K."""
     shared = [each for each in house.surfaces if each.inside == Place.LIVING]
     party = sum(each.area for each in shared if each.outside in (Place.LIVING, Place.NEIGHBOUR))
@@ -251,11 +252,11 @@ def _furnish(house: House, elements: list[Element]) -> Number:
     walls = _PARTITIONS * house.floor_area + party
     area = walls + 2 * inner_floors + _FURNITURE_AREA * house.floor_area
     capacity = _LININGS["frame"][0] * (walls + inner_floors) + _LININGS["timber floor"][0] * inner_floors
-    capacity += _FURNITURE_CAPACITY * house.floor_area - _AIR_AND_FURNITURE * house.floor_area
+    capacity += _FURNITURE_CAPACITY * house.floor_area
     area = np.maximum(area if house.internal_area is None else house.internal_area, 1e-6)
     elements.append(Element(None, Place.LIVING, area, 90.0, 1e12, 0.0, capacity, _LININGS["frame"][1]))
     if house.heat_capacity is None:
-        return _AIR_AND_FURNITURE * house.floor_area / 3600
+        return _AIR_MULTIPLIER * house.volume * site.air_capacity / 3600
 
     in_air = np.minimum(_AIR_AND_FURNITURE, house.heat_capacity / 4)
     opaque = [each for each in elements if each.path != "windows"]

@@ -5,11 +5,12 @@ fixes capacity and power at a few outdoor temperatures, and both are linear in b
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from simulators.building import defaults
-from simulators.building.house import Cooler, Heater, HeatPump, Number
+from simulators.building.house import ELECTRICITY, Cooler, Heater, HeatPump, Number
 from simulators.building.physics.climate import ROOM, Climate
 from simulators.building.physics.signals import Signal, Value, hourly, total
 
@@ -61,6 +62,14 @@ class Unit:
     idle: Value = 0.0
 
 
+class _Curves(NamedTuple):
+    """The hourly weight of each rated point in a compressor's output and power, and of its output in strip heat."""
+
+    output: list[np.ndarray]
+    power: list[np.ndarray]
+    strips: list[np.ndarray]
+
+
 def heater(system: Heater, capacity: Number, site: Climate) -> Unit:
     """A furnace, a boiler, a stove or resistance heat, or a heater known only by its seasonal efficiency."""
     fuel = capacity / system.efficiency
@@ -101,7 +110,10 @@ def heat_pump(pump: HeatPump, capacity: Number, site: Climate) -> Unit:
     # Frost takes a share of each hour below 4.4 °C. While it melts, the coil cools the rooms' air.
     frost = np.clip(0.038 - 0.0054 * site.air, 0, 0.08) * (site.air < 4.44)
     basis = _basis(np.clip(site.air, -25, 21), _HEATING_POINTS)
-    curves = [each * (1 - 1.8 * frost) for each in basis], [each * (1 - 0.3 * frost) for each in basis]
+    backup = pump.backup
+    tempered = ducted and backup is not None and (backup.fuel, backup.distribution) == (ELECTRICITY, pump.distribution)
+    strips = 0.8 * frost * tempered  # in the air handler, which make up for the chill
+    curves = _Curves(*([each * k for each in basis] for k in (1 - 1.8 * frost + strips, 1 - 0.3 * frost, strips)))
     speeds = [_compressor(pump, capacity, cop, q, eir, q[2], steps[-1][0][2], curves, 1) for q, eir in steps]
     if pump.kind == "room":
         return Unit(speeds, _CYCLING["room"])
@@ -133,7 +145,10 @@ def cooler(system: Cooler, capacity: Number, site: Climate, own_compressor: bool
         least = (0.029 + 0.369 * low / top[1][0]) / 0.934
         steps = [((least / 0.948, least), (low, 1.315 * low)), ((1 / 0.941, 1.0), (1 / 1.326, 1.0)), top]
     basis = _basis(np.clip(site.air, 15, 50), _COOLING_POINTS)
-    speeds = [_compressor(system, capacity, cop, q, eir, q[1], steps[-1][0][1], (basis, basis), -1) for q, eir in steps]
+    speeds = [
+        _compressor(system, capacity, cop, q, eir, q[1], steps[-1][0][1], _Curves(basis, basis, []), -1)
+        for q, eir in steps
+    ]
     if system.kind == "room":
         return Unit(speeds, _CYCLING["room"])
     return Unit(speeds, _CYCLING[system.speeds], idle=_crankcase(capacity, site) * own_compressor)
@@ -147,7 +162,7 @@ def _compressor(
     inputs: tuple[Number, ...],
     speed: Number,
     top_speed: Number,
-    curves: tuple[list[np.ndarray], list[np.ndarray]],
+    curves: _Curves,
     sign: int,
 ) -> Speed:
     """One speed, with the fan that its rating includes replaced by the one installed."""
@@ -161,8 +176,9 @@ def _compressor(
     gross = [capacity * output - sign * rated_fan for output in outputs]
     power = [capacity * q * eir / cop for q, eir in zip(outputs, inputs, strict=True)]
     power = [np.maximum(each - rated_fan, each / 2) for each in power]
-    output = total(map(hourly, curves[0], gross)) + sign * np.minimum(fan, capacity * speed / 4)
-    return Speed(output, total(map(hourly, curves[1], power)), flow * speed, fan)
+    output = total(map(hourly, curves.output, gross)) + sign * np.minimum(fan, capacity * speed / 4)
+    electricity = total(map(hourly, curves.power, power)) + total(map(hourly, curves.strips, gross))
+    return Speed(output, electricity, flow * speed, fan)
 
 
 def _ground_source(system: HeatPump | Cooler, capacity: Number, site: Climate, sign: int) -> Unit:

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from simulators.building.house import FoundationWall, House, Number, Place, Slab
+from simulators.building.house import FoundationWall, House, Layer, Number, Place, Slab
 from simulators.building.physics.climate import ROOM, YEAR, Climate
 from simulators.building.physics.network import SOIL_PACE, Part
 from simulators.building.physics.section import (
@@ -52,6 +52,21 @@ class Contact:
         return site.ground_wave[0] + self.deep / self.steady * (site.air_wave[0] - site.ground_wave[0])
 
 
+def exposed_walls(house: House) -> list[FoundationWall]:
+    """The foundation walls with their linings as layers, cut to the exposed perimeter of the slabs that they stand on.
+
+    What is longer faces the soil under another part of the house, such as a garage, and loses next to nothing.
+    """
+    walls = []
+    for wall in house.foundation_walls:
+        length = sum(each.area / each.height for each in house.foundation_walls if each.inside == wall.inside)
+        perimeter = sum(slab.perimeter for slab in house.slabs if slab.inside == wall.inside)
+        share = np.where(perimeter > 0, np.minimum(perimeter / (length + 1e-9), 1), 1)
+        lining = (Layer(wall.finish, side="interior"),) if wall.finish is not None and np.any(wall.finish) else ()
+        walls.append(replace(wall, area=wall.area * share, insulation=wall.insulation + lining))
+    return walls
+
+
 def contacts(house: House, place: Place) -> tuple[list[Contact], list[Contact]]:
     """The floors of a place that lie on the ground, and the parts of its walls that lie in it."""
     floors, walls = [], []
@@ -86,7 +101,7 @@ def _sections(house: House, place: Place) -> Iterator[tuple[Slab, FoundationWall
     The rest of a slab's exposed perimeter is at grade, as in a walk-out basement.
     """
     slabs = [slab for slab in house.slabs if slab.inside == place and np.any(slab.area)]
-    walls = [wall for wall in house.foundation_walls if wall.inside == place and np.any(wall.area)]
+    walls = [wall for wall in exposed_walls(house) if wall.inside == place and np.any(wall.area)]
     sunk = [slab for slab in slabs if slab.depth] or slabs
     lengths = [np.maximum(wall.area, 1e-6) / wall.height for wall in walls]
     if not slabs:

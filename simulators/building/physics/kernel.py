@@ -10,10 +10,10 @@ Every constant is therefore a `float32`: a plain Python number would widen the e
 """
 
 import numpy as np
-from numba import njit
 from numpy import float32 as real
 
 from simulators.building.physics.records import LANES
+from simulators.jit import jit
 
 _ZERO, _ONE, _TINY = real(0), real(1), real(1e-6)
 _MIN_DIFFERENCE = real(0.1)  # K: room air is never quite still
@@ -21,9 +21,7 @@ _MIN_DELIVERED = real(0.2)  # the share of its output that the worst ducts still
 # A coil's capacity follows the enthalpy of the air, rated at 26.7 °C and 19.4 °C wet-bulb, until the coil runs dry.
 _RATED_ENTHALPY, _DRY_ENTHALPY, _WET_ENTHALPY = real(53.8), real(45), real(64)
 
-# These functions allocate nothing, so they need no reference counts.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "fastmath": {"contract"}}
-_step = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+_step = jit(_nrt=False)  # nothing here allocates, so nothing needs reference counts
 
 
 @_step
@@ -203,7 +201,7 @@ def _release(d: np.record, zones: np.ndarray, shares: np.ndarray) -> None:
         d.heat[j] = d.conductance[j] = d.exhaust[j] = _ZERO
 
 
-@njit(cache=True, nogil=True, **_OPTIONS)
+@_step
 def integrate(parts: tuple, links: tuple, signals: tuple, clock: tuple, sums: np.ndarray, totals: np.ndarray) -> None:
     """Step `LANES` houses through some hours.
 
