@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulators.building.house import Number
+from simulators.building.house import Duct, Number, Place
 from simulators.units import INCH, R_VALUE
 
 USUAL_LEAK = 0.075
@@ -36,9 +36,18 @@ def assembly_resistance(kind: str, cavity: Number, continuous: Number = 0.0, fra
     return 1 / (share / (both + through_frame) + (1 - share) / (both + cavity))
 
 
-def duct_area(side: str, floor_area: Number, registers: float) -> Number:
+def usual_ducts(place: Place, floor_area: Number, storeys: Number, label: Number) -> tuple[Duct, ...]:
+    """Supply and return ducts in one place. In a house of several storeys, a quarter run inside and are left out."""
+    served = floor_area * np.where(storeys > 1, 0.75, 1.0)[()]
+    return tuple(
+        Duct(side=side, place=place, area=duct_area(side, served, storeys), resistance=duct_resistance(side, label))
+        for side in ("supply", "return")
+    )
+
+
+def duct_area(side: str, floor_area: Number, registers: Number) -> Number:
     """m² of the "supply" or "return" ducts that serve a floor area (ASHRAE Standard 152)."""
-    return floor_area * (0.27 if side == "supply" else min(0.05 * registers, 0.25))
+    return floor_area * (0.27 if side == "supply" else np.minimum(0.05 * registers, 0.25))
 
 
 def duct_resistance(side: str, label: Number, rectangular: float | None = None) -> Number:

@@ -1,7 +1,7 @@
 """Reads air leakage and ventilation fans. Defaults are OpenStudio-HPXML's unless they say otherwise."""
 
 from collections.abc import Iterator
-from math import sqrt
+from math import cos, radians, sqrt, tan
 from typing import Any
 
 from simulators.building.house import ELECTRICITY, Fan, Leakage, Place
@@ -82,12 +82,23 @@ def read_leakage(home: Context, enclosure: Enclosure, flue: bool) -> Leakage:
     return Leakage(
         flow50=flow50 * share,
         air_changes=natural * share,
-        height=scaled(node.number("InfiltrationHeight", low=1, high=200), FOOT),
+        height=scaled(node.number("InfiltrationHeight", low=1, high=200), FOOT) or _height(home, enclosure, volume),
         base_height=max(details.number("BuildingSummary/BuildingConstruction/UnitHeightAboveGrade", 0, low=-50), 0)
         * FOOT,
         shelter=details.choice("BuildingSummary/Site/ShieldingofHome", _SHELTER, "normal"),
         flue=details.flag("Enclosure/AirInfiltration/extension/HasFlueOrChimneyInConditionedSpace", flue),
     )
+
+
+def _height(home: Context, enclosure: Enclosure, volume: float) -> float:
+    """The storeys above grade, with what shows of a heated basement and half the rise of a sloping ceiling."""
+    height = home.storeys * min(volume / home.dwelling.floor_area, 3.7)
+    height += max(
+        (wall.height - wall.depth for wall in enclosure.foundation_walls if wall.inside == Place.LIVING), default=0
+    )
+    roofs = [each for each in enclosure.surfaces if each.kind == "roof" and each.inside == Place.LIVING]
+    plan = sum(float(each.area) * cos(radians(each.tilt)) for each in roofs)
+    return height + sqrt(plan) / 4 * tan(radians(max((each.tilt for each in roofs), default=0)))
 
 
 def _outside_share(enclosure: Enclosure) -> float:

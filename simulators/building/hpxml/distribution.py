@@ -11,6 +11,7 @@ from simulators.building.hpxml.vocabulary import celsius
 from simulators.building.ratings import USUAL_LEAK, duct_area, duct_resistance
 from simulators.units import CFM, FAHRENHEIT, FOOT, R_VALUE
 
+_DAYS_BEFORE = (0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334)
 _SIDES: dict[str, Any] = {"supply": "supply", "return": "return"}
 _SHAPES = {"rectangular": 1.0, "round": 0.0, "oval": 0.0}
 # The share of the flow that leaks on each side, by what the auditor saw. Our judgement.
@@ -122,8 +123,21 @@ def read_thermostat(home: Context) -> Thermostat:
         setup=setup,
         heating_offsets=heating_offsets,
         cooling_offsets=cooling_offsets,
+        heating_season=_season(node.one("HeatingSeason")),
+        cooling_season=_season(node.one("CoolingSeason")),
         ceiling_fan_offset=offset * bool(home.details.all("Lighting/CeilingFan")),
     )
+
+
+def _season(node: Node) -> tuple[int, int]:
+    """Its first and last day of the year."""
+
+    def day(end: str, month: float, of_month: float) -> int:
+        month = node.number(f"{end}Month", month, low=1, high=12)
+        return int(_DAYS_BEFORE[int(month) - 1] + node.number(f"{end}DayOfMonth", of_month, low=1, high=31))
+
+    first, last = day("Begin", 1, 1), day("End", 12, 31)
+    return first, 366 if last == 365 else last
 
 
 def _setpoints(

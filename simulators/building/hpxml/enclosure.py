@@ -165,6 +165,7 @@ def _foundation_wall(node: Node, home: Context) -> FoundationWall | Surface:
             inside=inside,
             resistance=bare,
             insulation=tuple(layers),
+            loss_factor=node.number("extension/HeatLossFactor", 1.0, high=20),
         )
     if outside == Place.LIVING:
         inside, outside = outside, inside
@@ -179,8 +180,9 @@ def _foundation_wall(node: Node, home: Context) -> FoundationWall | Surface:
 def _layer(node: Node, height: float) -> Layer:
     top = min(node.number("DistanceToTopOfInsulation|extension/DistanceToTopOfInsulation", 0.0), height)
     bottom = min(node.number("DistanceToBottomOfInsulation|extension/DistanceToBottomOfInsulation", height), height)
-    node.text("InstallationType")
-    return Layer((_label(node) or 0.0) * R_VALUE, top * FOOT, max(bottom, top) * FOOT)
+    inner = node.word("InstallationType") in ("cavity", "continuous - interior")
+    resistance = (_label(node) or 0.0) * R_VALUE
+    return Layer(resistance, top * FOOT, max(bottom, top) * FOOT, side="interior" if inner else "exterior")
 
 
 def _slab(node: Node, home: Context, walls: tuple[FoundationWall, ...]) -> Slab:
@@ -211,6 +213,8 @@ def _slab(node: Node, home: Context, walls: tuple[FoundationWall, ...]) -> Slab:
         edge_resistance=(_label(edge.one("Layer")) or 0.0) * R_VALUE,
         edge_depth=node.number("PerimeterInsulation/Layer/InsulationDepth|PerimeterInsulationDepth", 2.0) * FOOT,
         skirt_resistance=(_label(skirt.one("Layer")) or 0.0) * R_VALUE,
+        loss_factor=node.number("extension/HeatLossFactor", 1.0, high=20),
+        gap_resistance=scaled(node.number("extension/GapInsulationRValue"), R_VALUE),
         skirt_width=skirt.number("Layer/InsulationWidth", 0.0) * FOOT,
         name=node.id,
     )

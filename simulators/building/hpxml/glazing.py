@@ -52,7 +52,7 @@ def read_window(node: Node, home: Context) -> Window:
     overhang = _overhang(node.one("Overhangs"))
     operable = node.number("FractionOperable", 0.67 * node.flag("Operable", node.tag == "Window"), high=1)
     winter, summer = (
-        _blinds(node, season, shgc) * _shade(node, season, overhang) * _screen(node, season, shgc, operable)
+        blinds(node, season, shgc) * _shade(node, season, overhang) * _screen(node, season, shgc, operable)
         for season in ("Winter", "Summer")
     )
     return Window(
@@ -92,7 +92,8 @@ def _passed(node: Node, season: str, share: float, covered: float) -> float:
     return node.number(f"{season}ShadingCoefficient", 1 - covered * (1 - share), high=1)
 
 
-def _blinds(window: Node, season: str, shgc: float) -> float:
+def blinds(window: Node, season: str, shgc: float) -> float:
+    """The share of the sun that passes the InteriorShading in "Winter" or "Summer"."""
     node = window.one("InteriorShading")
     bare = window.tag == "Skylight" or window.word("GlassLayers") == "glass block"
     kind = node.word("Type") or ("none" if bare else "light curtains")

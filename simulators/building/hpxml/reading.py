@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from simulators.building.house import ELECTRICITY, Airing, Cooler, Heater, House
+from simulators.building.house import ELECTRICITY, Airing, Cooler, Fan, Heater, House
 from simulators.building.hpxml.air import read_fans, read_leakage
 from simulators.building.hpxml.bills import read_bills
 from simulators.building.hpxml.context import Context
@@ -74,7 +74,11 @@ def read_hpxml(path: str | Path, building: str | None = None, *, proposed: bool 
         building: The BuildingID to read, in a file with several.
         proposed: In a file that has the home both as audited and as proposed, read the second.
     """
-    document = open_document(path)
+    return read_document(open_document(path), building, proposed)
+
+
+def read_document(document: Document, building: str | None, proposed: bool = False) -> Home:
+    """The same for a file that is open."""
     root = Node(document.root, "HPXML", document.source)
     node = choose_building(root, building, proposed)
     home = _context(node.one("BuildingDetails"))
@@ -161,7 +165,10 @@ def _house(home: Context, ideal: bool) -> House:
     )
     if ideal and not house.heating and not house.cooling:
         heater = Heater(kind="resistance", fuel=ELECTRICITY, efficiency=1.0)
-        return replace(house, heating=(heater,), cooling=(Cooler(kind="seasonal", efficiency=1.0),))
+        house = replace(house, heating=(heater,), cooling=(Cooler(kind="seasonal", efficiency=1.0),))
+    if ideal and house.leakage.air_changes:  # the standard holds it constant
+        steady = Fan(kind="balanced", flow=house.leakage.air_changes * house.volume / 3600)
+        house = replace(house, leakage=replace(house.leakage, air_changes=0.0), fans=(*house.fans, steady))
     return house
 
 

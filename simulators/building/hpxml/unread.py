@@ -30,7 +30,7 @@ _DESCRIPTIVE = frozenset(
     LowIncome OccupantIncomeRange OccupantIncomeRangeUnits HighestLevelofOccupantEducation
     AtticWallType Siding InteriorFinish Studs Rafters FloorJoists FloorTrusses FloorCovering DeckType Thickness
     Azimuth Orientation InsulationGrade InsulationCondition InsulationMaterial InstallationType RadiantBarrierGrade
-    InsulationDepthBelowGrade GapInsulationRValue PartitionWallMass WeatherStripping VisibleTransmittance WindowType
+    InsulationDepthBelowGrade PartitionWallMass WeatherStripping VisibleTransmittance WindowType
     DoorType DoorMaterial PerformanceClass LeakinessDescription Count Quantity
     UnitLocation FloorAreaServed HeatingInputRating BackupHeatingInputRating ControlType AirHandlerMotorType
     DuctMaterial DuctInsulationMaterial DuctInsulationCondition DuctSystemSizingAppropriate

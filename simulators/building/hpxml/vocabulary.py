@@ -44,6 +44,7 @@ _PLACES: dict[str, tuple[Place, ...]] = {
     "exterior wall": (Place.EXTERIOR_WALL,),
 }
 _POINTS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
+DIRECTIONS = {name: 45.0 * step for step, name in enumerate(_POINTS)}
 
 
 def place(node: Node, path: str, default: Place | None = None, present: Collection[Place] = ()) -> Place:
@@ -54,7 +55,7 @@ def place(node: Node, path: str, default: Place | None = None, present: Collecti
 
 def azimuth(node: Node, prefix: str = "") -> float | None:
     """Degrees clockwise from north, from an Azimuth or an Orientation."""
-    point = node.choice(f"{prefix}Orientation", {name: 45.0 * step for step, name in enumerate(_POINTS)}, -1.0)
+    point = node.choice(f"{prefix}Orientation", DIRECTIONS, -1.0)
     degrees = node.number(f"{prefix}Azimuth", point, high=360)
     return None if degrees < 0 else degrees % 360
 

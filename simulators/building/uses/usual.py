@@ -177,7 +177,7 @@ def washer(home: Dwelling, name: str, label: Label = WASHER) -> tuple[Load, floa
     """The machine, and its litres of hot water a day."""
     cycles = _laundry_cycles(home, label)
     kwh, gallons = label.split(0.3914, 0.0178)
-    load = Load(name, "laundry", ELECTRICITY, kwh * cycles * YEARLY_KWH, profiles.LAUNDRY, sensible=0.27, latent=0.03)
+    load = Load(name, "washer", ELECTRICITY, kwh * cycles * YEARLY_KWH, profiles.LAUNDRY, sensible=0.27, latent=0.03)
     return load, gallons * cycles / 365 * _LITRES
 
 
@@ -196,7 +196,7 @@ def dryer(
     kwh = {fuel: total} if fuel == ELECTRICITY else {ELECTRICITY: 0.079 * total, fuel: 1.051 * total}
     kept = 0.15 if vented else 1.0
     return [
-        Load(name, "laundry", meter, each * YEARLY_KWH, profiles.LAUNDRY, sensible=0.9 * kept, latent=0.1 * kept)
+        Load(name, "dryer", meter, each * YEARLY_KWH, profiles.LAUNDRY, sensible=0.9 * kept, latent=0.1 * kept)
         for meter, each in kwh.items()
     ]
 

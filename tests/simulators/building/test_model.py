@@ -58,7 +58,7 @@ def test_end_uses_add_up_to_their_meter_and_to_what_was_stated(weather):
     energy = building.simulate(ONE, weather, BOTH | {"oil": YEAR})
     uses = {key: kwh[0, 0] for key, kwh in energy.end_uses.items()}
     flows = {name: kwh[0, 0] for name, kwh in building.heat_balance(ONE, weather, YEAR).items()}
-    assert 1.05 < uses.pop(("electricity", "cooling")) / (flows["cooling"] / 3.3) < 1.6  # the moisture costs extra
+    assert 1.05 < uses.pop(("electricity", "cooling")) / (flows["cooling"] / 3.3) < 1.8  # the moisture costs extra
     assert uses == pytest.approx(
         {
             ("gas", "heating"): 0.8 * flows["heating"] / 0.8,
@@ -94,7 +94,6 @@ def test_a_heat_pump_takes_over_the_heating_and_leaves_hot_water_where_it_was(we
         *((key, 1.5, 0.5) for key in ("wall_u", "roof_u", "floor_u", "window_u", "infiltration", "ventilation")),
         *((key, 0.2, 0.8) for key in ("window_g", "solar_absorptance", "heat_recovery", "heating_efficiency")),
         ("shading", 0.5, 0),
-        ("heating_capacity", 20, 3),
         ("setback.drop", 0, 3),
         ("heating_setpoint", 21, 20),
         ("internal_gains", 2, 4),

@@ -1,0 +1,123 @@
+"""Which of an audit's values are calibrated, and how far each may be from the truth.
+
+The widths are our judgement. They take in the model's own error as well as the audit's: a blower door is good to 10%,
+but the air that then leaks in depends on where the holes are and on shelter.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from simulators.building import totals
+from simulators.building.house import ELECTRICITY, Heater, House, Origin
+from simulators.priors import Prior
+
+WIDENING = 1.3
+"""The factor on the width of the priors behind a meter on which something is not modelled."""
+MIN_SHARE = 0.02
+"""A group of surfaces with less than this share of the envelope's conductance is not calibrated."""
+
+
+@dataclass(frozen=True)
+class Width:
+    """A prior's width for a value that was measured, stated or assumed.
+
+    Attributes:
+        meters: Those on which it mainly tells.
+        offset: The widths are sds, not lognormal factors.
+        centre: The prior's median over the audit's value.
+        always: It is calibrated, or at least left uncertain, even if none of its meters is billed, since savings
+            depend on it.
+    """
+
+    measured: float
+    stated: float
+    assumed: float
+    meters: Callable[[House], Collection[str]]
+    offset: bool = False
+    centre: float = 1.0
+    always: bool = False
+
+
+def _heating(house: House) -> set[str]:
+    return {totals.fuel_of(each) for each in house.heating}
+
+
+def _cooling(house: House) -> set[str]:
+    return {ELECTRICITY} if house.cooling else set()
+
+
+def _climate(house: House) -> set[str]:
+    return _heating(house) | _cooling(house)
+
+
+def _electricity(house: House) -> set[str]:
+    return {ELECTRICITY}
+
+
+def _burners(house: House) -> set[str]:
+    return {load.fuel for load in totals.loads(house) if load.fuel and load.fuel != ELECTRICITY}
+
+
+WIDTHS = {
+    "air_leakage": Width(1.3, 1.45, 1.7, _climate, always=True),
+    "wall_u": Width(1.15, 1.25, 1.7, _climate, always=True),
+    "roof_u": Width(1.2, 1.35, 1.9, _climate, always=True),
+    "floor_u": Width(1.2, 1.35, 1.7, _climate, always=True),
+    "foundation_loss": Width(1.3, 1.4, 1.6, _climate, always=True),
+    "window_u": Width(1.1, 1.15, 1.25, _climate, always=True),
+    "solar_gain": Width(1.2, 1.4, 1.4, _climate, centre=0.85, always=True),  # audits seldom record trees or neighbours
+    "duct_leakage": Width(1.25, 1.5, 1.9, _climate, always=True),
+    "heating_setpoint": Width(0.7, 1.4, 1.8, _heating, offset=True, always=True),
+    "cooling_setpoint": Width(0.7, 1.6, 2.0, _cooling, offset=True, always=True),
+    "heating_efficiency": Width(1.03, 1.06, 1.12, _heating, centre=0.98, always=True),
+    "cooling_efficiency": Width(1.1, 1.2, 1.35, _cooling, centre=0.95),
+    "hot_water_use": Width(1.15, 1.5, 1.65, lambda h: {each.fuel for each in totals.water_heaters(h)}, always=True),
+    "lighting_use": Width(1.2, 1.6, 1.6, _electricity),
+    "plug_loads": Width(1.15, 1.4, 1.55, _electricity, always=True),
+    "fuel_appliances": Width(1.2, 1.6, 1.6, _burners),
+    "outdoor_loads": Width(1.2, 1.7, 1.7, lambda house: {ELECTRICITY} | _burners(house)),
+    "solar_output": Width(1.05, 1.15, 1.3, _electricity),
+}
+_HEAT_PUMP = Width(1.08, 1.18, 1.3, _heating, centre=0.95, always=True)  # ratings say less of them than of burners
+
+
+def default_prior(key: str, value: float, house: House, billed: Collection[str]) -> tuple[Prior, Origin] | None:
+    """The prior around an audit's value, and how that value was obtained; None if it is not to be calibrated."""
+    if key not in WIDTHS or not _matters(key, house):
+        return None
+    main = totals.largest(house.heating)
+    pumped = key == "heating_efficiency" and not (isinstance(main, Heater) and main.efficiency <= 1)
+    width = _HEAT_PUMP if pumped else WIDTHS[key]
+    meters = set(width.meters(house))
+    if not meters or not (value or width.offset) or not (width.always or meters & set(billed)):
+        return None
+    origin = house.origins.get(key, "assumed")
+    size, wider = getattr(width, origin), WIDENING if meters & set(house.not_modelled.values()) else 1.0
+    prior = Prior.normal(value, size * wider) if width.offset else Prior.lognormal(value * width.centre, size**wider)
+    return prior, origin
+
+
+def _matters(key: str, house: House) -> bool:
+    if key in ("wall_u", "roof_u", "floor_u"):
+        whole = sum(totals.conductance(totals.members(house, each)) for each in ("wall_u", "roof_u", "floor_u"))
+        return bool(totals.conductance(totals.members(house, key)) > MIN_SHARE * whole)
+    if key == "heating_efficiency":  # resistance heat has nothing to lose
+        main = totals.largest(house.heating)
+        return totals.fuel_of(main) != ELECTRICITY or (
+            main is not None and not np.isclose(main.efficiency, 1, atol=0.05)
+        )
+    return True
+
+
+def unlisted_use(meter: str, house: House) -> tuple[Prior, str] | None:
+    """The prior of what else a billed meter may supply, in kWh a year, and the reason for it."""
+    uses = {load.end_use for load in totals.loads(house)}
+    if meter not in totals.meters(house):
+        return Prior.lognormal(3000, 3), f"the description lists nothing that uses {meter}"
+    if meter == ELECTRICITY and not uses & {"plug_loads", "appliances"}:
+        return Prior.lognormal(3000, 2), "the description lists no plug loads"
+    if meter in house.not_modelled.values():
+        return Prior.lognormal(300, 3), f"something that affects {meter} is not modelled"
+    return None

@@ -1,0 +1,91 @@
+"""A proposed house as a measure: only what differs from the audit is done to the calibrated house."""
+
+from dataclasses import fields, is_dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from simulators.building import totals
+from simulators.building.house import House
+
+# What the bills showed of these lies in the household or the site, and so outlasts the work.
+_KEEP_RATIO = {"power", "mixed", "hot", "heat", "winter_sun", "summer_sun", "loss_factor"}
+_KEEP_DIFFERENCE = {("Thermostat", "heating"), ("Thermostat", "cooling")}
+_LOWER_IS_BETTER = {"u_value", "flow50", "air_changes"} | {
+    f"{side}_leak{unit}" for side in ("supply", "return") for unit in ("25", "_share")
+}
+_IDENTITY = ("kind", "inside", "outside", "azimuth", "end_use", "fuel", "side", "heat_pump")
+
+
+def as_proposed(house: House, audited: House, proposed: House) -> House:
+    """The calibrated `house`, with each value that differs between the audit and the proposal changed."""
+    new = _merged(house, audited, replace(proposed, origins=audited.origins, not_modelled=audited.not_modelled))
+    if house.origins.get("air_leakage") == "measured":  # as for air sealing: the same test has the same error
+        target = totals.ach50(house) * totals.ratio(totals.ach50(proposed), totals.ach50(audited))
+        new = totals.with_leakage(new, totals.ratio(target, totals.ach50(new)))
+    heaters = [totals.water_heaters(each) for each in (house, audited, proposed)]
+    if all(heaters):  # a new heater serves the same household
+        water = _merged(*(own[0].water for own in heaters))
+        new = replace(new, water_heaters=tuple(replace(each, water=water) for each in totals.water_heaters(new)))
+    return new
+
+
+def same(one: Any, other: Any) -> bool:
+    """Whether two houses or parts are equal, but for names and rounding."""
+    if isinstance(one, float | int | np.ndarray) and isinstance(other, float | int | np.ndarray):
+        return bool(np.allclose(one, other, rtol=1e-6, atol=1e-12))
+    if isinstance(one, tuple) and isinstance(other, tuple):
+        return len(one) == len(other) and all(map(same, one, other))
+    if is_dataclass(one) and type(one) is type(other):
+        return all(same(getattr(one, f.name), getattr(other, f.name)) for f in fields(one) if f.name != "name")
+    return bool(one == other) if type(one) is type(other) else False
+
+
+def _merged(now: Any, before: Any, after: Any, owner: str = "", name: str = "") -> Any:
+    if name == "name":  # others refer to a distribution by the proposal's name for it
+        return after
+    if same(before, after) and not (is_dataclass(after) or isinstance(after, tuple)):
+        return now
+    if is_dataclass(after) and type(now) is type(before) is type(after):
+        kind = type(after).__name__
+        values = {
+            f.name: _merged(*(getattr(x, f.name) for x in (now, before, after)), kind, f.name) for f in fields(after)
+        }
+        return replace(now, **values)
+    if isinstance(after, tuple) and isinstance(before, tuple) and all(map(is_dataclass, (*before, *after))):
+        return _merged_parts(now, before, after)
+    if not all(isinstance(each, float | int | np.ndarray) for each in (now, before, after)):
+        return now if same(before, after) else after
+    if (owner, name) in _KEEP_DIFFERENCE:
+        return now + after - before
+    if name in _KEEP_RATIO and before:
+        return now * after / before
+    if name in _LOWER_IS_BETTER and after < before:
+        return np.minimum(now, after)
+    return after
+
+
+def _merged_parts(now: tuple, before: tuple, after: tuple) -> tuple:
+    """Parts that the proposal lacks are removed, and those that only it has are added."""
+    ancestors, present = _pairs(after, before), _pairs(before, now)
+    kept = [
+        part if index not in ancestors else _merged(now[present[old]], before[old], part)
+        for index, part in enumerate(after)
+        if (old := ancestors.get(index, -1)) in present or index not in ancestors
+    ]
+    return (*kept, *(part for index, part in enumerate(now) if index not in present.values()))
+
+
+def _pairs(parts: tuple, others: tuple) -> dict[int, int]:
+    """For each part, the other of its kind with the same name; else an equal one; else the next of its kind."""
+    pairs: dict[int, int] = {}
+    for alike in (lambda a, b: getattr(a, "name", "") == getattr(b, "name", ""), same, lambda a, b: True):
+        for index, part in enumerate(parts):
+            free = (i for i, other in enumerate(others) if i not in pairs.values() and _kind(other) == _kind(part))
+            if index not in pairs and (match := next((i for i in free if alike(part, others[i])), None)) is not None:
+                pairs[index] = match
+    return pairs
+
+
+def _kind(part: Any) -> tuple:
+    return (type(part), *(getattr(part, name, None) for name in _IDENTITY))
