@@ -133,9 +133,9 @@ def _energy(flows: list[Flow], spans: Spans, size: int) -> np.ndarray:
 def _model(house: House, weather: Weather) -> _Model:
     house, site = complete(house), climate(weather, house.terrain)
     flows = [flow for each in (*house.loads, *house.water_heaters) for flow in each.flows(house, weather)]
-    flows += air.fan_flows(house, site) + _pilots(house, site)
     shell = envelope(house, site)
     plant = Plant(house, site, Sizing(house, site, shell))
+    flows += air.fan_flows(house, site) + plant.standby
 
     zones = {space.place: air.space_air(house, space, site) for space in house.spaces}
     zones[Place.LIVING] = air.living_air(house, site) | {"capacity": shell.air_capacity}
@@ -157,14 +157,6 @@ def _model(house: House, weather: Weather) -> _Model:
         stages=[(stage.part, stage.system, stage.ducts) for stage in plant.stages],
     )
     return _Model(network, shell, plant, flows)
-
-
-def _pilots(house: House, site: Climate) -> list[Flow]:
-    heaters = [each.backup if isinstance(each, HeatPump) else each for each in house.heating]
-    always = np.ones_like(site.air)
-    return [
-        Flow(end_use="heating", scale=h.pilot, profile=always, fuel=h.fuel) for h in heaters if isinstance(h, Heater)
-    ]
 
 
 def _moisture(house: House, site: Climate, flows: list[Flow]) -> dict[str, Value]:

@@ -4,7 +4,7 @@ Compressors follow RESNET's addendum 82 to ANSI/RESNET/ICC 301, as OpenStudio-HP
 fixes capacity and power at a few outdoor temperatures, and both are linear in between.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -54,12 +54,16 @@ class Speed:
 
 @dataclass(frozen=True)
 class Unit:
-    """A unit's speeds from the lowest, and what the kernel's first stage needs besides (see `records.STAGE`)."""
+    """A unit's speeds from the lowest.
+
+    Attributes:
+        cycling: Its loss of efficiency at next to no load.
+        standby: W of its crankcase and pan heaters, whether or not it runs.
+    """
 
     speeds: list[Speed]
     cycling: float = 0.0
-    standby: Value = 0.0
-    idle: Value = 0.0
+    standby: Signal = Signal()
 
 
 class _Curves(NamedTuple):
@@ -77,7 +81,7 @@ def heater(system: Heater, capacity: Number, site: Climate) -> Unit:
         # The further the efficiency is above 1, the more of the heat comes from a compressor.
         pumped = np.clip(system.efficiency - 1, 0, 1)
         relative = site.relative(1 / _field_cop(40 - site.air), np.maximum(15 - site.air, 0))
-        return Unit([Speed(capacity, hourly(relative - 1, fuel * pumped) + fuel)])
+        return Unit([Speed(capacity, hourly(relative - 1, fuel * pumped) + fuel, _FURNACE_FLOW * capacity)])
     flow = _FURNACE_FLOW * capacity if system.kind == "furnace" else 0.0
     usual = {"boiler": defaults.boiler_pump_power(system), "stove": _STOVE_FAN}
     auxiliary = _stated(system.auxiliary_power, usual.get(system.kind, flow * defaults.fan_efficacy(system)))
@@ -92,7 +96,7 @@ def heat_pump(pump: HeatPump, capacity: Number, site: Climate) -> Unit:
     """The compressor of a heat pump, in heating."""
     if pump.kind == "ground":
         return _ground_source(pump, capacity, site, 1)
-    assert pump.cold_capacity is not None and pump.speeds is not None
+    assert pump.cold_capacity is not None and pump.speeds is not None and pump.compressor_lockout is not None
     kept, ducted = pump.cold_capacity, pump.kind != "room" and pump.distribution is not None
     hspf2 = 3.412 * pump.efficiency * (0.85 if ducted or pump.kind == "air" else 0.9)
     cop = pump.efficiency if pump.kind == "room" else _rated_cop(pump.speeds, hspf2, kept)
@@ -117,7 +121,10 @@ def heat_pump(pump: HeatPump, capacity: Number, site: Climate) -> Unit:
     speeds = [_compressor(pump, capacity, cop, q, eir, q[2], steps[-1][0][2], curves, 1) for q, eir in steps]
     if pump.kind == "room":
         return Unit(speeds, _CYCLING["room"])
-    return Unit(speeds, _CYCLING[pump.speeds], hourly(site.air < 0, _PAN_HEATER), _crankcase(capacity, site))
+    # The pan is kept warm in frost down to the lockout, which may differ between the houses.
+    bands = [(top, np.clip((top - pump.compressor_lockout) / 2, 0, 1)) for top in range(0, -40, -2)]
+    pan = total(hourly((site.air < top) & (site.air >= top - 2), _PAN_HEATER * share) for top, share in bands)
+    return _with_crankcase(Unit(speeds, _CYCLING[pump.speeds], pan.merged()), capacity, site)
 
 
 def cooler(system: Cooler, capacity: Number, site: Climate, own_compressor: bool) -> Unit:
@@ -151,7 +158,8 @@ def cooler(system: Cooler, capacity: Number, site: Climate, own_compressor: bool
     ]
     if system.kind == "room":
         return Unit(speeds, _CYCLING["room"])
-    return Unit(speeds, _CYCLING[system.speeds], idle=_crankcase(capacity, site) * own_compressor)
+    unit = Unit(speeds, _CYCLING[system.speeds])
+    return _with_crankcase(unit, capacity, site) if own_compressor else unit
 
 
 def _compressor(
@@ -215,8 +223,11 @@ def _stated(value: Number | None, usual: Number) -> Number:
     return usual if value is None else value
 
 
-def _crankcase(capacity: Number, site: Climate) -> Signal:
-    return hourly(site.air < 10, _CRANKCASE_HEATER * capacity)
+def _with_crankcase(unit: Unit, capacity: Number, site: Climate) -> Unit:
+    """A heater warms the compressor below 10 °C, except while it runs."""
+    heater = hourly(site.air < 10, _CRANKCASE_HEATER * capacity)
+    speeds = [replace(speed, power=Signal() + speed.power - heater) for speed in unit.speeds]
+    return Unit(speeds, unit.cycling, unit.standby + heater)
 
 
 def _field_cop(lift: np.ndarray) -> np.ndarray:

@@ -17,24 +17,37 @@ from simulators.jit import jit
 
 _ZERO, _ONE, _TINY = real(0), real(1), real(1e-6)
 _MIN_DIFFERENCE = real(0.1)  # K: room air is never quite still
+_MIN_DEMAND = real(0.01)  # Wh: less is left over from rounding
 _MIN_DELIVERED = real(0.2)  # the share of its output that the worst ducts still deliver
 # A coil's capacity follows the enthalpy of the air, rated at 26.7 °C and 19.4 °C wet-bulb, until the coil runs dry.
 _RATED_ENTHALPY, _DRY_ENTHALPY, _WET_ENTHALPY = real(53.8), real(45), real(64)
 
-_step = jit(_nrt=False)  # nothing here allocates, so nothing needs reference counts
+# Nothing here allocates, so nothing needs reference counts. Fusing multiplies and adds reorders no sums.
+_step = jit(_nrt=False, fastmath={"contract"})
 
 
 @_step
-def _set_signals(rows: np.ndarray, terms: np.ndarray, weights: np.ndarray, series: np.ndarray) -> None:
-    """Each term is (row, series). A signal's first term has no series, and its weights are the constant."""
-    for k in range(len(terms)):
-        row, weight, value = rows[terms[k, 0]], weights[k], series[terms[k, 1]]
-        if terms[k, 1] < 0:
-            for j in range(LANES):
-                row[j] = weight[j]
-        elif value != _ZERO:
+def _set_signals(rows: np.ndarray, signals: tuple, group: int, hour: int) -> None:
+    """Each term is a row, its series, and the row to add to: the signal's constant at first, and then itself."""
+    first, terms, weights, series = signals
+    for k in range(first[group], first[group + 1]):
+        row, value, weight, base = rows[terms[k, 0]], series[hour, terms[k, 1]], weights[k], rows[terms[k, 2]]
+        if terms[k, 0] == terms[k, 2]:
             for j in range(LANES):
                 row[j] += value * weight[j]
+        else:
+            for j in range(LANES):
+                row[j] = base[j] + value * weight[j]
+
+
+@_step
+def _add_up(rows: np.ndarray, sums: tuple, group: int, totals: np.ndarray) -> None:
+    """Each product is its total, and its two rows."""
+    first, products = sums
+    for k in range(first[group], first[group + 1]):
+        total, one, other = totals[products[k, 0]], rows[products[k, 1]], rows[products[k, 2]]
+        for j in range(LANES):
+            total[j] += one[j] * other[j]
 
 
 @_step
@@ -56,19 +69,17 @@ def _exchange_air(z: np.record, outdoor: real) -> None:
 def _eliminate(z: np.record, e: np.record, linked: np.ndarray) -> None:
     """Express an element's two nodes by the zone's, and add it to the zone's equations."""
     for j in range(LANES):
-        far, inner, outward = e.beyond[j] + linked[j], e.inner[j], _ONE / e.resistance[j]
-        capacity = e.core_capacity[j]
-        share = _ONE / (capacity + outward + inner)
-        c0, c1 = share * (capacity * e.core[j] + outward * far), share * inner
-        e.far[j], e.outward[j], e.c0[j], e.c1[j] = far, outward, c0, c1
+        inner, capacity, resistance = e.inner[j], e.core_capacity[j], e.resistance[j]
+        share = _ONE / (resistance * (capacity + inner) + _ONE)
+        c0, c1 = share * (resistance * capacity * e.core[j] + e.beyond[j] + linked[j]), share * resistance * inner
+        e.c0[j], e.c1[j] = c0, c1
 
         face = e.face[j]
         excess, colder, warmer = face - z.air[j], e.colder[j], e.warmer[j]
-        # A cube root, to 0.2% from 0.1 to 30, by a step of Halley's method. The library's would not vectorise.
-        x = max(abs(excess), _MIN_DIFFERENCE)
-        guess = real(0.33) + real(0.6) * np.sqrt(x)
-        cube = guess * guess * guess
-        convective = guess * (cube + x + x) / (cube + cube + x) * (warmer if excess > _ZERO else colder)
+        # The cube root, to 0.2% from 0.1 to 60, from the fourth root. The library's would not vectorise.
+        root = np.sqrt(np.sqrt(max(abs(excess), _MIN_DIFFERENCE)))
+        root = real(-0.076633) + root * (real(0.793994) + root * (real(0.312419) - root * real(0.029928)))
+        convective = root * (warmer if excess > _ZERO else colder)
 
         radiative, capacity = e.radiative[j], e.face_capacity[j]
         share = _ONE / (capacity + inner * (_ONE - c1) + convective + radiative)
@@ -133,8 +144,9 @@ def _substitute(z: np.record, e: np.record) -> None:
         air = z.air[j]
         face = e.f0[j] + e.f1[j] * air + e.f2[j] * (z.rb[j] + z.ar[j] * air)
         core = e.c0[j] + e.c1[j] * face
-        e.stored[j] = e.face_capacity[j] * (face - e.face[j]) + e.core_capacity[j] * (core - e.core[j])
-        e.face[j], e.core[j], e.loss[j] = face, core, e.outward[j] * (core - e.far[j])
+        in_core = e.core_capacity[j] * (core - e.core[j])
+        e.stored[j] = e.face_capacity[j] * (face - e.face[j]) + in_core
+        e.face[j], e.core[j], e.loss[j] = face, core, e.inner[j] * (face - core) - in_core
 
 
 @_step
@@ -145,6 +157,15 @@ def _conduct(s: np.record, e: np.record, pace: real) -> None:
         down = s.between[j] * (upper - lower)
         s.upper[j] = upper + pace * s.upper_rate[j] * (e.loss[j] - down)
         s.lower[j] = lower + pace * s.lower_rate[j] * (down - s.outward[j] * (lower - s.beyond[j]))
+
+
+@_step
+def _is_needed(s: np.record, system: np.record, outdoor: real) -> bool:
+    needed = False
+    for j in range(LANES):
+        allowed = (outdoor >= s.min_outdoor[j]) & (outdoor < s.max_outdoor[j])
+        needed |= allowed & (system.owed[j] - s.deferred[j] > _MIN_DEMAND)
+    return needed
 
 
 @_step
@@ -164,16 +185,15 @@ def _serve(s: np.record, system: np.record, d: np.record, z: np.record, r: np.re
         allowed = _ONE if (outdoor >= s.min_outdoor[j]) & (outdoor < s.max_outdoor[j]) else _ZERO
         owed = system.owed[j]
         use = allowed * min(max(owed - s.deferred[j], _ZERO) / max(delivered, _TINY), s.max_use[j])
-        off = max(_ONE - use, _ZERO)
-        runtime = use / (_ONE - s.cycling[j] * off)
+        runtime = use / (_ONE - s.cycling[j] * max(_ONE - use, _ZERO))
         system.owed[j] = owed - use * delivered
         s.load[j], s.duct_loss[j] = use * output, use * (output - delivered)
-        s.fuel[j] = runtime * s.power[j] + allowed * s.standby[j] + off * s.idle[j]
+        s.fuel[j] = runtime * s.power[j]
         s.auxiliary_use[j] = runtime * s.auxiliary[j]
         r.dried[j] += use * kept * (_ONE - sensible)
-        d.heat[j] += use * (sign * (output - delivered) + conductance * d.around[j])
-        d.conductance[j] += use * conductance
-        d.exhaust[j] += use * s.exhaust[j]
+        d.heat[j] = use * (sign * (output - delivered) + conductance * d.around[j])
+        d.conductance[j] = use * conductance
+        z.duct_exhaust[j] += use * s.exhaust[j]
 
 
 @_step
@@ -195,14 +215,10 @@ def _release(d: np.record, zones: np.ndarray, shares: np.ndarray) -> None:
         for j in range(LANES):
             z.duct_heat[j] += share[j] * d.heat[j]
             z.duct_conductance[j] += share[j] * d.conductance[j]
-    z = zones[len(zones) - 1]
-    for j in range(LANES):
-        z.duct_exhaust[j] += d.exhaust[j]
-        d.heat[j] = d.conductance[j] = d.exhaust[j] = _ZERO
 
 
 @_step
-def integrate(parts: tuple, links: tuple, signals: tuple, clock: tuple, sums: np.ndarray, totals: np.ndarray) -> None:
+def integrate(parts: tuple, links: tuple, signals: tuple, clock: tuple, sums: tuple, totals: np.ndarray) -> None:
     """Step `LANES` houses through some hours.
 
     Args:
@@ -210,21 +226,21 @@ def integrate(parts: tuple, links: tuple, signals: tuple, clock: tuple, sums: np
             and each duct system's shares of the zones.
         links: The first element of each zone, the row linked to each element, the element of each soil, and the
             system and ducts of each stage.
-        signals: The terms, their weights, and the (hours, k) series, whose first is the outdoor temperature.
+        signals: The first term of each group, the terms, their weights, and the (hours, k) series, whose first is the
+            outdoor temperature. Each stage has a group, which is passed over while it is off; the last is the rest.
         clock: The hour and the soil's pace at each step, and the increasing numbers of steps after which to record.
-        sums: For each product to add up: its total, and its two rows.
+        sums: The first product of each group, and the products.
         totals: (stops, k, `LANES`) zeros, which are filled with the sums since the stop before.
     """
     rows, zones, elements, soils, rooms, systems, ducts, stages, shares = parts
     first_element, linked, soil_element, stage_links = links
-    terms, weights, series = signals
     order, pace, stops = clock
     room, living = rooms[0], zones[len(zones) - 1]
     stop = 0
     for step in range(len(order)):
-        now = series[order[step]]
-        outdoor = now[0]
-        _set_signals(rows, terms, weights, now)
+        hour = order[step]
+        outdoor = signals[3][hour, 0]
+        _set_signals(rows, signals, len(stages), hour)
         for i in range(len(zones)):
             zone = zones[i]
             _exchange_air(zone, outdoor)
@@ -242,16 +258,15 @@ def integrate(parts: tuple, links: tuple, signals: tuple, clock: tuple, sums: np
             s = systems[k]
             for j in range(LANES):
                 s.owed[j] += s.heating_share[j] * room.heating[j] + s.cooling_share[j] * room.cooling[j]
-        for k in range(len(ducts)):
-            _surround(ducts[k], zones, shares[k])
         for k in range(len(stages)):
-            _serve(stages[k], systems[stage_links[k, 0]], ducts[stage_links[k, 1]], living, room, outdoor)
-        for k in range(len(ducts)):
-            _release(ducts[k], zones, shares[k])
+            system, served = systems[stage_links[k, 0]], stage_links[k, 1]
+            if _is_needed(stages[k], system, outdoor):
+                _set_signals(rows, signals, k, hour)
+                _surround(ducts[served], zones, shares[served])
+                _serve(stages[k], system, ducts[served], living, room, outdoor)
+                _release(ducts[served], zones, shares[served])
+                _add_up(rows, sums, k, totals[stop])
 
-        for k in range(len(sums)):
-            total, one, other = totals[stop, sums[k, 0]], rows[sums[k, 1]], rows[sums[k, 2]]
-            for j in range(LANES):
-                total[j] += one[j] * other[j]
+        _add_up(rows, sums, len(stages), totals[stop])
         if step + 1 == stops[stop]:
             stop += 1

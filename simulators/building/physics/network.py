@@ -1,6 +1,6 @@
 """A batch of houses as the kernel's records, and the run that sums their flows over some periods."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -80,7 +80,7 @@ class _Memory:
             *[(records.ROOM, [net.room]), (records.SYSTEM, net.systems), (records.DUCTS, net.ducts)],
             (records.STAGE, [stage for stage, _, _ in net.stages]),
         ]
-        self.row: dict[Field | None, int] = {}
+        self.row: dict[Field, int] = {}
         ends = [2]
         for kind, parts in kinds:
             fields = [(part, name) for part in parts for name in kind.names or ()]
@@ -90,23 +90,26 @@ class _Memory:
         shares = [ducts.shares.get(place, 0.0) for ducts in net.ducts for place in net.zones]
         values |= {1: 1.0} | dict(enumerate(shares, ends[-1]))
 
-        terms, weights, series = [], [], {id(net.outdoor): (0, net.outdoor)}
-        self.constants: dict[int, Number] = {}
-        for row, value in values.items():
-            signal = value.merged() if isinstance(value, Signal) else Signal(value)
-            self.constants[row] = signal.constant
-            if signal.terms:
-                terms.append((row, -1))
-                weights.append(signal.constant)
-            for weight, hourly in signal.terms:
-                terms.append((row, series.setdefault(id(hourly), (len(series), hourly))[0]))
-                weights.append(weight)
-        self.terms, self.series = _indices(terms, 2), np.array([s for _, s in series.values()], np.float32).T.copy()
+        self.group = {part: k for k, (part, _, _) in enumerate(net.stages)}
+        group_of = {row: self.group.get(part, len(net.stages)) for (part, _), row in self.row.items()}
+        signals = {row: v.merged() if isinstance(v, Signal) else Signal(v) for row, v in values.items()}
 
-        # The terms' weights lie in the last rows, so that one copy loads a block of houses.
-        self.constants |= dict(enumerate(weights, ends[-1] + len(shares)))
-        self.rows = _aligned(ends[-1] + len(shares) + len(weights))
-        self.weights = self.rows[ends[-1] + len(shares) :]
+        # The signals' constants and weights lie in the last rows, so that one copy loads a block of houses.
+        self.constants = {row: signal.constant for row, signal in signals.items() if not signal.terms}
+        terms, weights, series, free = [], [], [net.outdoor], ends[-1] + len(shares)
+        for row in sorted(signals.keys() - self.constants.keys(), key=group_of.__getitem__):
+            base = 0
+            if np.any(signals[row].constant):
+                self.constants[base := free], free = signals[row].constant, free + 1
+            for weight, hourly in signals[row].terms:
+                terms.append((row, len(series), base))
+                weights.append(weight)
+                series.append(hourly)
+                base = row
+        self.constants |= dict(enumerate(weights, free))
+        self.rows = _aligned(free + len(weights))
+        first = _firsts([group_of[row] for row, _, _ in terms], len(net.stages))
+        self.signals = first, _indices(terms, 3), self.rows[free:], np.array(series, np.float32).T.copy()
         self.parts = (
             self.rows,
             *(self.rows[a:b].reshape(-1).view(kind) for (kind, _), a, b in zip(kinds, ends, ends[1:], strict=False)),
@@ -114,10 +117,24 @@ class _Memory:
         )
         self.links = (
             np.cumsum([0, *(len(net.elements[place]) for place in net.zones)], dtype=np.int64),
-            np.array([self.row.get(element.link, 0) for element in elements], np.int64),
+            np.array([self.row[element.link] if element.link else 0 for element in elements], np.int64),
             np.array([elements.index(soil.link[0]) for soil in net.soils if soil.link], np.int64),
             _indices([(net.systems.index(system), net.ducts.index(ducts)) for _, system, ducts in net.stages], 2),
         )
+
+    def sums(self, sums: Iterable[Sum]) -> tuple[np.ndarray, np.ndarray]:
+        """The kernel's argument of that name."""
+        rest = len(self.group)
+        products = sorted(
+            (self.group.get(one[0], rest), k, self.row[one], self.row[other] if other else 1)
+            for k, each in enumerate(sums)
+            for one, other in each
+        )
+        return _firsts([each[0] for each in products], rest), _indices([each[1:] for each in products], 3)
+
+
+def _firsts(groups: list[int], last: int) -> np.ndarray:
+    return np.searchsorted(groups, np.arange(last + 2)).astype(np.int64)
 
 
 def _indices(rows: Sequence[tuple[int, ...]], width: int) -> np.ndarray:
@@ -149,8 +166,7 @@ def run[Key: Hashable](net: Network, spans: Spans, sums: Mapping[Key, Sum]) -> d
     kwh = np.zeros((len(sums), net.size, len(spans.hours)))
     if spans.hours.size and np.ptp(spans.hours):
         memory = _Memory(net)
-        row = memory.row | {None: 1}
-        products = _indices([(k, row[a], row[b]) for k, each in enumerate(sums.values()) for a, b in each], 3)
+        products = memory.sums(sums.values())
         # Running totals are kept at the whole hours around each start and end, and are linear in between.
         below, above = np.floor(spans.hours), np.ceil(spans.hours)
         stops = np.union1d(below, above).astype(np.int64)
@@ -167,8 +183,7 @@ def run[Key: Hashable](net: Network, spans: Spans, sums: Mapping[Key, Sum]) -> d
             memory.rows[:] = shared
             memory.rows[list(varying)] = own.take(range(first, first + LANES), axis=1, mode="clip")
             totals = np.zeros((len(stops), len(sums), LANES))
-            signals = memory.terms, memory.weights, memory.series
-            integrate(memory.parts, memory.links, signals, clock, products, totals)
+            integrate(memory.parts, memory.links, memory.signals, clock, products, totals)
             totals = totals[..., : net.size - first]
             totals[0] = 0
             running = np.cumsum(totals, axis=0)

@@ -47,8 +47,6 @@ ELEMENT = _record(  # surfaces of one kind, with a node at their inner face and 
     "face",
     "core",
     # Worked out each hour:
-    "far",
-    "outward",
     *("f0", "f1", "f2", "c0", "c1"),  # face = f0 + f1·air + f2·radiant, and core = c0 + c1·face
     "loss",
     "stored",
@@ -94,7 +92,7 @@ DUCTS = _record(
     "outside",  # the temperature around them, to which the zones' shares of theirs are added
     # Worked out each hour:
     "around",
-    *("heat", "conductance", "exhaust"),
+    *("heat", "conductance"),
 )
 
 STAGE = _record(  # what one more step of output adds, at full use
@@ -105,8 +103,6 @@ STAGE = _record(  # what one more step of output adds, at full use
     "power",
     "auxiliary",  # fans and pumps
     "cycling",  # the loss of efficiency at next to no load
-    "standby",  # power whenever it is allowed to run
-    "idle",  # power while it is off
     *("min_outdoor", "max_outdoor"),  # it runs from the first up to the second
     "max_use",  # 1, or no limit for the last resort
     "deferred",  # demand that it leaves for later hours, Wh

@@ -30,16 +30,17 @@ class Signal:
         return self + other * -1.0
 
     def merged(self) -> "Signal":
-        """The same signal in the fewest terms: one for each series, and one for all that the houses share."""
-        by_series: dict[int, tuple[Number, np.ndarray]] = {}
-        for weight, series in self.terms:
-            by_series[id(series)] = weight + by_series.get(id(series), (0.0,))[0], series
-        terms = [(weight, series) for weight, series in by_series.values() if np.any(weight)]
-        own = [(weight, series) for weight, series in terms if np.ptp(weight)]
-        shared = [(np.ravel(weight)[0], series) for weight, series in terms if not np.ptp(weight)]
-        if len(shared) > 1:
-            shared = [(1.0, np.sum([weight * series for weight, series in shared], axis=0))]
-        return Signal(self.constant, (*own, *shared))
+        """The same signal in the fewest terms: as many as there are independent ways in which its weights vary."""
+        terms = [(weight, series) for weight, series in self.terms if np.any(weight)]
+        if len(terms) < 2:
+            return Signal(self.constant, tuple(terms))
+        series = np.array([each for _, each in terms], float)
+        weights = np.array(np.broadcast_arrays(*(np.atleast_1d(weight) for weight, _ in terms)), float)
+        sizes = np.abs(weights).max(axis=1, keepdims=True)
+        weights /= sizes
+        power, mixes = np.linalg.eigh(weights @ weights.T)
+        mixes = mixes[:, power > 1e-13 * power[-1]].T
+        return Signal(self.constant, tuple(zip(mixes @ weights, (mixes * sizes.T) @ series, strict=True)))
 
     def mean(self, hours: np.ndarray) -> Number:
         """Its mean for each house, with a weight for each hour."""

@@ -111,7 +111,7 @@ class Sizing:
         """W, as stated or for its share of the design load. A heat pump is sized for the larger of the two loads."""
         if system.capacity is not None:
             return np.maximum(system.capacity, 1.0)
-        if system.kind == "seasonal":
+        if system.kind == "seasonal" and system.distribution is None:
             return 1e3 * self._house.floor_area
         if isinstance(system, Heater):
             owner = next((each for each in self._house.heating if getattr(each, "backup", None) is system), system)

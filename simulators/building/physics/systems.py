@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from simulators.building.house import ELECTRICITY, Cooler, Distribution, Heater, HeatPump, House, Number, Place
+from simulators.building.house import ELECTRICITY, Cooler, Distribution, Flow, Heater, HeatPump, House, Number, Place
 from simulators.building.physics import equipment
 from simulators.building.physics.climate import Climate
 from simulators.building.physics.envelope import temperature
@@ -49,6 +49,7 @@ class Plant:
     site: Climate
     sizing: Sizing
     stages: list[Stage] = field(default_factory=list)
+    standby: list[Flow] = field(default_factory=list)
     ducts: dict[str | None, Part] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -66,6 +67,10 @@ class Plant:
             else:
                 unit = equipment.heater(each, capacity, site)
             self._units[id(each)] = unit
+            use = "cooling" if isinstance(each, Cooler) else "heating"
+            self.standby += [Flow(end_use=use, scale=w, profile=s, fuel=ELECTRICITY) for w, s in unit.standby.terms]
+            if isinstance(each, Heater):
+                self.standby.append(Flow(end_use=use, scale=each.pilot, profile=np.ones_like(site.air), fuel=each.fuel))
             self._flows[each.distribution] = np.maximum(self._flows.get(each.distribution, 1e-9), unit.speeds[-1].flow)
         for heater in house.heating:
             self._heat(heater)
@@ -129,7 +134,7 @@ class Plant:
             rated = (Signal() + top.output).mean(np.maximum(self.site.air - 20, 1e-9))
             common["coil_drop"] = rated / (top.flow * self.site.air_capacity * (1 - _BYPASS))
             common["wet_gain"] = 0.0 if source.kind == "seasonal" else _WET_GAIN
-        first = {"cycling": unit.cycling, "standby": unit.standby, "idle": unit.idle} if deferred is None else {}
+        first = {"cycling": unit.cycling} if deferred is None else {}
         below: dict[str, Value] = {}
         for speed in unit.speeds if deferred is None else [top]:
             values = self._delivery(speed, distribution, source.distribution, cools)
