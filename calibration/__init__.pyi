@@ -29,6 +29,7 @@ from .jobs.greybox import run_greybox
 from .jobs.portfolio import run_portfolio
 from .jobs.results import load, write_report
 from .jobs.screening import calibrate_study_directly, screen_study
+from .jobs.simulate import simulate
 from .jobs.verify import verify
 from .koh import Calibration, Meter, build_model, calibrate, emulate, fit, prior_predictive
 from .priors import (
@@ -86,6 +87,7 @@ __all__ = [
     "run_portfolio",
     "run_study",
     "screen_study",
+    "simulate",
     "verify",
     "write_report",
 ]

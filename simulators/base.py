@@ -161,6 +161,10 @@ class Simulator(ABC):
         """Likewise for one measure. Each text goes on from the measure's name."""
         return ()
 
+    def exported(self, cases: pd.DataFrame) -> Mapping[str, bytes]:
+        """Files that hold the calibrated building in the model's own format, by name, given posterior draws."""
+        return {}
+
     def interpret(self, cases: pd.DataFrame) -> Iterable[Finding]:
         """What the bills changed about the building's description, in an auditor's words, given posterior draws."""
         return ()
