@@ -1,21 +1,22 @@
 """Result folders: written whole or not at all, and never over something that is not a result."""
 
 import csv
-import ctypes
 import glob
 import hashlib
 import io
 import json
+import logging
 import os
 import shutil
-import sys
 import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,13 @@ from numpy.typing import ArrayLike
 
 from simulators.errors import InputError, writing
 
-FORMAT = 1
+log = logging.getLogger(__name__)
+
+FORMAT = 2
 KINDS = ("calibration", "intervals", "audit", "greybox", "portfolio", "regression", "hybrid")
 _MANIFEST = "files.json"
 _ALWAYS_OURS = {_MANIFEST, "report.html", "report.pdf"}
+_MADE_LATER = {"verification.csv", "report.pdf"}  # by other commands, so that fitting again does not bring them back
 
 
 class Storable(ABC):
@@ -41,6 +45,10 @@ class Storable(ABC):
         """Store the result, whole or not at all. Only an earlier result is ever replaced."""
         with staged(folder) as draft:
             self.write(draft)
+
+    def report(self, folder: str | Path, *, pdf: bool = False) -> Path:
+        """Write `report.html` into a folder, and `report.pdf` if asked. Returns the path of the HTML file."""
+        return resolve_name("calibration:write_report")(self, folder, pdf=pdf)
 
 
 def stats(draws: ArrayLike) -> dict[str, float]:
@@ -135,11 +143,13 @@ def staged(folder: str | Path) -> Iterator[Path]:
     """Yield an empty folder to write a result in, which takes the place of `folder` only if the block succeeds.
 
     Files that the user has added to an earlier result are carried over, as `yours-NAME` if the new one has that name.
+    An earlier result with a verification or a PDF that the new one lacks is kept whole, in a folder `earlier-N`.
+
+    Raises:
+        InputError: The earlier result is in use. The new one is then stored beside it, and the message says where.
     """
     target = check_target(folder)
-    for left in target.parent.glob(f".{glob.escape(target.name)}.????????.partial"):
-        if time.time() - left.stat().st_mtime > 86_400:  # a kill left it; a younger one may still be being written
-            shutil.rmtree(left, ignore_errors=True)
+    _tidy_after_kills(target)
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         with writing(folder):
@@ -147,41 +157,69 @@ def staged(folder: str | Path) -> Iterator[Path]:
             yield draft
             write_json(draft / _MANIFEST, sorted(_contents(draft)))
             if check_target(target).exists():
-                _carry_over(target, draft)
-                _exchange(draft, target)
+                _replace(target, draft)
             else:
                 draft.rename(target)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
 
+def _tidy_after_kills(target: Path) -> None:
+    """Put back a result that was moved aside and never replaced, and delete drafts that cannot still be in work."""
+    for left in target.parent.glob(f".{glob.escape(target.name)}.????????.*"):
+        if left.suffix == ".earlier" and not target.exists():
+            left.rename(target)
+        elif left.suffix == ".partial" and time.time() - left.stat().st_mtime > 86_400:
+            shutil.rmtree(left, ignore_errors=True)
+
+
+def _replace(target: Path, draft: Path) -> None:
+    try:
+        notice = _carry_over(target, draft)
+        aside = target.rename(draft.with_suffix(".earlier"))
+    except PermissionError as error:  # Windows moves no folder while a file in it is open
+        beside = draft.rename(_unused(target))
+        raise InputError(
+            f"{target} cannot be replaced, probably because a file in it is open in Excel or another program "
+            f"({error.strerror}). It is unchanged, and the new result is complete in {beside}."
+        ) from None
+    try:
+        draft.rename(target)
+    finally:
+        aside.rename(draft if target.exists() else target)
+    if notice:
+        log.warning(notice)
+
+
+def _unused(path: Path, first: int = 2) -> Path:
+    return next(free for n in count(first) if not (free := path.with_name(f"{path.name}-{n}")).exists())
+
+
 def _contents(folder: Path) -> set[str]:
     return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_symlink() or path.is_file()}
 
 
-def _carry_over(earlier: Path, draft: Path) -> None:
-    try:
-        ours = set(json.loads((earlier / _MANIFEST).read_bytes()))
-    except (OSError, ValueError, TypeError):
-        ours = set()
-    for name in sorted(_contents(earlier) - ours - _ALWAYS_OURS, key=len, reverse=True):  # yours-a before a
-        target = draft / name
-        if target.exists() and not ours:  # with no manifest, a name that we write is taken to have been ours
-            continue
-        while target.exists():
-            target = target.with_name(f"yours-{target.name}")
+def _carry_over(earlier: Path, draft: Path) -> str:
+    """Copy into the draft whatever would be lost with the earlier result. Returns what the user must be told."""
+
+    def copy(name: str, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(earlier / name, target, follow_symlinks=False)
 
-
-def _exchange(first: Path, second: Path) -> None:
-    """Swap two folders: in one step where the system can, so that no kill finds `second` missing."""
-    if sys.platform == "linux" and (renameat2 := getattr(ctypes.CDLL(None), "renameat2", None)):
-        here, exchange = -100, 2  # AT_FDCWD, RENAME_EXCHANGE
-        if renameat2(here, bytes(first), here, bytes(second), exchange) == 0:
-            return
-    aside = second.rename(first.with_suffix(".earlier"))
     try:
-        first.rename(second)
-    finally:
-        aside.rename(first if second.exists() else second)
+        listed = set(json.loads((earlier / _MANIFEST).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        listed = set()
+    present, written = _contents(earlier), _contents(draft)
+    ours = present & ((listed or written) | _ALWAYS_OURS)  # with no manifest, the names that we write
+    for name in sorted(present - ours, key=len, reverse=True):  # yours-a before a
+        target = draft / name
+        while target.exists():
+            target = target.with_name(f"yours-{target.name}")
+        copy(name, target)
+    if not (lost := sorted(ours & _MADE_LATER - written)):
+        return ""
+    kept = _unused(draft / "earlier", 1)
+    for name in ours:
+        copy(name, kept / name)
+    return f"The earlier result, with its {' and '.join(lost)}, is kept in {earlier / kept.name}."

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from calibration import storage
 from calibration.cli import main
+from calibration.cli.shell import command
 from calibration.storage import check_target, read_summary, staged, write_csv, write_netcdf, write_summary
 from simulators.errors import InputError
 
@@ -24,16 +24,58 @@ def store(folder, version, *names):
             (draft / name).write_text(name)
 
 
-@pytest.mark.parametrize("platform", ["linux", "other"])
-def test_a_new_result_replaces_the_old_and_keeps_the_users_files(tmp_path, monkeypatch, platform):
-    monkeypatch.setattr(storage.sys, "platform", platform)
+def test_a_new_result_replaces_the_old_and_keeps_the_users_files(tmp_path):
     folder = tmp_path / "result"
     store(folder, 1, "old.csv")
     (folder / "notes.txt").write_text("mine")
-    (folder / "report.pdf").write_text("stale")
     store(folder, 2)
     assert read_summary(folder)["version"] == 2
     assert {path.name for path in tmp_path.rglob("*")} == {"result", "summary.json", "files.json", "notes.txt"}
+
+
+def test_a_result_with_a_verification_or_a_pdf_is_kept_whole_and_the_user_is_told(tmp_path, caplog):
+    store(folder := tmp_path / "result", 1, "draws.csv", "verification.csv")
+    store(folder, 2, "draws.csv")
+    (folder / "report.pdf").write_text("as sent")
+    store(folder, 3, "draws.csv")
+    store(folder, 4, "draws.csv")
+    versions = {path.parent.name: read_summary(path.parent)["version"] for path in folder.rglob("summary.json")}
+    assert versions == {"result": 4, "earlier-1": 1, "earlier-2": 2}
+    assert (folder / "earlier-1/verification.csv").read_text() == "verification.csv"
+    assert [path.relative_to(folder).as_posix() for path in folder.rglob("*.pdf")] == ["earlier-2/report.pdf"]
+    assert [message.split()[-1] for message in caplog.messages] == [f"{folder / f'earlier-{n}'}." for n in (1, 2)]
+
+
+def test_a_result_that_is_open_elsewhere_stays_and_the_new_one_is_stored_beside_it(tmp_path, monkeypatch):
+    store(folder := tmp_path / "result", 1)
+    rename = Path.rename
+
+    def as_on_windows(path, target):
+        if path == folder:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", as_on_windows)
+    with pytest.raises(InputError, match=r"complete in .*result-2"):
+        store(folder, 2)
+    assert {path.name: read_summary(path)["version"] for path in tmp_path.iterdir()} == {"result": 1, "result-2": 2}
+
+
+def test_a_result_that_a_kill_left_aside_comes_back_with_the_users_files(tmp_path):
+    store(folder := tmp_path / "result", 1)
+    (folder / "notes.txt").write_text("mine")
+    folder.rename(tmp_path / ".result.0123abcd.earlier")
+    store(folder, 2)
+    assert (folder / "notes.txt").read_text() == "mine"
+    assert list(tmp_path.iterdir()) == [folder]
+
+
+@pytest.mark.parametrize(
+    ("platform", "line"), [("linux", r"koh run 'C:\A & B\s.toml' x-1"), ("win32", r'koh run "C:\A & B\s.toml" x-1')]
+)
+def test_a_printed_command_suits_the_shell(platform, line, monkeypatch):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert command("koh", "run", r"C:\A & B\s.toml", "x-1") == line
 
 
 def test_a_users_file_gives_way_to_one_of_ours_and_is_kept(tmp_path):
@@ -54,7 +96,8 @@ def test_a_folder_that_is_no_result_is_left_alone(tmp_path, name):
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_stop_while_writing_leaves_the_earlier_result_whole(tmp_path, stop):
     store(tmp_path / "result", 1, "draws.csv")
     script = (

@@ -5,7 +5,8 @@ from pkgutil import resolve_name
 from typing import Any
 from zipfile import BadZipFile
 
-from calibration.report import write_document
+from calibration.report import Document, Heading, Picture, Table, write_document
+from calibration.report.common import trust
 from calibration.storage import read_summary
 from simulators.errors import InputError
 
@@ -55,10 +56,27 @@ def write_report(result: Any, folder: str | Path | None = None, *, pdf: bool = F
     if folder is None:
         raise TypeError("A result that is not stored needs a folder for its report.")
     kinds = [kind for kind, home in _CLASSES.items() if home.endswith(f":{type(result).__name__}")]
-    if not kinds or kinds[0] in ("regression", "hybrid"):
-        raise InputError(f"A {type(result).__name__} has no report. Open it with `calibration.load` and plot it.")
+    if not kinds:
+        raise InputError(f"A {type(result).__name__} is not a result, so it has no report.")
     if kinds == ["intervals"]:  # its report is that of the readings' means
         result, kinds = result.calibration, ["calibration"]
-    document = resolve_name(f"calibration.report.{kinds[0]}:document")(result)
+    if kinds == ["hybrid"]:
+        document = _process_document(result.errors, f"Errors of the {result.problem.network.name} network")
+    elif kinds == ["regression"]:
+        document = _process_document(result, "Regression")
+    else:
+        document = resolve_name(f"calibration.report.{kinds[0]}:document")(result)
     Path(folder).mkdir(parents=True, exist_ok=True)
     return write_document(document, Path(folder), pdf=pdf)
+
+
+def _process_document(fit: Any, title: str) -> Document:
+    """The report of a Gaussian process: its curve and its hyperparameters."""
+    rows = [[str(name), row["how"], f"{row['value']:.4g}"] for name, row in fit.summary().iterrows()]
+    blocks = [
+        *trust(fit.converged, fit.warnings),
+        Picture.of(fit.plot(), "The data, with the posterior mean and its 90% band."),
+        Heading("Hyperparameters"),
+        Table(["Name", "How it was set", "Value"], rows, "llr"),
+    ]
+    return Document(title, "Gaussian process", f"{len(fit.y):,} points", blocks)
