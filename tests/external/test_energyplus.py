@@ -16,6 +16,7 @@ from simulators.errors import InputError
 from simulators.external.energyplus import EnergyPlus, engine
 from simulators.external.energyplus.model import read_model
 from simulators.external.energyplus.thermostats import setpoint
+from simulators.external.energyplus.year import whole_year, write_weather
 
 pyenergyplus = pytest.importorskip("pyenergyplus")
 OFFICE = Path(pyenergyplus.__file__).parent / "data/model/RefBldgSmallOfficeNew2004_Chicago.idf"
@@ -145,6 +146,51 @@ def test_templates_expand_with_their_defaults_and_a_sizing_simulation_is_not_rea
     assert good > 50 and poor == pytest.approx(2 * good)
 
 
+YEARLY = """
+Site:WaterMainsTemperature,CorrelationFromWeatherFile;
+Schedule:Constant,Tank,,55;
+WaterHeater:Mixed,DHW,0.2,Tank,2,80,Cycle,20000,,,,NaturalGas,0.8,,,,,,,,Schedule,Tank,,,2,,2,,0.000003,Always;
+SizingPeriod:WeatherFileDays,Winter,1,10,1,11,WinterDesignDay;
+SizingPeriod:WeatherFileConditionType,Coldest,WinterExtreme,WinterDesignDay;
+SimulationControl,Yes,Yes,Yes,No,Yes;
+HVACTemplate:Zone:BaseboardHeat,Room,Stat,,HotWater,,autosize;
+HVACTemplate:Plant:HotWaterLoop,Loop;
+HVACTemplate:Plant:Boiler,Main,DistrictHotWater,autosize;"""
+
+
+def test_mains_sizing_and_district_heat_are_right_with_weather_from_july_to_june(variant, weather, between):
+    simulator, year = EnergyPlus(variant(IDEAL, YEARLY)), weather.between("2012-07-01", "2013-07-01")
+    assert simulator.model_meters == ("district_heating", "electricity", "gas")
+    assert "heating_efficiency" in simulator.unavailable
+    periods = dict.fromkeys(["gas", "district_heating"], between("2012-12-01", "2012-12-03"))
+    kwh = simulator.simulate(pd.DataFrame(index=[0]), year, periods).kwh
+    # Burch and Christensen's correlation gives 10.3 °C for these days, from a mean of 8.5 °C and a range of 26.8 K.
+    assert kwh["gas"].item() == pytest.approx(48 * 0.003 * 4.18 * (54 - 10.3) / 0.8, rel=0.03)
+    assert kwh["district_heating"].item() == pytest.approx(0.135 * 16 * 48, rel=0.25)  # about 135 W/K, over 16 K
+    with pytest.raises(InputError, match="whole year of weather"):
+        simulator.simulate(pd.DataFrame(index=[0]), year.between("2012-07-01", "2013-01-01"), periods)
+
+
+def test_a_year_is_completed_from_the_same_dates_and_its_header_follows_from_it(weather, tmp_path):
+    year = whole_year(weather.between("2012-07-01", "2013-07-01"), 2012, "anything")
+    air, given = year.hourly["temp_air"], weather.hourly["temp_air"]
+    assert len(air) == 8784 and air["2012-07-01":].equals(given["2012-07-01":"2012-12-31"])
+    np.testing.assert_array_equal(air["2012-03-01":"2012-06-30"], given["2013-03-01":"2013-06-30"])
+    write_weather(whole_year(weather, 2013, None), tmp_path / "year.epw")
+    periods, ground = (line.split(",") for line in (tmp_path / "year.epw").read_text().splitlines()[2:4])
+    assert periods[8:10] == ["01/12", "01/18"]
+    deep = np.array(ground[-12:], float)  # at 4 m the wave of 12 K is damped to a fifth, and three months late
+    assert (deep.mean(), np.ptp(deep) / 2, deep.argmin()) == pytest.approx((7, 2.5, 3), abs=0.1)
+
+
+def test_energy_on_a_meter_that_was_not_foreseen_is_never_dropped(models, weather, between, monkeypatch):
+    monkeypatch.setattr("simulators.external.energyplus.model._IMPLIED", {})
+    with pytest.raises(InputError, match=r"building\.outputs\.district_heating"):
+        EnergyPlus(models / "box.idf").simulate(
+            pd.DataFrame(index=[0]), weather, {"electricity": between("2013-01-01", "2013-01-02")}
+        )
+
+
 def test_a_template_offers_only_the_coils_that_it_has(variant):
     electric, gas = (
         EnergyPlus(variant(IDEAL, f"HVACTemplate:{t};")) for t in ("Zone:PTAC,Room", "System:UnitarySystem,S")
@@ -215,11 +261,19 @@ def test_heating_pushes_the_cooling_setpoint_up_rather_than_cross_it(office, var
     assert stat["constant_cooling_setpoint"] == 23
 
 
-def test_another_version_is_refused(variant):
+def test_another_version_is_refused(variant, tmp_path):
     with pytest.raises(InputError, match=r"for EnergyPlus 24\.1, but the engine here is .*25\.2"):
         EnergyPlus(variant("Version,25.2", "Version,24.1"))
-    with pytest.raises(InputError, match=r"8\.9 or later"):
-        EnergyPlus(variant("Version,25.2", "Version,8.7"))
+    for old in ("8.7", "8.9"):
+        (tmp_path / "old.idf").write_text(f"Version,{old};\nZone,Room;")
+        with pytest.raises(InputError, match=r"9\.0 or later"):
+            EnergyPlus(tmp_path / "old.idf")
+
+
+def test_templates_are_refused_at_once_by_an_engine_that_cannot_expand_them(models, monkeypatch):
+    monkeypatch.setattr(engine.Engine, "expander", None)
+    with pytest.raises(InputError, match="without ExpandObjects"):
+        EnergyPlus(models / "box.idf")
 
 
 def test_layered_glazing_is_replaced_only_when_asked(variant):

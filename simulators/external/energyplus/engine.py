@@ -21,7 +21,8 @@ from idfkit.simulation.parsers.eso import ESOResult
 
 from simulators.errors import InputError
 from simulators.execution.store import Hourly
-from simulators.external.energyplus.model import split_templates
+from simulators.external.energyplus.model import UNEXPECTED, split_templates
+from simulators.external.energyplus.year import write_weather
 from simulators.external.slow import Span
 from simulators.extras import remedy
 
@@ -47,15 +48,29 @@ class Engine:
         """Major and minor, such as 25.2."""
         return ".".join(self.build.split(".")[:2])
 
+    @property
+    def expander(self) -> str | None:
+        """Its ExpandObjects program. The `energyplus` extra has none on Windows."""
+        return shutil.which(self.home / "ExpandObjects")
 
-def find_engine(version: str, chosen: Path | None = None) -> Engine:
-    """The engine for a file of this version: the one chosen, else an installation, else that of the extra."""
+
+def find_engine(version: str, chosen: Path | None = None, templates: bool = False) -> Engine:
+    """The engine for a file of this version: the one chosen, else an installation, else that of the extra.
+
+    With `templates`, it must come with the program that expands HVAC templates.
+    """
     found = []
     for command, home in _candidates(version, chosen):
         if engine := _ask(command, home):
-            if engine.version == version:
+            if engine.version == version and (engine.expander or not templates):
                 return engine
             found.append(engine.version)
+    if version in found:
+        raise InputError(
+            "The model has HVACTemplate objects, and the EnergyPlus here comes without ExpandObjects, which turns "
+            f"them into plant. Install EnergyPlus {version} in full and name it in building.engine, or run "
+            "ExpandObjects on the model elsewhere and name the expanded file."
+        )
     if found:
         older = any(_numbers(version) < _numbers(other) for other in found)  # no tool converts a file backwards
         convert = ", or convert the file with EnergyPlus's IDFVersionUpdater" * older
@@ -112,19 +127,19 @@ def run_once(
         span: The hours to simulate, and their weather.
         meters: Our (meter, end use) for each of EnergyPlus's meters.
     """
-    engine = _ask(engine.command, engine.home) or find_engine(engine.version)
+    rest, templates = split_templates(json.loads(model))
+    engine = _ask(engine.command, engine.home) or find_engine(engine.version, templates=bool(templates))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for file, content in attached.items():
             (folder / file).write_bytes(content)
-        span.weather.write_epw(folder / "in.epw")
+        write_weather(span.weather, folder / "in.epw")
         # As IDF, since HVAC templates expand from nothing else and epJSON loses the order of objects.
-        rest, templates = split_templates(json.loads(model))
         (folder / "model.json").write_text(json.dumps(rest))
         idf = folder / "in.idf"
         idf.write_text(idfkit.write_idf(idfkit.load_epjson(str(folder / "model.json"))) + templates, "utf-8")
         if templates:
-            subprocess.run([engine.home / "ExpandObjects"], cwd=folder, check=True)
+            subprocess.run([str(engine.expander)], cwd=folder, check=True)
             idf = folder / "expanded.idf"
         done = subprocess.run([*engine.command, "--weather", "in.epw", idf.name], cwd=folder, capture_output=True)
         # EnergyPlus need not say that the disk cut its files short. This write then does.
@@ -156,6 +171,13 @@ def _read_meters(file: Path, span: Span, meters: Mapping[str, tuple[str, str]]) 
         if series := ours.get(column.variable.variable_name.upper()):
             if len(column.values) != span.hours:
                 raise InputError(f"EnergyPlus reported {len(column.values)} hours where {span.hours} were asked for")
+            if series[1] == UNEXPECTED:
+                if any(column.values):
+                    raise InputError(
+                        f"The model draws on {column.variable.variable_name}, which could not be told from its "
+                        f'objects. Add building.outputs.{series[0]} = "{column.variable.variable_name}" to the study.'
+                    )
+                continue
             kwh[series] = kwh.get(series, 0) + np.array(column.values) / JOULES_PER_KWH
     if not kwh:
         raise InputError("EnergyPlus reported no energy on any meter")

@@ -29,7 +29,7 @@ RESOURCES = {
     "district_cooling": ("DistrictCooling",),
     "coal": ("Coal",),
     "diesel": ("Diesel",),
-    "other": ("OtherFuel1", "OtherFuel2"),
+    "other": ("OtherFuel1", "OtherFuel2", "Gasoline"),
 }
 """EnergyPlus's resources behind each of our meters, under present and earlier names."""
 END_USES = {
@@ -41,6 +41,14 @@ END_USES = {
     "fans_and_pumps": ("Fans", "Pumps", "HeatRecovery"),
     "other": ("Humidifier", "Cogeneration"),
 }
+UNEXPECTED = "unexpected"
+"""In place of an end use: the meter of a resource that the model is thought not to use, which is read to make sure."""
+_IMPLIED = {
+    "districtheating": ("districthotwater", "hotwaterequipment", "steamequipment", "idealloads"),
+    "districtcooling": ("districtchilledwater", "idealloads"),
+    "naturalgas": ("coilheatinggasmultistage", "coilheatingfuel", "gasequipment", "gas"),
+}
+"""The types of object and of plant that draw on a resource without naming it."""
 _REPORTS = re.compile(r"(?!Output:Diagnostics)(Output|UtilityCost|LifeCycleCost|RunPeriod$)")
 
 
@@ -59,9 +67,13 @@ def read_model(file: Path) -> Model:
         except (idfkit.IdfKitError, ValueError, TypeError, AttributeError) as error:
             cause = str(error).replace(str(copy), str(file)).partition("\n")[0][:400]
             raise InputError(
-                f"{file} cannot be read as an EnergyPlus model of version 8.9 or later: {cause}\nCheck that it runs "
+                f"{file} cannot be read as an EnergyPlus model of version 9.0 or later: {cause}\nCheck that it runs "
                 "in EnergyPlus; IDFVersionUpdater converts older files."
             ) from None
+    if int(version_of(model).split(".")[0]) < 9:  # its run periods have no year, so weekdays and leap days go astray
+        raise InputError(
+            f"{file} is for EnergyPlus {version_of(model)}, and 9.0 or later is needed. IDFVersionUpdater converts it."
+        )
     model = {kind: named for kind, named in model.items() if not _REPORTS.match(kind)}
     for kind, name, _ in objects(model, "*"):
         if re.search("[,;!]", name):
@@ -135,18 +147,20 @@ def resources_of(model: Model) -> dict[str, tuple[str, ...]]:
     named = {"electricity"} | {kind.lower().replace(":", "") for kind in model}
     for kind, _, fields in objects(model, "*"):
         if kind != "FuelFactors":
-            named |= {str(v).lower() for field, v in fields.items() if re.search("fuel(_use)?_type|coil_type", field)}
-    if "coil:heating:gas:multistage" in map(str.lower, model) or {"Coil:Heating:Fuel", "GasEquipment"} & set(model):
-        named.add("naturalgas")
+            types = (field for field in fields if re.search("(fuel|fuel_use|coil|boiler|chiller)_type", field))
+            named |= {str(fields[field]).lower() for field in types}
     if any("IdealLoads" in kind for kind in model):
-        named |= {"districtheating", "districtcooling"}
-    named |= {"naturalgas"} if "gas" in named else set()
+        named.add("idealloads")
+    if "WaterUse:Equipment" in model and "PlantLoop" not in model:  # nothing heats its water
+        named.add("districtheating")
+    named |= {resource for resource, signs in _IMPLIED.items() if named.intersection(signs)}
     return {meter: names for meter, names in RESOURCES.items() if named & set(map(str.lower, names))}
 
 
 def meter_names(resources: Mapping[str, tuple[str, ...]], chosen: Mapping[str, str]) -> dict[str, tuple[str, str]]:
     """Our (meter, end use) for each EnergyPlus meter to report. A meter that the study chose has no end uses."""
-    names = {}
+    others = RESOURCES.keys() - resources.keys() - chosen.keys()
+    names = {f"{resource}:Facility": (meter, UNEXPECTED) for meter in others for resource in RESOURCES[meter]}
     for meter in resources.keys() - chosen.keys():
         for resource in resources[meter]:
             names[f"{resource}:Facility"] = meter, TOTAL

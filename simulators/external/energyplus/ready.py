@@ -53,8 +53,10 @@ def _scaled(where: Mapping[str, Sequence[str]], key: Parameter, model: Model) ->
 
 
 def _absent(model: Model, path: Sequence[str]) -> bool:
-    """The schema has defaults for speeds and stages that a coil does not have, and for coils that a template lacks."""
+    """The schema has defaults for speeds and stages that a coil does not have, and for plant that a template lacks."""
     fields, field = model[path[0]][path[1]], path[2]
+    if any(str(fields.get(kind, "")).lower().startswith("district") for kind in ("boiler_type", "chiller_type")):
+        return True
     if field == "gas_heating_coil_efficiency":
         return fields.get("heating_coil_type", "Gas").lower() != "gas"
     if field.endswith("cooling_coil_gross_rated_cop"):

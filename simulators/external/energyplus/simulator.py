@@ -15,9 +15,11 @@ from simulators.external.energyplus.engine import find_engine, run_once
 from simulators.external.energyplus.envelope import simplify_glazing
 from simulators.external.energyplus.fields import Edit, Pick, picked_edit
 from simulators.external.energyplus.model import (
+    UNEXPECTED,
     Model,
     detach_files,
     meter_names,
+    objects,
     read_model,
     resources_of,
     set_reports,
@@ -25,6 +27,7 @@ from simulators.external.energyplus.model import (
 )
 from simulators.external.energyplus.ready import READY
 from simulators.external.energyplus.thermostats import dead_bands, keep_in_order
+from simulators.external.energyplus.year import needs_whole_year, whole_year
 from simulators.external.slow import Case, Run, SlowSimulator, Span
 from simulators.findings import Finding
 from simulators.weather import Weather
@@ -67,7 +70,7 @@ class EnergyPlus(SlowSimulator):
     ) -> None:
         model = read_model(file)
         try:
-            self._engine = find_engine(version_of(model), engine)
+            self._engine = find_engine(version_of(model), engine, any(objects(model, "HVACTemplate:*")))
             self._attached = detach_files(model, file.parent)
         except InputError as error:
             raise InputError(f"{file}: {error}") from None
@@ -90,12 +93,13 @@ class EnergyPlus(SlowSimulator):
             key: picked_edit(model, picks, f"building.fields.{key}") for key, picks in (fields or {}).items()
         }
 
+        self._yearly = needs_whole_year(model)
         self._bands = dead_bands(model)
         self._model = json.dumps(model)
         self._meters = meter_names(resources_of(model), outputs or {})
         self._chosen = dict(outputs or {})
         self.model_keys = {name: edit.key for name, edit in self._edits.items()}
-        self.model_meters = tuple(sorted({meter for meter, _ in self._meters.values()}))
+        self.model_meters = tuple(sorted({meter for meter, use in self._meters.values() if use != UNEXPECTED}))
         self.hashes = {"model": digest(file.read_bytes(), *self._attached.values())}
         if '"autosize"' in self._model.lower():
             notes["autosized"] = AUTOSIZED
@@ -116,12 +120,11 @@ class EnergyPlus(SlowSimulator):
         return model
 
     def spans(self, weather: Weather, start: pd.Timestamp, stop: pd.Timestamp) -> list[Span]:
-        """One for each calendar year, with all of that year's weather, which sizing and ground models may read."""
+        """One for each calendar year, with a whole year's weather, which sizing, mains and ground models read."""
         start, stop = start.ceil("D"), stop.floor("D")
         years = [pd.Timestamp(year, 1, 1) for year in range(start.year, stop.year + 2)]
-        first, end = weather.start.ceil("D"), weather.end.floor("D")
         return [
-            Span(weather.between(max(a, first), min(b, end)), max(a, start), min(b, stop))
+            Span(whole_year(weather, a.year, self._yearly), max(a, start), min(b, stop))
             for a, b in pairwise(years)
             if a < stop
         ]
