@@ -81,7 +81,7 @@ def variable(name: str, prior: Any, dim: str | None = None) -> Any:
             return variable(name, lambda: prior, dim)
         if dim and not prior.ndim:
             prior = change_dist_size(prior, [model.dim_lengths[dim]])
-        return model.register_rv(prior.owner.clone().outputs[prior.index], name, dims=dim)
+        return model.register_rv(prior.owner.clone().outputs[prior.index], name, dims=dim and (dim,))
     each = list(prior) if dim and isinstance(prior, list | np.ndarray) else [prior] * int(np.prod(shape))
     if len(each) != np.prod(shape):
         raise InputError(
