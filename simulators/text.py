@@ -6,13 +6,13 @@ from charset_normalizer import from_bytes
 
 from simulators.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by precedence: UTF-8 is nearly always valid Windows-1252 too
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def decode(content: bytes, path: str | Path) -> str:
     """UTF-8, UTF-16 or Windows-1252 as text, with every kind of line end as a line feed."""
-    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10)
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    # Tables are no prose, so the library is given no sample to judge: the first encoding that is valid wins.
+    match = from_bytes(content, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if match is None or "\0" in (text := str(match)):
         raise InputError(f"{path}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it again as UTF-8.")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

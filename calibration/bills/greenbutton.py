@@ -1,174 +1,191 @@
-"""Green Button XML: NAESB's Energy Service Provider Interface (ESPI), in an Atom feed."""
+"""The meters in a Green Button feed: their series of readings, or their summaries of bills."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element
 
 import numpy as np
 import pandas as pd
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import fromstring
 
-from calibration.bills.meters import CALLED_NET, MAX_METERS, NET_METERED, Meter, Options, Readings
-from calibration.bills.units import fuel_in, unit_in
+from calibration.bills import steps
+from calibration.bills.espi import Entry, follow, read_entries, text_at, usage_point
+from calibration.bills.flows import ONLY_OUTWARD, balance
+from calibration.bills.meters import MAX_METERS, Meter, Options, Readings, without_codes
+from calibration.bills.units import Unit, fuel_in, named_unit, unit_in
 from calibration.readers.clocks import DAY, HOUR, Stamps
 from calibration.readers.columns import Header, Table
 from calibration.readers.files import check_limit
 from simulators.errors import InputError
 from simulators.findings import Finding
-from simulators.text import decode
 
-MAX_TAGS = 4_000_000
-# ESPI's codes.
+# ESPI's codes. Whatever is no energy is called water.
 _UNITS = {"72": "Wh", "169": "therms", "132": "Btu", "31": "joules", "119": "ft3", "120": "ft3", "42": "m3"}
 _UNITS |= {"166": "m3", "167": "m3", "128": "gallons", "130": "imperial gallons", "134": "litres"}
 _DEMAND_UNITS = {"38", "61", "63", "71", "73", "5", "29"}
-_SERVICES = {"0": "electricity", "1": "gas", "2": "water", "4": "district heat"}
-_ESTIMATED = {"8", "9", "12"}
+_SERVICES = {"0": "electricity", "1": "gas", "4": "district heat"} | dict.fromkeys("2356789", "water")
+_COMMODITIES = {"8": "propane", "10": "district heat", "12": "district heat", "13": "district cooling"}
+_COMMODITIES |= dict.fromkeys(["9", "11", "14"], "water")
+_PLAIN_COMMODITIES = {"1": "electricity", "2": "electricity", "7": "gas"}
+_ESTIMATED = {"8", "9", "12", "estimated"}
 _CUMULATIVE = {"1", "2", "3", "9"}
-_NET, _REVERSE = "4", "19"
+_FLOWS = {"1": "import", "4": "net", "19": "export"}
+_ZONE_ASSUMED = Finding(
+    "bills.zone_assumed", "The feed names no time zone, so its first reading was taken to start at midnight."
+)
 
 
-@dataclass(frozen=True)
-class _Entry:
-    """An ESPI resource, with the links that Atom gives it: to itself or its collection, and to its relations."""
+@dataclass
+class _Series:
+    """Blocks of readings, or summaries of bills, with the element that states their unit and kind."""
 
-    element: Element
-    own: frozenset[str]
-    related: frozenset[str]
+    kind: Element
+    items: list[Element] = field(default_factory=list)
 
-    def owns(self, other: "_Entry") -> bool:
-        below = tuple(f"{link}/" for link in self.own)
-        return bool(self.related & other.own) or any(link.startswith(below) for link in other.own)
+    @property
+    def flow(self) -> str | None:
+        return _FLOWS.get(text_at(self.kind, "flowDirection"))
+
+    @property
+    def unit(self) -> Unit | None:
+        """By its code or, as some utilities write it, by its name at the head of a block."""
+        return unit_in(_UNITS.get(text_at(self.kind, "uom")) or text_at(self.items[0], "interval/unitOfMeasure"))
+
+    @property
+    def seconds(self) -> float:
+        """How long it lasts in all."""
+        return float(np.nansum(_rows(self)["seconds"]))
 
 
-def is_xml(content: bytes) -> bool:
-    """Whether a file starts with a tag."""
-    return content[:1000].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
-
-
-def green_button_meters(content: bytes, source: str, options: Options) -> list[Meter]:
-    """A meter for each series of readings in the feed or, if it has none, for its summaries of bills."""
-    entries = _entries(content, source)
-    series: dict[_Entry | None, list[Element]] = {}
-    for block in entries["IntervalBlock"]:
-        owner = _linked(entries["MeterReading"], [e for e in entries["MeterReading"] if e.owns(block)], source)
-        series.setdefault(owner, []).extend(block.element.iter("IntervalReading"))
-    found = []
-    for owner, readings in series.items():
-        types = [entry for entry in entries["ReadingType"] if owner and owner.related & entry.own]
-        described = _linked(entries["ReadingType"], types, source)
-        kind = described.element if described else Element("ReadingType")
-        if readings and _text(kind, "uom") not in _DEMAND_UNITS:
-            found.append((_point(entries, owner, source), kind, readings))
-    if not found:
-        for summary in entries["UsageSummary"]:
-            if (used := summary.element.find("overallConsumptionLastPeriod")) is not None:
-                found.append((_point(entries, summary, source), used, [summary.element]))
-    if not found:
-        raise InputError(f"{source}: this XML holds no Green Button readings. Download the usage, not the account.")
-    check_limit(source, len(found), MAX_METERS, "meters")
-    exporting = [
-        point
-        for point, kind, readings in found
-        if _text(kind, "flowDirection") == _REVERSE and any(_text(r, "value").strip("0.") for r in readings)
-    ]
-    offset = next((_text(entry.element, "tzOffset") for entry in entries["LocalTimeParameters"]), "")
+def green_button_meters(content: bytes, source: str, options: Options, finest: bool) -> list[Meter]:
+    """A meter for each series of readings, or for a usage point's summaries of bills where they cover more time."""
+    entries = read_entries(content, source)
+    readings, bills = _series(entries, source), _summaries(entries, source)
+    check_limit(source, sum(map(len, [*readings.values(), *bills.values()])), MAX_METERS, "meters")
+    offset = next((text_at(entry.element, "tzOffset") for entry in entries["LocalTimeParameters"]), "")
     meters = []
-    for point, kind, readings in found:
-        if _text(kind, "flowDirection") != _REVERSE:
-            service = _SERVICES.get(_text(point.element, "ServiceCategory/kind")) if point else None
-            fuel = service or getattr(unit_in(_UNITS.get(_text(kind, "uom"), "")), "fuel", None)
-            read = partial(_read, readings, kind, offset, point in exporting, fuel, source, options)
-            meters.append(Meter(fuel, read, site=tuple(sorted(point.own)) if point else ()))
+    for point in readings | bills:
+        exports = [series for series in readings.get(point, []) if series.flow == "export"]
+        used = [series for series in readings.get(point, []) if series.flow != "export"]
+        if any(series.flow == "net" for series in used):  # net restates import and export
+            used = [series for series in used if (series.flow == "net") != bool(exports)] or used
+        if point in bills and not (used and (finest or exports or _are_enough(used, bills[point]))):
+            used = bills[point]
+        for series in used:
+            named = _fuel(point, series)
+            read = partial(_read, series, exports, offset, source, options)
+            site = tuple(sorted(point.own)) if point else ()
+            meters.append(Meter(named or getattr(series.unit, "fuel", None), read, site=site, implied=not named))
     if not meters:
-        raise InputError(f"{source}: {NET_METERED}")
+        nothing = "this XML holds no Green Button readings of energy. Download the usage, not the account."
+        raise InputError(f"{source}: {ONLY_OUTWARD if readings else nothing}")
     return meters
 
 
-def _entries(content: bytes, source: str) -> dict[str, list[_Entry]]:
-    check_limit(source, content.count(b"<") + content.count(b"="), MAX_TAGS, "XML tags")
-    try:
-        root = fromstring(decode(content, source).lstrip())
-    except DefusedXmlException:
-        raise InputError(
-            f"{source}: this XML declares entities, which are never expanded. Remove its DOCTYPE."
-        ) from None
-    except ParseError as error:
-        raise InputError(
-            f"{source}, line {error.position[0]}: the XML is damaged or cut short. Download it again."
-        ) from None
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2].removeprefix("ElectricPower")
-    kinds = ("UsagePoint", "MeterReading", "ReadingType", "IntervalBlock", "UsageSummary", "LocalTimeParameters")
-    entries: dict[str, list[_Entry]] = {kind: [] for kind in kinds}
-    for entry in root.findall("entry") or [root]:
-        links = [(link.get("rel"), link.get("href", "").rstrip("/")) for link in entry.findall("link")]
-        own, up, related = (frozenset(href for rel, href in links if rel == kind) for kind in ("self", "up", "related"))
-        for kind in kinds:
-            known_by = own | up if kind in ("IntervalBlock", "UsageSummary") else own
-            entries[kind] += [_Entry(element, known_by, related) for element in entry.iter(kind)]
-    for kind in kinds[:3]:
-        check_limit(source, len(entries[kind]), MAX_METERS, "meters")
-    check_limit(source, len(entries["MeterReading"]) * len(entries["IntervalBlock"]), MAX_TAGS, "links")
-    return entries
+def _are_enough(readings: list[_Series], bills: list[_Series]) -> bool:
+    """Whether readings cover a year, or all that the bills do. A lone summary is only that of the last bill."""
+    longest, billed = (max(series.seconds for series in each) for each in (readings, bills))
+    return longest >= min(0.9 * billed, 330 * 86400) or sum(len(series.items) for series in bills) == 1
 
 
-def _linked(everyone: list[_Entry], linked: list[_Entry], source: str) -> _Entry | None:
-    """The one resource that links lead to. A feed with just one of a kind needs no links."""
-    if len(everyone) > 1 and not linked:
-        raise InputError(
-            f"{source}: the feed's links do not say which meter or unit a reading has. Download it as CSV."
+def _series(entries: dict[str, list[Entry]], source: str) -> dict[Entry | None, list[_Series]]:
+    blocks: dict[Entry | None, list[Element]] = {}
+    for block in entries["IntervalBlock"]:
+        owner = follow(entries["MeterReading"], [e for e in entries["MeterReading"] if e.owns(block)], source)
+        if block.element.find("IntervalReading") is not None:
+            blocks.setdefault(owner, []).append(block.element)
+    found: dict[Entry | None, list[_Series]] = {}
+    for owner, items in blocks.items():
+        types = [entry for entry in entries["ReadingType"] if owner and owner.related & entry.own]
+        described = follow(entries["ReadingType"], types, source)
+        kind = described.element if described else Element("ReadingType")
+        if text_at(kind, "uom") not in _DEMAND_UNITS:
+            found.setdefault(usage_point(entries, owner, source), []).append(_Series(kind, items))
+    return found
+
+
+def _summaries(entries: dict[str, list[Entry]], source: str) -> dict[Entry | None, list[_Series]]:
+    """Each usage point's bills, as one series for each unit."""
+    found: dict[Entry | None, dict[str, _Series]] = {}
+    for summary in entries["UsageSummary"]:
+        used = summary.element.find("overallConsumptionLastPeriod")
+        if used is not None and text_at(summary.element, "billingPeriod/start"):
+            by_unit = found.setdefault(usage_point(entries, summary, source), {})
+            by_unit.setdefault(text_at(used, "uom"), _Series(used)).items.append(summary.element)
+    return {point: list(by_unit.values()) for point, by_unit in found.items()}
+
+
+def _fuel(point: Entry | None, series: _Series) -> str | None:
+    commodity = text_at(series.kind, "commodity") or text_at(series.items[0], "commodity")
+    service = _SERVICES.get(text_at(point.element, "ServiceCategory/kind")) if point else None
+    spelt = fuel_in(text_at(series.items[0], "interval/serviceType"))
+    return _COMMODITIES.get(commodity) or service or _PLAIN_COMMODITIES.get(commodity) or spelt
+
+
+def _rows(series: _Series) -> pd.DataFrame:
+    """`start` and `seconds` in Unix time, `value`, its `power` of ten and `estimated`, numbered from 1."""
+    rows: list[tuple[object, ...]] = []
+    for item in series.items:
+        if item.tag == "UsageSummary":
+            paths = ["billingPeriod/start", "billingPeriod/duration", "overallConsumptionLastPeriod/value"]
+            power = text_at(item, "overallConsumptionLastPeriod/powerOfTenMultiplier") or "0"
+            estimated = text_at(item, "qualityOfReading") in _ESTIMATED
+            rows.append((*(text_at(item, path) for path in paths), power, estimated))
+            continue
+        # A reading may leave its length, and its start too, to its block.
+        readings, power = item.findall("IntervalReading"), text_at(series.kind, "powerOfTenMultiplier") or "0"
+        stated = text_at(series.kind, "intervalLength") or text_at(item, "interval/secondsPerInterval")
+        first, whole, step = pd.to_numeric(
+            [text_at(item, "interval/start"), text_at(item, "interval/duration"), stated], errors="coerce"
         )
-    return next(iter(linked or everyone), None)
+        step = step if step > 0 else whole / len(readings)
+        for place, reading in enumerate(readings):
+            flags = [text_at(reading, "readingQuality"), *(flag.text or "" for flag in reading.iter("quality"))]
+            estimated = any(flag.strip().lower() in _ESTIMATED for flag in flags)
+            start = text_at(reading, "timePeriod/start") or first + place * step
+            seconds = text_at(reading, "timePeriod/duration") or step
+            rows.append((start, seconds, text_at(reading, "value"), power, estimated))
+    table = pd.DataFrame(rows, range(1, len(rows) + 1), ["start", "seconds", "value", "power", "estimated"])
+    return table.apply(pd.to_numeric, errors="coerce").astype(float).astype({"estimated": bool})
 
 
-def _point(entries: dict[str, list[_Entry]], child: _Entry | None, source: str) -> _Entry | None:
-    points = entries["UsagePoint"]
-    return _linked(points, [point for point in points if child and point.owns(child)], source)
-
-
-def _text(element: Element, path: str) -> str:
-    return (element.findtext(path) or "").strip()
-
-
-def _read(
-    readings: list[Element], kind: Element, offset: str, exports: bool, fuel: str | None, source: str, options: Options
-) -> Readings:
-    if exports:
-        raise InputError(f"{source}: {NET_METERED}")
-    summary = readings[0].tag == "UsageSummary"
-    period, value = ("billingPeriod", "overallConsumptionLastPeriod/value") if summary else ("timePeriod", "value")
-    paths = {"start": f"{period}/start", "seconds": f"{period}/duration", "value": value}
-    table = pd.DataFrame({name: [_text(reading, path) for reading in readings] for name, path in paths.items()})
-    table = table.apply(pd.to_numeric, errors="coerce").astype(float).set_axis(range(1, len(table) + 1))
+def _checked(series: _Series, source: str) -> pd.DataFrame:
+    table = _rows(series)
     sound = table["start"].between(0, 4e9) & table["seconds"].between(1, 2000 * 86400) & np.isfinite(table["value"])
     if not sound.all():
         raise InputError(
             f"{source}, reading {sound.idxmin()}: its start, duration or value is missing or no number. "
             "Download the file again."
         )
+    if not (table["power"].abs() <= 12).all():
+        raise InputError(f"{source}: its powerOfTenMultiplier is not a number from -12 to 12. Download the file again.")
     repeats = table["start"].duplicated() & ~table.duplicated()
-    if repeats.sum() > (len(table) / 4 if table["seconds"].median() > 86400 else len(table) / 100):
+    daily = table["seconds"].median() <= 86400
+    if repeats.sum() > len(table) / (100 if daily else 4):
         raise InputError(
             f"{source}, reading {repeats.idxmax()}: {repeats.sum() + 1} different readings repeat a start time, so "
             "their dates cannot be known. Download the bills as CSV, or ask the utility for a correct file."
         )
-    rising = table.sort_values("start")["value"].diff().dropna()
-    if _text(kind, "accumulationBehaviour") in _CUMULATIVE and len(rising) > 5 and rising.min() >= 0 < rising.max():
+    ordered = table.sort_values("start")["value"]
+    rising = len(ordered) > 6 and ordered.is_monotonic_increasing and ordered.nunique() > 1
+    if (rising and text_at(series.kind, "accumulationBehaviour") in _CUMULATIVE) or (
+        daily and steps.is_running_total(ordered)
+    ):
         raise InputError(f"{source}: the readings are a meter's running total. Download the usage of each period.")
-    power, hours = pd.to_numeric([_text(kind, "powerOfTenMultiplier") or "0", offset], errors="coerce") / [1, 3600]
-    if not abs(power) <= 12:
-        raise InputError(f"{source}: its powerOfTenMultiplier is not a number from -12 to 12. Download the file again.")
-    stated = unit_in(_UNITS.get(_text(kind, "uom"), ""))
-    unit, factor, notes = options.convert(source, stated, fuel or fuel_in(options.fuel or ""))
-    if _text(kind, "flowDirection") == _NET and fuel == "electricity":
-        notes.append(CALLED_NET)
+    return table
+
+
+def _read(
+    series: _Series, exports: list[_Series], offset: str, source: str, options: Options, fuel: str | None
+) -> Readings:
+    table, stated = _checked(series, source), series.unit
+    if stated and options.unit and np.log10(named_unit(options.unit).size / stated.size).round(6) % 1 == 0:
+        options = replace(options, unit=None)  # a feed states its scale apart, so its Wh are a user's kWh
+    unit, factor, notes = options.convert(source, stated, fuel)
+    factors = 10 ** table["power"] * factor
+    hours = float(pd.to_numeric(offset, errors="coerce")) / 3600
     if not abs(hours) <= 14:
         hours = float(-((table["start"].min() / 3600 + 10) % 24 - 10))
-        if table["seconds"].median() < 23 * 3600:
-            text = "The feed names no time zone, so its first reading was taken to start at midnight."
-            notes.append(Finding("bills.zone_assumed", text))
+        notes += [_ZONE_ASSUMED] * bool(table["seconds"].median() < 23 * 3600)
     start = pd.to_datetime(table["start"] + 3600 * hours, unit="s").dt.as_unit("us")
     end = start + pd.to_timedelta(table["seconds"], unit="s").dt.as_unit("us")
     stamps = None
@@ -177,8 +194,22 @@ def _read(
     else:  # feeds put a day's start at midnight by the clock, in standard time or in UTC
         start, end = start.dt.round("D"), end.dt.round("D")
         end = end.mask(end <= start, start + DAY)
-    estimated = [any((flag.text or "").strip() in _ESTIMATED for flag in r.iter("quality")) for r in readings]
-    rows = pd.DataFrame(
-        {"start": start, "end": end, "kwh": table["value"] * 10**power * factor, "estimated": estimated}
-    )
-    return Readings(rows, source, tuple(notes), stamps, unit=unit.name)
+    flows = pd.DataFrame({"use": table["value"] * factors})
+    if (end - start).median() <= DAY:
+        flows["use"], more = without_codes(flows["use"], start, factors)
+        notes += more
+    if exports:
+        flows["export"] = sum(_within(table, _checked(other, source), other.unit or unit) for other in exports)
+    electric = fuel in (None, "electricity")
+    called = series.flow if electric and (exports or series.flow == "net") else None
+    found = balance(flows, called, stamps is not None, options.solar and electric, source)
+    rows = pd.DataFrame({"start": start, "end": end, "kwh": found.kwh, "estimated": table["estimated"]})
+    return Readings(rows, source, (*notes, *found.findings), stamps, unit=unit.name, net=found.net)
+
+
+def _within(periods: pd.DataFrame, readings: pd.DataFrame, unit: Unit) -> np.ndarray:
+    """The kWh of the readings that start in each period."""
+    readings = readings.drop_duplicates().sort_values("start")
+    totals = np.append(0, np.cumsum(readings["value"].abs() * 10 ** readings["power"] * unit.size))
+    first, last = (np.searchsorted(readings["start"], periods["start"] + more) for more in (0, periods["seconds"]))
+    return totals[last] - totals[first]

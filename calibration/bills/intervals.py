@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from calibration.bills.meters import Options, Readings, about, describe, several
@@ -11,7 +12,7 @@ from calibration.bills.sources import read_meters
 from calibration.readers.clocks import DAY, HOUR
 from calibration.readers.dates import DateOrder
 from calibration.readers.files import Source
-from calibration.words import counted
+from calibration.words import counted, listed
 from simulators.errors import InputError
 from simulators.findings import Finding
 
@@ -53,7 +54,6 @@ def read_intervals(
     intervals = load_intervals(path, options, step, timezone, utc_offset)
     for finding in intervals.findings:
         logging.getLogger(__name__).info("%s", finding.text)
-    intervals.rows.attrs["notes"] = tuple(finding.text for finding in intervals.findings)
     return intervals.rows
 
 
@@ -65,7 +65,7 @@ def load_intervals(
     utc_offset: float | None = None,
 ) -> Intervals:
     """As `read_intervals`, with the findings."""
-    chosen = read_meters(path, options)
+    chosen = read_meters(path, options, finest=True)
     readings = next(iter(chosen.values()))[1]
     if len(chosen) > 1:
         raise several(readings.source, describe(chosen))
@@ -74,8 +74,9 @@ def load_intervals(
         raise InputError(f"{readings.source}: its readings are longer than one {step}. Use a coarser resolution.")
     rows = readings.rows
     if readings.stamps:
-        start, _ = readings.stamps.standard(timezone, utc_offset, strict=step == "hour")
-        rows = rows.assign(start=start, end=start + (rows["end"] - rows["start"]))
+        standard, _ = readings.stamps.standard(timezone, utc_offset, strict=step == "hour")
+        shift = standard - readings.stamps.shown
+        rows = rows.assign(start=rows["start"] + shift, end=rows["end"] + shift)
     sums, notes = summed(readings, rows[rows["end"] - rows["start"] <= length], length)
     if sums["estimated"].any():
         notes.append(
@@ -94,22 +95,22 @@ def summed(readings: Readings, rows: pd.DataFrame, length: pd.Timedelta) -> tupl
     rows = rows.dropna()
     # On a clock with daylight saving, one Sunday has an hour twice and another has 23 hours.
     sunday = (rows["start"].dt.day_of_week == 6) & rows["start"].dt.month.isin([3, 4, 9, 10, 11]) & (length == DAY)
-    twice = sunday & (rows["start"].dt.hour <= 2) & (rows["start"].duplicated().sum() < len(rows) / 10)
+    twice = sunday & (rows["start"].dt.hour <= 3) & (rows["start"].duplicated().sum() < len(rows) / 10)
     rows = rows[~rows.duplicated() | twice]
     if (clash := rows["start"].duplicated() & ~twice[rows.index]).any():
         raise InputError(
-            f"{readings.source}, row {clash.idxmax()}: its time repeats an earlier one, with another use. Keep one "
+            f"{readings.source}, row {clash.idxmax():.0f}: its time repeats an earlier one, with another use. Keep one "
             "meter in the file, or delete one of the two rows."
         )
     parts = rows.assign(covered=rows["end"] - rows["start"], spare=sunday[rows.index].astype(int) * HOUR)
     sums = parts.groupby(rows["start"].dt.floor(length)).agg(
         {"kwh": "sum", "estimated": "any", "covered": "sum", "spare": "max"}
     )
-    whole = sums[sums["covered"] + sums["spare"] >= 0.999 * length]
+    whole = sums[(sums["covered"] - length).abs() <= sums["spare"] + 0.001 * length]
     if whole.empty:
         raise InputError(f"{readings.source}: the readings do not cover one whole {name}. Download a longer period.")
-    lost = (sums.index[-1] - sums.index[0]) // length + 1 - len(whole)
-    notes = (
-        [Finding("bills.readings_missing", f"Left out {counted(lost, name)} with readings missing.")] if lost else []
-    )
+    lost = pd.date_range(sums.index[0], sums.index[-1], freq=length).difference(whole.index)
+    days = listed(np.unique(lost.to_numpy("datetime64[D]")).astype(str), most=5)
+    text = f"Left out {counted(len(lost), name)} with readings missing: {days}."
+    notes = [Finding("bills.readings_missing", text)] if len(lost) else []
     return whole.assign(end=whole.index + length).reset_index()[["start", "end", "kwh", "estimated"]], notes

@@ -6,21 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from calibration.bills.steps import error_codes
 from calibration.bills.units import KNOWN, Unit, conversion, fuel_in, named_unit
 from calibration.readers.clocks import DAY, HOUR, Stamps
 from calibration.readers.columns import name_key
 from calibration.readers.dates import DateOrder
+from calibration.words import counted, listed
 from simulators.errors import InputError
 from simulators.findings import Finding
 
 MAX_METERS = 1_000
-CALLED_NET = Finding(
-    "bills.called_net", "The use is called net. If the building generates electricity, it uses more than this."
-)
-NET_METERED = (
-    "the meter exports electricity, so its bills are net of generation and not the building's use. Add the generation "
-    "back, or give columns of import, export and generation."
-)
+_SAME_UNITS = {"gas": ("propane", "district heat")}
+"""Other fuels that are billed in a fuel's usual units."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +32,17 @@ class Options:
     calorific_value: float | None = None
     solar: bool = False
 
-    def convert(self, source: str, stated: Unit | None, fuel: str | None) -> tuple[Unit, float, list[Finding]]:
-        """The unit in force, the kWh in one of it, and notes. The file's own unit wins over the option."""
+    def convert(
+        self, source: str, stated: Unit | None, fuel: str | None, kind: str = ""
+    ) -> tuple[Unit, float, list[Finding]]:
+        """The unit in force, the kWh in one of it, and notes. `kind` is how the file describes the meter."""
         given = named_unit(self.unit) if self.unit else None
-        unit = stated or given
+        unit = given or stated
+        if stated and given and given != stated and (stated.name, given.name) != ("US gallons", "imperial gallons"):
+            raise InputError(
+                f"{source}: the file says that the use is in {stated.name}, but unit (--unit) says {given.name}. If "
+                "the file is right, leave unit out. Otherwise correct the file."
+            )
         if unit is None:
             raise InputError(
                 f"{source}: the file names no unit, or one that is unknown or ambiguous. Set unit (--unit) to {KNOWN}."
@@ -47,17 +51,10 @@ class Options:
         if fuel == "electricity" and unit.fuel:
             raise InputError(f"{source}: electricity is not billed in {unit.name}. Check the file and the unit.")
         try:
-            factor, note = conversion(unit, fuel, self.calorific_value)
+            factor, note = conversion(unit, fuel, self.calorific_value, f"{kind} {self.fuel or ''}")
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
-        notes = [Finding("bills.calorific_value", note)] if note else []
-        if given and given != unit:
-            notes.append(
-                Finding(
-                    "bills.unit_ignored", f"The file is in {unit.name}, so the unit given, {given.name}, was not used."
-                )
-            )
-        return unit, factor, notes
+        return unit, factor, [Finding("bills.calorific_value", note)] if note else []
 
 
 @dataclass(frozen=True)
@@ -96,15 +93,17 @@ class Meter:
 
     Attributes:
         fuel: As far as the file says.
-        read: Gives the readings.
+        read: Gives the readings, when told their fuel.
         names: Its numbers and names in the file. They can choose it, and are never shown.
         site: Those of its property or address.
+        implied: Whether only its unit suggests its fuel.
     """
 
     fuel: str | None
-    read: Callable[[], Readings]
+    read: Callable[[str | None], Readings]
     names: tuple[str, ...] = ()
     site: tuple[str, ...] = ()
+    implied: bool = False
 
 
 def choose(meters: list[Meter], options: Options, source: str) -> dict[int, tuple[str | None, Readings]]:
@@ -118,14 +117,24 @@ def choose(meters: list[Meter], options: Options, source: str) -> dict[int, tupl
         }
     if fuel := fuel_in(options.fuel or ""):
         named = {n: meter for n, meter in fitting.items() if (meter.fuel or "").endswith(fuel)}
-        fitting = named or {n: meter for n, meter in fitting.items() if meter.fuel is None}
+        unnamed = {n: meter for n, meter in fitting.items() if meter.fuel is None}
+        alike = {n: m for n, m in fitting.items() if m.implied and fuel in _SAME_UNITS.get(m.fuel or "", ())}
+        fitting = named or unnamed or {n: replace(meter, fuel=fuel) for n, meter in alike.items()}
+    notes = []
+    if options.unit and len({meter.fuel for meter in fitting.values()}) > 1:  # one unit cannot be that of every fuel
+        usual = named_unit(options.unit).fuel or ("oil" if named_unit(options.unit).kind == "liquid" else "electricity")
+        others = listed(dict.fromkeys(m.fuel or "another meter" for m in fitting.values() if m.fuel != usual))
+        fitting = {n: meter for n, meter in fitting.items() if meter.fuel in (usual, None)} or fitting
+        text = f"The unit was taken as that of the {usual}. The file also holds {others}: set fuel (--fuel) to read it."
+        notes = [Finding("bills.other_fuels", text)] * any(meter.fuel == usual for meter in fitting.values())
     if not fitting:
         held = "; ".join(f"{n}: {meter.fuel or 'fuel not stated'}" for n, meter in list(found.items())[:30])
         raise InputError(
             f"{source}: no {fuel or 'energy'} meter{' of that name or number' if options.meter else ''} is in this "
             f"file. Its meters are: {held or 'water or waste only'}. Check the file, the fuel and the meter."
         )
-    chosen = {number: (meter.fuel, meter.read()) for number, meter in fitting.items()}
+    read = {number: meter.read(meter.fuel or fuel) for number, meter in fitting.items()}
+    chosen = {n: (fitting[n].fuel, replace(each, findings=(*each.findings, *notes))) for n, each in read.items()}
     number, (fuel, _), parts = min(chosen), chosen[min(chosen)], [readings for _, readings in chosen.values()]
     if len(parts) > 1 and len({(meter.fuel, meter.site) for meter in fitting.values()}) == 1 and _in_turn(parts):
         rows = pd.concat([part.rows for part in parts])
@@ -133,6 +142,19 @@ def choose(meters: list[Meter], options: Options, source: str) -> dict[int, tupl
     if len(parts) > 1 and options.meter == "all":
         return {number: (fuel, _summed(parts, {fuel for fuel, _ in chosen.values()}, source))}
     return chosen
+
+
+def without_codes(kwh: pd.Series, starts: pd.Series, factor: pd.Series | float) -> tuple[pd.Series, list[Finding]]:
+    """Readings with a meter's error codes as NaN, and a note that names their days. `factor` made them kWh."""
+    coded = error_codes((kwh / factor).round(6))
+    if not coded.any():
+        return kwh, []
+    days = listed(starts[coded].dt.strftime("%Y-%m-%d").unique(), most=5)
+    text = (
+        f"Left out {counted(coded.sum(), 'reading')} on {days}: {(kwh / factor)[coded].iloc[0]:.10g} is far beyond "
+        "all the others, and is most likely a meter's error code."
+    )
+    return kwh.mask(coded), [Finding("bills.error_code", text)]
 
 
 def about(fuel: str | None, findings: Iterable[Finding]) -> tuple[Finding, ...]:

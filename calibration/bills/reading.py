@@ -5,10 +5,11 @@ from typing import NamedTuple, Self
 
 import pandas as pd
 
+from calibration.bills.hpxml import period_readings
 from calibration.bills.intervals import summed
 from calibration.bills.meters import Options, Readings, about, describe
 from calibration.bills.sources import read_meters
-from calibration.bills.units import fuel_in, named_unit
+from calibration.bills.units import fuel_in
 from calibration.readers.clocks import DAY
 from calibration.readers.dates import DateOrder
 from calibration.readers.files import Source, check_limit
@@ -84,7 +85,7 @@ def read_bills(
     calorific_value: float | None = None,
     solar: bool = False,
 ) -> BillTable:
-    """Read bills from CSV, a workbook, a Portfolio Manager export or Green Button XML.
+    """Read bills from CSV, a workbook, a Portfolio Manager export, Green Button XML or HPXML.
 
     Readings shorter than a day are summed to days. No account number, name or address is kept, or quoted in an error.
 
@@ -121,31 +122,7 @@ def bills_from_periods(
     A bill that lasts no time is added to the one that it touches, and one that lacks a date or an amount is unusable.
     """
     options = Options(fuel=fuel, calorific_value=calorific_value, solar=solar)
-    if table.empty:
-        raise InputError(f"{source}: there is no {fuel} bill in it. Give the bills in a file of their own.")
-    converted = {name: options.convert(source, named_unit(name), fuel_in(fuel)) for name in table["unit"].unique()}
-    notes = [note for *_, more in converted.values() for note in more]
-    start, end = (pd.to_datetime(table[name]).dt.round("D") for name in ("start", "end"))
-    kwh = table["amount"].astype(float) * table["unit"].map({name: each[1] for name, each in converted.items()})
-    rows = pd.DataFrame({"start": start, "end": end, "kwh": kwh, "estimated": table.get("estimated", False)})
-    rows, more = _without_instants(rows.dropna(subset=["start", "end"], how="all").drop_duplicates())
-    unit, net = next(iter(converted.values()))[0].name, solar and fuel_in(fuel) == "electricity"
-    readings = Readings(rows, source, (*notes, *more), unit=unit, net=net)
-    return _record({1: (fuel_in(fuel), readings)}, options)
-
-
-def _without_instants(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
-    """Add the use of each bill that lasts no time to the bill that ends then, or else to the one that starts then."""
-    rows = rows.reset_index(drop=True)
-    instants, rows = rows[rows["start"] == rows["end"]], rows[rows["start"] != rows["end"]]
-    rows = rows.assign(start=rows["start"].mask(rows["start"] > rows["end"]))
-    for place, day, kwh in zip(instants.index, instants["start"], instants["kwh"].fillna(0), strict=True):
-        if touching := [*rows.index[rows["end"] == day], *rows.index[rows["start"] == day]]:
-            rows.loc[touching[0], "kwh"] += kwh
-        else:
-            rows = pd.concat([rows, instants.loc[[place]].assign(start=pd.NaT)])
-    text = f"Bills that last no time ({len(instants)}) were added to the bill that they touch, if there is one."
-    return rows, [Finding("bills.no_duration", text)] if len(instants) else []
+    return _record({1: (fuel_in(fuel), period_readings(table, source, options, fuel))}, options)
 
 
 def _record(chosen: dict[int, tuple[str | None, Readings]], options: Options) -> BillRecord:

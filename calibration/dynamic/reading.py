@@ -13,6 +13,7 @@ from calibration.readers.files import Source
 from calibration.readers.series import read_series
 from simulators.errors import InputError
 from simulators.findings import Finding
+from simulators.units import BTU, FOOT, TEMPERATURE, Unit
 
 MAX_ROWS = 50_000
 """Rows that are fitted, after any averaging: more than five years of hours."""
@@ -20,15 +21,33 @@ MAX_ROWS = 50_000
 _AMPLE_ROWS = 5000  # a longer log is averaged, as far as to hours
 _COARSER_MINUTES = (1, 2, 5, 10, 15, 20, 30, 60)
 _POSSIBLE = (-70.0, 70.0)  # °C. Outside lie the codes that sensors give for a fault, such as 85 and −127
+_MILD = 15.0  # a heating season's outdoor air is usually below this in °C, and above it in °F
 _WEATHER_GAP = 3 * HOUR  # weather can be bridged for longer than heating, which switches
 
-_TEMPERATURE = r"(?:°\s*|deg(?:rees)?[\s_]*|[(\[_\s])f(?:ahrenheit)?\W*$", "°F", "°C", 1 / 1.8, -32 / 1.8
-_CONVERSIONS = {
-    "indoor": _TEMPERATURE,
-    "outdoor": _TEMPERATURE,
-    "heating": (r"(?<![a-z])kw\W*$", "kW", "W", 1000.0, 0.0),
-    "solar": (r"(?<![a-z])kw\W*m", "kW/m²", "W/m²", 1000.0, 0.0),
+_DEGREES = r"(?:[°º]\s*|\bdeg(?:rees?)?[\s_.]*){0}|[(\[]{0}[)\]]|[_\s,]{0}\W*$"
+_TEMPERATURES = {
+    _DEGREES.format(r"c(?![a-z])") + "|celsius": TEMPERATURE.si,
+    _DEGREES.format(r"f(?![a-z])") + "|fahrenheit": TEMPERATURE.units[1],
+    _DEGREES.format(r"k(?![a-z])") + "|kelvin": TEMPERATURE.units[2],
 }
+_UNITS = {
+    "indoor": _TEMPERATURES,
+    "outdoor": _TEMPERATURES,
+    "heating": {
+        r"(?<![a-z])(kbtu ?(/|per )?hr?|mbh)(?![a-z])": Unit("kBtu/h", 1000 * BTU),
+        r"(?<![a-z])btu ?(/|per )?hr?(?![a-z])": Unit("Btu/h", BTU),
+        r"(?<![a-z])(kw|kilowatts?)(?![a-z])": Unit("kW", 1000),
+        r"(?<![a-z])(w|watts?)(?![a-z])": Unit("W"),
+    },
+    "solar": {r"(?<![a-z])kw\W*m": Unit("kW/m²", 1000), r"(?<![a-z])btu": Unit("Btu/h·ft²", BTU / FOOT**2)},
+}
+"""By role, the units that a header may name anywhere in it."""
+_SI = {"indoor": "°C", "outdoor": "°C", "heating": "W", "solar": "W/m²"}
+_OTHER_KINDS = {
+    "heating": r"(?<![a-z])([kmg]?(wh|j)|k?btus?|therms?|m[3³]|ft[3³]|amps?|volts?|litres?)(?![a-z])|°|[(\[][av][)\]]",
+    "solar": r"(?<![a-z])(k?lux|lum|[km]?j)(?![a-z])",
+}
+_RUN_TIMES = {"secs?|seconds?|s": 1.0, "mins?|minutes?": 60.0, "hours?|hrs?|h": 3600.0}
 
 
 def read_log(
@@ -42,6 +61,7 @@ def read_log(
     others: Sequence[str] = (),
     timezone: str | None = None,
     date_order: DateOrder | None = None,
+    heater_power: float | None = None,
 ) -> Log:
     """Read a logger's file. Steps may be uneven and values missing.
 
@@ -55,6 +75,8 @@ def read_log(
         others: Further numeric columns, which only the hybrid's Gaussian process uses.
         timezone: The IANA zone of stamps that follow daylight saving and state no offset.
         date_order: How to read 01/02/03, if the file does not settle it.
+        heater_power: The heat that the heater delivers while it runs, W, if `heating` is its run time in each step
+            (seconds, minutes or per cent) or whether it is on (1 or 0).
     """
     roles = {"indoor": indoor, "outdoor": outdoor, "heating": heating, "solar": solar}
     if taken := {*roles, "restart"} & set(others):
@@ -65,8 +87,17 @@ def read_log(
     series = read_series(source, time, list(columns.values()), timezone, date_order)
     where, notes = series.source, list(series.findings)
     table = pd.DataFrame({"indoor": np.nan} | {role: series.values[name] for role, name in columns.items()})
-    for role in filter(columns.__contains__, _CONVERSIONS):
-        table[role] = _in_si(table[role], role, series.labels[columns[role]], where, notes)
+    headers = {role: series.labels[name] for role, name in columns.items() if role in _UNITS}
+    units = {role: _unit_in(header, role) for role, header in headers.items()}
+    if (
+        watts := _from_run_time(table["heating"], headers["heating"], units["heating"], heater_power, where)
+    ) is not None:
+        table["heating"] = watts
+        del headers["heating"]
+        text = f"The heating is the share of each step that the heater ran, times its {heater_power:,g} W."
+        notes.append(Finding("log.run_time", text))
+    for role, header in headers.items():
+        table[role] = _in_si(table[role], role, header, units, where, notes)
     table = _bridged(table, notes)
     if table.empty:
         raise InputError(f"{where}: no row has all of {', '.join(columns.values())}. Check the columns.")
@@ -79,16 +110,55 @@ def read_log(
     return log
 
 
-def _in_si(values: pd.Series, role: str, header: str, where: str, notes: list[Finding]) -> pd.Series:
+def _unit_in(header: str, role: str) -> Unit | None:
+    return next((unit for pattern, unit in _UNITS[role].items() if re.search(pattern, header, re.IGNORECASE)), None)
+
+
+def _from_run_time(
+    values: pd.Series, header: str, unit: Unit | None, power: float | None, where: str
+) -> pd.Series | None:
+    """The heating in W, if the column says how long the heater ran and not how hard."""
+    text, step = header.lower(), float(np.median(np.diff(values.index))) if len(values) > 1 else 1.0
+    named = (size for name, size in _RUN_TIMES.items() if re.search(rf"[(\[]({name})[)\]]|[_\s]({name})$", text))
+    full = step / size if (size := next(named, None)) else 100 if re.search("%|percent", text) else None
+    timed = unit is None and (full or re.search(r"run\W?_?time|duty", text) or set(values.dropna()) == {0, 1})
+    if power is None:
+        if timed:
+            raise InputError(
+                f"{where}: column {header!r} says how long the heater ran, not the heat that it gave. Set heater_power "
+                "(--heater-power) to its output in W while it runs."
+            )
+        return None
+    if not 0 < power < float("inf"):
+        raise InputError(f"heater_power is {power}. It must be a positive number of W.")
+    if unit is not None or not values.dropna().between(0, 1.05 * (full or 1)).all():
+        raise InputError(
+            f"{where}: column {header!r} is not the share of each step that a heater ran. If it is, end its header "
+            "with "
+            "(sec), (min) or (%). If it is a power, leave heater_power out."
+        )
+    return power * values / (full or 1)
+
+
+def _in_si(
+    values: pd.Series, role: str, header: str, units: dict[str, Unit | None], where: str, notes: list[Finding]
+) -> pd.Series:
     """A column in °C, W or W/m², converted only if its header names another unit."""
-    pattern, unit, wanted, factor, offset = _CONVERSIONS[role]
-    if re.search(pattern, header, re.IGNORECASE):
-        values = values * factor + offset
-        notes.append(Finding("log.unit_converted", f"The {role} column was converted from {unit} to {wanted}."))
-    if role == "heating" and re.search(r"(?<![a-z])([km]?(wh|j)|btu\W*h?r?|therms?)\W*$", header, re.IGNORECASE):
-        raise InputError(f"{where}: column {header!r} is not in watts. Give the mean power over each step, in W or kW.")
+    unit, wanted = units[role], _SI[role]
+    if unit is None and role in _OTHER_KINDS and re.search(_OTHER_KINDS[role], header, re.IGNORECASE):
+        raise InputError(
+            f"{where}: column {header!r} is not in watts. Give the mean power over each step, in {wanted}."
+        )
+    if unit is not None and unit.name != wanted:
+        values = unit.to_si(values)
+        notes.append(Finding("log.unit_converted", f"The {role} column was converted from {unit.name} to {wanted}."))
     if wanted != "°C":
         return values
+    if unit is None and TEMPERATURE.us in units.values() and (role == "indoor" or values.median() > _MILD):
+        raise InputError(
+            f"{where}: column {header!r} names no unit, and the other temperature is in °F. End its header with (°F) "
+            "or (°C)."
+        )
     if values.median() > 50:
         raise InputError(
             f"{where}: column {header!r} is typically {values.median():.4g}, too hot for °C. "

@@ -1,15 +1,14 @@
 """A table's time stamps on one steady clock, whatever their zone and daylight saving."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import pairwise
+from typing import Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 import pandas as pd
 
-from calibration.readers.columns import fault, name_words
-from calibration.readers.dates import DateOrder, read_dates
+from calibration.readers.columns import Table, fault
 from simulators.errors import InputError
 
 HOUR, DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
@@ -20,12 +19,43 @@ _ZONE_REMEDY = (
 
 @dataclass(frozen=True)
 class Stamps:
-    """A table's times as the clock showed them, with the UTC offset that each states (hours; NaN if none)."""
+    """A table's times.
 
-    table: pd.DataFrame
+    Attributes:
+        table: The rows that they are of, for messages.
+        column: The column that a message names.
+        shown: The times as the clock showed them.
+        offsets: The hours by which each says that it is ahead of UTC; NaN if it does not.
+        ends: Whether the file says that they end their intervals.
+        starts: Whether they are known to start them.
+    """
+
+    table: Table
     column: str
     shown: pd.Series
     offsets: pd.Series
+    ends: bool = False
+    starts: bool = False
+
+    @property
+    def steady(self) -> pd.Series:
+        """The times on the first one's clock, so that stated changes of offset are gone."""
+        return self.shown - pd.to_timedelta((self.offsets - self.offsets.iloc[0]).fillna(0), unit="h")
+
+    def at(self, rows: pd.Index) -> Self:
+        """Those of some rows."""
+        return replace(self, table=self.table.loc[rows], shown=self.shown.loc[rows], offsets=self.offsets.loc[rows])
+
+    def with_offset(self, hours: float) -> Self:
+        """The same, known to be so many hours ahead of UTC."""
+        return replace(self, offsets=pd.Series(hours, self.shown.index))
+
+    def resampled(self, times: pd.DatetimeIndex) -> Self:
+        """Other times on the `steady` clock, each with the offset of the next of these stamps, which are in order."""
+        near = np.searchsorted(self.steady.to_numpy(), times.to_numpy()).clip(max=len(self.shown) - 1)
+        offsets, shift = self.offsets.iloc[near], (self.shown - self.steady).to_numpy()[near]
+        table, shown = self.table.iloc[near].reset_index(drop=True), pd.Series(times + shift)
+        return replace(self, table=table, shown=shown, offsets=offsets.reset_index(drop=True))
 
     def standard(
         self, timezone: str | None = None, utc_offset: float | None = None, strict: bool = True
@@ -44,7 +74,7 @@ class Stamps:
         elif timezone is not None:
             utc = self._localised(timezone)
         else:
-            if strict and (changes := self._changes()).any():
+            if strict and (changes := self.changes()).any():
                 raise fault(self.table, self.column, changes, f"follows a daylight-saving change. {_ZONE_REMEDY}")
             return self.shown, None
         if utc_offset is None:
@@ -63,7 +93,7 @@ class Stamps:
             raise fault(self.table, self.column, local.isna(), problem)
         return local.dt.tz_convert(None)
 
-    def _changes(self) -> pd.Series:
+    def changes(self) -> pd.Series:
         """Stamps, early on a Sunday in spring or autumn, that are an hour out of step with the row before."""
         step, jump = usual_step(self.shown), self.shown.diff()
         if self.shown.iloc[0] > self.shown.iloc[-1]:
@@ -71,31 +101,6 @@ class Stamps:
         when = self.shown.dt
         night = (when.day_of_week == 6) & (when.hour <= 3) & when.month.isin([3, 4, 9, 10, 11])
         return night & ((jump - step).abs() == HOUR) & (step <= HOUR)
-
-
-def read_stamps(table: pd.DataFrame, column: str, order: DateOrder | None = None) -> Stamps:
-    """Read a column of time stamps. A date and a time of day in neighbouring columns are joined, whichever is named."""
-    if pair := date_and_clock(table, column):
-        date, clock = table[pair[0]], table[pair[1]]
-        if pd.api.types.is_numeric_dtype(clock):  # hours 1 to 24 are named by their ends
-            clock = (clock - (clock.max() == 24)).map("{:.0f}:00".format)
-        table = table.assign(**{column: date.astype(str).str.removesuffix(".0") + " " + clock})
-    shown, offsets = read_dates(table, [column], order, runs_through_midnight)
-    return Stamps(table, column, shown[column], offsets[column])
-
-
-def date_and_clock(table: pd.DataFrame, column: str) -> tuple[str, str] | None:
-    """A column of dates and the column of times of day to its right, if `column` is one of such a pair."""
-    pairs = (pair for pair in pairwise(table.columns) if column in pair)
-    return next((pair for pair in pairs if _is_clock(table[pair[1]]) and not _has_clock(table[pair[0]])), None)
-
-
-def time_column(table: pd.DataFrame) -> str | None:
-    """The first column whose name speaks of a date or a time, else a first column of text."""
-    words = {"date", "time", "timestamp", "datetime", "day", "datum", "start", "valid"}
-    named = [column for column in table if words & set(name_words(column))]
-    text = [column for column in named or table.columns[:1] if not pd.api.types.is_numeric_dtype(table[column])]
-    return next(iter(text or named), None)
 
 
 def usual_step(times: pd.Series) -> pd.Timedelta:
@@ -116,19 +121,3 @@ def _zone(name: str) -> ZoneInfo:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise InputError(f"There is no time zone {name!r}. {_ZONE_REMEDY}") from None
-
-
-def _is_clock(cells: pd.Series) -> bool:
-    if pd.api.types.is_numeric_dtype(cells):
-        return name_words(cells.name)[:1] in (["hour"], ["hr"], ["he"]) and bool(cells.isin(range(25)).all())
-    return bool(cells.iloc[:50].str.match(r"\d\d?:\d\d").mean() > 0.5)
-
-
-def _has_clock(cells: pd.Series) -> bool:
-    return ":" in str(cells.iloc[0])
-
-
-def runs_through_midnight(dates: pd.DataFrame) -> bool:
-    """Whether readings taken several times a day go on from each day to the next, not to the next month."""
-    times = dates.iloc[:, 0]
-    return usual_step(times) < DAY - HOUR and usual_step(times.dt.floor("D")) == DAY

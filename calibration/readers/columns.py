@@ -63,9 +63,9 @@ def name_key(name: object) -> str:
 
 
 def name_words(name: object) -> list[str]:
-    """The lower-case words of a name, however they are joined: `StartDate`, `start_date`, `START DATE`."""
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", unicodedata.normalize("NFKC", str(name)))
-    return re.findall(r"[^\W_]+|[$€£%]", spaced.casefold())
+    """A name's words in lower case, without accents, however joined: `StartDate`, `start_date`, `START DATE`."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", unicodedata.normalize("NFKD", str(name)))
+    return re.findall(r"[^\W_]+|[$€£%]", re.sub("[\u0300-\u036f]", "", spaced.casefold()))
 
 
 def label(table: pd.DataFrame, column: str) -> str:
@@ -132,9 +132,10 @@ def fault(table: pd.DataFrame, column: str, wrong: np.ndarray | pd.Series, probl
     hidden = table.header.private or pd.isna(value) or value == ""
     subject = "the cell" if hidden else repr(str(value)[:40])
     others = f" The same goes for {len(rows) - 1:,} more." if len(rows) > 1 else ""
-    return InputError(
-        f"{table.source}, row {table.index[rows[0]]}, column {_named(table, column)}: {subject} {problem}{others}"
-    )
+    row = table.index[rows[0]]
+    # A fraction marks one of several readings that share a row of the file, where the columns stand elsewhere.
+    place = f"row {row:.0f}" if isinstance(row, float) else f"row {row}, column {_named(table, column)}"
+    return InputError(f"{table.source}, {place}: {subject} {problem}{others}")
 
 
 def _parse(table: pd.DataFrame, column: str) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from dateutil import parser
 
-from calibration.readers.columns import Table, fault, name_words
+from calibration.readers.columns import Table, fault, label
 from calibration.readers.numbers import is_missing
 from simulators.errors import InputError
 
@@ -23,6 +23,7 @@ _CLOCK = (
     r"^(?P<hour>\d\d?)(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?)? ?(?:(?P<half>[ap])\.?m\.?)? ?"
     rf"(?P<zone>{'|'.join(_ZONES)})? ?(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?$"
 )
+_SECOND_TIME = r" ?(?:-|to) ?(\d\d?:\d\d(?::\d\d)? ?(?:[ap]m)?)$"
 _DEFAULTS = datetime(2001, 1, 1), datetime(2003, 3, 3)
 _SPLIT = r"^(.*?\d)(?:,? +|t|_| at )(\d\d?(?::\d\d.*| ?[ap]\.?m\.?))$"
 
@@ -33,6 +34,7 @@ def read_dates(
     order: DateOrder | None = None,
     plausible: Callable[[pd.DataFrame], bool] = lambda dates: True,
     missing: bool = False,
+    zone_from: str = "",
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Read columns of dates, with or without a time of day, that share one spelling.
 
@@ -42,18 +44,19 @@ def read_dates(
         order: How to read 01/02/03. Needed only if every date in the file can be read both ways.
         plausible: Whether a reading agrees with the rest of the file. It settles the order if just one does.
         missing: Whether an empty cell is NaT rather than an error.
+        zone_from: Another column's name that may state the UTC offset, as the columns' own may.
 
     Returns:
         The times as the clock showed them, and the hours by which each says it is ahead of UTC (NaN if it does not).
     """
     if order is not None and order not in _ORDERS:
         raise InputError(f"date_order is {order!r}. It must be one of {', '.join(_ORDERS)}.")
+    order = order or _order_in(label(table, columns[0]))
     readings: dict[str, dict[str, np.ndarray]] = {name: {} for name in ([order] if order else _ORDERS)}
     offsets, given = {}, {}
     for column in columns:
         days, offsets[column], given[column] = _column(Table.of(table), column, list(readings))
-        if {"utc", "gmt"} & set(name_words(column)) and not re.search(r"[+-]\s*\d", column):
-            offsets[column] = np.nan_to_num(offsets[column])
+        offsets[column] = np.where(np.isnan(offsets[column]), offset_in(f"{column} {zone_from}"), offsets[column])
         if not missing and not given[column].all():
             raise fault(table, column, ~given[column], "has no date. Fill it in or delete the row.")
         for name, reading in readings.items():
@@ -80,6 +83,20 @@ def read_dates(
             raise _ambiguous(table, valid)
         first = fitting[0]
     return first, pd.DataFrame(offsets, index=table.index)
+
+
+def offset_in(text: str) -> float:
+    """The hours ahead of UTC in a name such as "Time (UTC)" or "Date Time, GMT-05:00"; NaN if it has none."""
+    found = re.search(r"(?i)(?<![a-z])(?:utc|gmt)(?![a-z]) ?(?:([+-]) ?([01]?\d)(?::?([0-5]\d))?)?", text)
+    if found is None:
+        return np.nan
+    return (-1 if found[1] == "-" else 1) * (int(found[2] or 0) + int(found[3] or 0) / 60)
+
+
+def _order_in(header: str) -> DateOrder | None:
+    """The order that a header such as "Date (DD/MM/YYYY)" states."""
+    found = re.search(r"(?i)(?<![a-z/.-])(dd\Wmm|mm\Wdd)\Wyy", header)
+    return found and ("day-first" if found[1][0] in "dD" else "month-first")
 
 
 def _ambiguous(table: pd.DataFrame, valid: dict[str, pd.DataFrame]) -> InputError:
@@ -159,6 +176,9 @@ def _in_range(day: datetime) -> datetime | None:
 def _clock(clocks: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     if (clocks == "0").all():
         return np.zeros(len(clocks), "timedelta64[us]"), np.full(len(clocks), np.nan)
+    second = clocks.str.extract(_SECOND_TIME, expand=False)
+    if second.nunique() > 3:  # 00:30-01:00 is an interval, where an offset would hardly change
+        clocks = clocks.str.replace(_SECOND_TIME, "", regex=True)
     parts = clocks.str.extract(_CLOCK)
     hour, minute, hours, minutes = (parts[name].astype(float) for name in ("hour", "minute", "hours", "minutes"))
     hour = hour.where(hour <= 24).mask(parts["half"].notna() & (hour <= 12), hour % 12 + 12 * (parts["half"] == "p"))

@@ -18,13 +18,13 @@ MAX_BYTES = 100_000_000
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 10_000_000
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
 
 
 def read_bytes(path: str | Path) -> bytes:
     """The content of a file that exists, holds something and is within the size limit; .gz and .xz are unpacked."""
     try:
-        with _OPENERS.get(Path(path).suffix.lower(), open)(path, "rb") as file:
+        with OPENERS.get(Path(path).suffix.lower(), open)(path, "rb") as file:
             content = file.read(MAX_BYTES + 1)
     except (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error

@@ -15,6 +15,8 @@ _TOTAL = re.compile(
     r"(totals?|totaal|totale|sum|summe|gesamt|ytd|average|avg|mean|mittel(wert)?)\b"
 )
 _UNIT = re.compile(r"(?i)[\[(].*[\])]|.*[°%/²³].*|[km]?wh?|deg.*|therms?|ccf|m[23]|[scfk]|date|.*yy.*|days|pa|[$€£]")
+_STATISTIC = re.compile(r"(?i)|avg|smp|tot|max|min|std|wvc|tmx|tmn")
+"""How a logger says, under its row of units, what it took from its samples."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,20 @@ def find_layout(cells: pd.DataFrame) -> Layout | None:
         return None
     first = rows[starts.argmax()]
     header = int(np.flatnonzero(names[:first])[-1])
-    if header and names[header - 1] and filled[header - 1] >= filled[header] and _are_units(cells.iloc[header], 0.5):
+    statistics = header > 1 and all(_STATISTIC.fullmatch(cell) for cell in cells.iloc[header])
+    skipped = [header] if statistics and _are_units(cells.iloc[header - 1], 0.3) else []
+    header -= len(skipped)
+    if (
+        header
+        and names[header - 1]
+        and filled[header - 1] >= filled[header]
+        and _are_units(cells.iloc[header], 0.3 if skipped else 0.5)
+    ):
         header -= 1
     named = np.flatnonzero(names)
     repeats = named[(cells.iloc[named] == cells.iloc[header]).all(axis=1)]
     header = int(repeats[0])
-    body = rows[(rows > header) & ~np.isin(rows, repeats)]
+    body = rows[(rows > header) & ~np.isin(rows, [*repeats, *skipped])]
     units = None
     if not datum[body[0]].any() and _are_units(cells.iloc[body[0]], 0):
         units, body = int(body[0]), body[1:]

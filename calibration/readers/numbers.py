@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-_MISSING = r"(?i)|#?n/?a|n\.a\.|nan|nat|null|none|missing|not available|[-–—.?]+"
+_MISSING = r"(?i)|#?n/?a|n\.a\.|nan|nat|null|none|missing|not available|unavailable|unknown|no data|[-–—.?]+"
 _PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _UNIT = r"^[(+-]*[\d.,][\d.,' ]*(?:[eE][+-]?\d+)?\)? ?([A-Za-z°%][A-Za-z°%/]{0,9}[23]?)$"

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from calibration.readers.clocks import read_stamps
 from calibration.readers.columns import Table, fault, find_column, label, name_words, numbers
 from calibration.readers.dates import DateOrder
 from calibration.readers.files import Source
+from calibration.readers.stamps import date_and_clock, date_parts, read_stamps
 from calibration.readers.tables import read_table
 from calibration.words import counted
 from simulators.errors import InputError
@@ -63,13 +63,13 @@ def read_series(
         date_order: How to read 01/02/03, if the file does not settle it.
     """
     table = read_table(path)
-    time = find_column(table, time)
-    values = pd.DataFrame({name: numbers(table, name, missing=True) for name in columns}, index=table.index)
+    time, found = _column(table, time), {name: _column(table, name) for name in columns}
+    values = pd.DataFrame({name: numbers(table, found[name], missing=True) for name in columns}, index=table.index)
     coded = values.isin(_MISSING_CODES)
     values = values.mask(coded)
     for name, column in values.items():
         if column.isna().all():
-            raise fault(table, find_column(table, str(name)), column.isna(), "has no value. Choose another column.")
+            raise fault(table, found[str(name)], column.isna(), "has no value. Choose another column.")
     seconds, origin = _seconds(table, time, timezone, date_order)
     copies = pd.concat([pd.Series(seconds, table.index), values], axis=1).duplicated().to_numpy()
     if (clash := pd.Index(seconds).duplicated() & ~copies).any():
@@ -78,15 +78,32 @@ def read_series(
     if coded.any(axis=None):
         notes.append(Finding("log.missing_codes", "Codes such as -9999 were taken as missing values."))
     series = values.set_axis(pd.Index(seconds, name="seconds"))[~copies].sort_index()
-    units = {name: label(table, find_column(table, name)) for name in columns}
+    units = {name: label(table, found[name]) for name in columns}
     return TimeSeries(series, table.source, origin, units, tuple(notes))
+
+
+def _column(table: Table, name: str) -> str:
+    """A column by its name or, since loggers write long names, by words that only one name has."""
+    try:
+        return find_column(table, name)
+    except InputError:
+        words = set(name_words(name))
+        if len(found := [column for column in table if words and words <= set(name_words(column))]) != 1:
+            raise
+        return found[0]
+
+
+def _repeats(cells: pd.Series) -> bool:
+    """Whether numbers are one part of a stamp, and not the time since the start."""
+    return not cells.is_unique or cells.max() <= 1
 
 
 def _seconds(
     table: Table, time: str, timezone: str | None, date_order: DateOrder | None
 ) -> tuple[np.ndarray, pd.Timestamp | None]:
     cells = table[time]
-    if pd.api.types.is_numeric_dtype(cells) and not _are_dates(cells):
+    shared = time in date_parts(table).values() or date_and_clock(table, time)
+    if pd.api.types.is_numeric_dtype(cells) and not _are_dates(cells) and not (shared and _repeats(cells)):
         return numbers(table, time) * _unit_of_time(table, time), None
     if not pd.api.types.is_numeric_dtype(cells) and cells.str.fullmatch(r"\d+([.,]\d+)?").mean() > 0.5:
         return numbers(table, time), None  # names the cell that is no number
@@ -101,12 +118,10 @@ def _unit_of_time(table: Table, time: str) -> float:
     words = bracketed + name_words(re.sub(r"(?i)of[\W_]*(day|year)", "", header))
     sizes = (size for word in words for unit, size in _SECONDS_IN.items() if re.fullmatch(unit, word))
     if (size := next(sizes, None)) is None and bracketed:
-        raise InputError(
-            f"{table.attrs['source']}, column {time!r}: its unit is unknown. Give it as (s), (min), (h) or (days)."
-        )
+        raise InputError(f"{table.source}, column {time!r}: its unit is unknown. Give it as (s), (min), (h) or (days).")
     return size or 1
 
 
 def _are_dates(cells: pd.Series) -> bool:
     """Whether numbers are a spreadsheet's day numbers, a fraction apart, or Unix milliseconds, rather than seconds."""
-    return bool(cells.between(30_000, 60_000).all() and cells.diff().abs().median() < 1) or cells.min() > 1e11
+    return bool(cells.between(30_000, 60_000).all() and 0 < cells.diff().abs().median() < 1) or cells.min() > 1e11

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,12 @@ def read_table(path: Source) -> Table:
 
 def read_tables(content: bytes, path: str | Path) -> list[Table]:
     """As `read_table`, for bytes that have been read already, and for every sheet that holds a table."""
-    tables = [table for grid in read_grids(content, path) if (table := _table(grid)) is not None]
+    return tables_in(read_grids(content, path), path)
+
+
+def tables_in(grids: Iterable[Grid], path: str | Path) -> list[Table]:
+    """The table in each grid that holds one."""
+    tables = [table for grid in grids if (table := _table(grid)) is not None]
     if not tables:
         raise InputError(
             f"{path}: no table was found. It needs a header row of names, with rows of numbers or dates under it, "
@@ -74,7 +80,8 @@ def _table(grid: Grid) -> Table | None:
         values = column.read(marks, grid.separator)
         if place > named[-1] and grid.separator == "," and values is not None and not np.isnan(values).all():
             raise InputError(
-                f"{grid.source}, row {body.index[np.isnan(values).argmin()]}: there are more cells than column names. "
+                f"{grid.source}, row {body.index[np.isnan(values).argmin()]:.0f}: there are more cells than column "
+                "names. "
                 "If a number holds a comma, remove it or put the number in quotes; otherwise name the last column."
             )
         if place < named[0] and values is not None and values[0] in (0, 1) and (np.diff(values) == 1).all():

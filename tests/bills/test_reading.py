@@ -100,7 +100,7 @@ def test_units(read, unit, fuel, kwh):
     assert bills["kwh"][0] == pytest.approx(2 * kwh, rel=1e-4)
 
 
-def test_energy_wins_over_volume_and_the_file_over_the_option(read):
+def test_energy_wins_over_volume(read):
     assert rows(read("End date,Days,CCF,Therms|2024-01-31,31,90,100", "ccf"), THERM) == MONTHS[:1]
     volume = "start,end,usage|2024-01-01,2024-01-31,10"
     assert "1.038" in read(volume, "ccf").record.findings[0].text
@@ -209,7 +209,7 @@ def test_a_sheet_for_each_year(tmp_path):
         ("start,end,usage|2024-01-01,2024-01-31,5", {}, "names no unit.*--unit"),
         ("start,end,MBtu|2024-01-01,2024-01-31,5", {}, "unknown or ambiguous"),
         ("start,end,usage (1000 kWh)|2024-01-01,2024-01-31,5", {}, "unknown or ambiguous"),
-        ("start,end,usage,unit|2024-01-01,2024-01-31,5,cords", {}, "row 2, column 4.*unknown"),
+        ("start,end,usage,unit|2024-01-01,2024-01-31,5,bags", {}, "row 2, column 4.*unknown"),
         ("start,end,usage|2024-01-01,2024-01-31,5", {"unit": "bushels"}, "'bushels' is unknown"),
         ("start,end,kg|2024-01-01,2024-01-31,5", {}, "calorific_value"),
         ("start,end,kW|2024-01-01,2024-01-31,5", {}, "demand"),

@@ -2,6 +2,7 @@
 
 import zipfile
 from datetime import date
+from pathlib import Path
 from xml.sax.saxutils import escape
 
 import numpy as np
@@ -118,3 +119,8 @@ def green_button(*series, offset=None):
         '<?xml version="1.0" encoding="UTF-8"?>\n'
         f'<feed xmlns="http://www.w3.org/2005/Atom" xmlns:e="http://naesb.org/espi">{"".join(entries)}</feed>'
     )
+
+
+def case(name):
+    """The file of this name in `cases`, whatever its suffix."""
+    return next((Path(__file__).parent / "cases").glob(f"{name}.*"))

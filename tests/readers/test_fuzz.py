@@ -34,7 +34,7 @@ CASES = {
     "sheet": (SHEET, bills),
     "intervals": (HOURLY, lambda path: read_intervals(path)["kwh"]),
     "series": (HOURLY, lambda path: read_series(path, "time", ["kWh"]).values.index),
-    "station": (HOURLY, lambda path: read_weather(path, altitude=0).hourly),
+    "station": (HOURLY, lambda path: read_weather(path, latitude=40, altitude=0).hourly),
     "epw": (epw(hours("2021-01-01", "2021-01-02")), lambda path: read_weather(path).hourly),
 }
 

@@ -11,6 +11,7 @@ from calibration.readers import files, grids
 from calibration.readers.columns import find_column, label, numbers
 from calibration.readers.tables import read_table, read_tables
 from simulators.errors import InputError
+from simulators.text import decode
 from tests.readers.samples import saved, workbook
 
 CLEAN = "energy,temp °C\n1234.5,-2.25\n980,0.125\n20000,11\n"
@@ -152,3 +153,9 @@ def test_small_workbooks_that_would_fill_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(grids, "MAX_BYTES", 100_000)
     with pytest.raises(InputError, match="when unpacked"):
         read_table(workbook(tmp_path, " " * 200_000))
+
+
+@given(st.text("a1,;\n°³é€£\xa0", min_size=1), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+def test_text_survives_each_encoding(text, encoding):
+    text = text.replace("é", "é ")  # in Windows-1252, é and two signs can spell a letter of UTF-8
+    assert decode(text.encode(encoding), "file") == text

@@ -133,10 +133,11 @@ def test_hourly_tables_in_utc_move_to_standard_time_and_keep_what_they_measure()
     np.testing.assert_allclose(hourly[["temp_dew", "wind_speed"]].mean(), [-9, 10])
 
 
-def test_the_hemisphere_follows_the_seasons_when_no_latitude_is_given():
-    weather = read_weather(pd.DataFrame({"temp": 20 - temperature(DAYS)}, DAYS))
-    assert weather.latitude < 0
-    assert any("No latitude" in note for note in weather.notes)
+def test_a_table_needs_a_latitude_where_the_sun_matters():
+    table = pd.DataFrame({"temp": temperature(DAYS)}, DAYS)
+    with pytest.raises(InputError, match=r"Set weather\.latitude.*koh weather"):
+        read_weather(table)
+    assert "weather.latitude_assumed" in {finding.code for finding in read_weather(table, needs_sun=False).findings}
 
 
 @pytest.mark.parametrize(
@@ -153,7 +154,7 @@ def test_the_hemisphere_follows_the_seasons_when_no_latitude_is_given():
 )
 def test_faults_of_tables(columns, days, unit, message):
     with pytest.raises(InputError, match=message):
-        read_weather(pd.DataFrame(columns, days), unit=unit)
+        read_weather(pd.DataFrame(columns, days), unit=unit, latitude=40)
 
 
 def test_every_public_weather_file_matches_pvlib(data):
@@ -172,11 +173,11 @@ def test_the_massachusetts_temperatures(data):
 def test_a_blank_written_as_zero_or_m_is_filled(code):
     table = pd.DataFrame({"Temp (F)": "68"}, pd.date_range("2024-07-01", periods=9))
     table.iloc[4] = code
-    assert read_weather(table).hourly["temp_air"].mean() == pytest.approx(20, abs=0.1)
+    assert read_weather(table, latitude=40).hourly["temp_air"].mean() == pytest.approx(20, abs=0.1)
 
 
 def test_a_true_zero_is_kept_and_wind_is_no_temperature():
     table = pd.DataFrame({"Temp (C)": [4, 0, 5]}, pd.date_range("2024-01-01", periods=3))
-    assert read_weather(table).hourly["temp_air"].mean() == pytest.approx(3, abs=0.3)
+    assert read_weather(table, latitude=40).hourly["temp_air"].mean() == pytest.approx(3, abs=0.3)
     with pytest.raises(InputError, match="which column"):
         read_weather(table.set_axis(["Wind"], axis=1))

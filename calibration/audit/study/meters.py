@@ -9,7 +9,7 @@ import pandas as pd
 
 from calibration.audit.periods import DAY, bill_of, days_in
 from calibration.audit.study.schema import BillsTable, WeatherTable
-from calibration.bills import Bills, Options, load_bills, load_intervals, prepare_bills
+from calibration.bills import BillRecord, Bills, Options, load_bills, load_intervals, prepare_bills
 from calibration.readers.weather import check_same_place, match_bias, read_weather
 from calibration.storage import sha256
 from simulators.errors import InputError
@@ -84,6 +84,8 @@ def locate(source: Any, folder: Path) -> Any:
 
 def digest(source: Any, folder: Path) -> str:
     """The SHA-256 of an input."""
+    if isinstance(source, BillRecord):
+        return sha256(source.rows)
     return source.fingerprint if isinstance(source, Weather) else sha256(locate(source, folder))
 
 
@@ -120,7 +122,7 @@ def _whole_years(weather: Weather, key: str) -> tuple[Weather, ...]:
     start = end - pd.DateOffset(years=1)
     if start < weather.start or weather.between(start, end).gaps:
         raise InputError(
-            f"{key} holds no whole year, and savings are stated for a year. Give a year of weather as weather.typical."
+            f"{key} holds no whole year, and savings are stated for a year. Give a year of weather as weather.typical, or download whole years with `koh weather`."
         )
     return (weather.between(start, end),)
 
@@ -132,14 +134,14 @@ def read_meter(
     named = table.model_dump(include={"unit", "meter", "column", "date_order", "calorific_value"})
     solar = solar or table.solar
     source, options = locate(table.file, folder), Options(**named, fuel=fuel, solar=solar)
-    record = load_bills(source, options)
+    record = source if isinstance(source, BillRecord) else load_bills(source, options)
     read, bills = record.rows, prepare_bills(record, fuel, exclude=table.exclude, covered=weather.covered, solar=solar)
     if not MIN_BILLS <= len(bills.used) <= MAX_BILLS:
         first, last = weather.covered
         raise InputError(
             f"bills.{fuel}: {len(bills.used)} bills can be used, of {len(read)} from {read['start'].min():%Y-%m-%d} to "
             f"{read['end'].max():%Y-%m-%d}; the weather covers {first:%Y-%m-%d} to {last:%Y-%m-%d}. A meter needs "
-            f"{MIN_BILLS} to {MAX_BILLS}: add bills or the weather of their days, or leave some out with exclude."
+            f"{MIN_BILLS} to {MAX_BILLS}: add bills or the weather of their days (`koh weather` downloads it), or leave some out with exclude."
         )
     if not bills.used["kwh"].any():
         raise InputError(f"bills.{fuel}: every bill is zero, so there is nothing to calibrate on. Remove this meter.")
@@ -153,7 +155,7 @@ def _read_detail(
     source: Any, options: Options, table: BillsTable, bills: Bills, weather: Weather
 ) -> tuple[IntervalMeter | None, tuple[Finding, ...]]:
     """A meter's readings within its bills: as fine as the study asks, or as the file allows."""
-    hours = bills.step_hours
+    hours = None if isinstance(source, BillRecord) else bills.step_hours
     finest: Any = "month" if hours is None or hours > 24 else "hour" if hours <= 1 else "day"
     if (step := table.resolution or finest) == "month":
         return None, ()

@@ -13,6 +13,7 @@ import pandas as pd
 from calibration.readers.columns import Table, fault, numbers
 from calibration.readers.files import MAX_ROWS, check_limit
 from calibration.readers.weather.observations import Observations
+from calibration.readers.weather.site import LIMITS
 from simulators.errors import InputError
 from simulators.findings import Finding
 from simulators.weather import EPW_FIELDS
@@ -81,13 +82,14 @@ def _rows(text: str, separator: str, source: str) -> pd.DataFrame:
 
 
 def _site(location: str, separator: str, source: str) -> dict[str, float]:
-    cells = [cell for cell in next(csv.reader([location[:2000]], delimiter=separator), []) if cell.strip()]
-    limits = {"latitude": 90, "longitude": 180, "utc_offset": 14, "altitude": 9000}
-    try:
-        site = {name: float(cell.replace(",", ".")) for name, cell in zip(limits, cells[-4:], strict=True)}
-    except ValueError:
-        site = {}
-    if not site or not all(abs(site[name]) <= limit for name, limit in limits.items()):
+    """The four numbers that end the line. Some files leave out a name before them, or add a climate class after."""
+    cells = [cell.strip().replace(",", ".") for cell in next(csv.reader([location[:2000]], delimiter=separator), [])]
+    figures = [cell if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)", cell) else "" for cell in cells]
+    while figures and not figures[-1]:
+        figures.pop()
+    found = figures[5:9] if len(figures) >= 9 and all(figures[5:9]) else figures[-4:]
+    site = dict(zip(("latitude", "longitude", "utc_offset", "altitude"), map(float, filter(None, found)), strict=False))
+    if len(site) < 4 or not all(abs(value) <= LIMITS[name] for name, value in site.items()):
         raise InputError(
             f"{source}: the LOCATION line must end in latitude, longitude, time zone and altitude. Correct it."
         )

@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 
 from calibration.readers.clocks import HOUR
-from calibration.readers.weather.observations import POSSIBLE
+from calibration.readers.weather.observations import POSSIBLE, SUN
 from calibration.words import counted, listed
 from simulators.findings import Finding
 
 LINE_HOURS = 6
 SHORT_HOURS = 72
-_SUN = ["ghi", "dni", "dhi"]
 _WORDS = {
     "temp_dew": "humidity",
     "relative_humidity": "humidity",
@@ -41,7 +40,7 @@ def fill(
     """
     times = pd.date_range(measured.index[0], measured.index[-1], freq="h", unit="us")
     hourly = measured.reindex(index=times, columns=list(POSSIBLE))
-    hourly[_SUN] = hourly[_SUN].clip(lower=0)
+    hourly[SUN] = hourly[SUN].clip(lower=0)
     hourly["wind_direction"] = hourly["wind_direction"].ffill().fillna(0)
     holes = hourly.isna()
     if not holes.any(axis=None):
@@ -93,7 +92,7 @@ def _bridge(values: pd.Series) -> pd.Series:
         lambda same_hour: same_hour.interpolate(limit_direction="both")
     )
     # A line through the night would light it up.
-    filled = line.where(lengths <= (2 if values.name in _SUN else LINE_HOURS), by_hour.fillna(line))
+    filled = line.where(lengths <= (2 if values.name in SUN else LINE_HOURS), by_hour.fillna(line))
     return filled if values.name == "temp_air" else filled.where(lengths <= SHORT_HOURS)
 
 

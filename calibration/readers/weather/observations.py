@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
 from simulators.errors import InputError
@@ -23,6 +24,9 @@ POSSIBLE = {
     "dhi": (-20, 1600),
     "ghi_infrared": (40, 700),
 }
+SUN = ["ghi", "dni", "dhi"]
+MAX_SWING, MAX_JUMP = 32.0, 18.0
+"""K. A month's usual daily range, and its mean's distance from both neighbours, that no climate reaches."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Observations:
         daily: Whether a row is a day rather than an hour.
         site: Those of `latitude`, `longitude`, `altitude` and `utc_offset` that the file states.
         findings: What was assumed in reading it. They never name the file.
+        clock_stated: Whether the file or the user says which clock the times are on.
     """
 
     values: pd.DataFrame
@@ -43,6 +48,26 @@ class Observations:
     daily: bool = False
     site: dict[str, float] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
+    clock_stated: bool = True
+
+    def check_months(self) -> None:
+        """Refuse a month whose temperatures are in another unit than the rest, such as ten times too large."""
+        air = self.values["temp_air"]
+        air = air[air.abs().round(1).isin([99, 99.9]) ^ (air.abs() < 600)]  # without codes
+        days = air.groupby(air.index.normalize()).agg(["mean", "min", "max"])
+        days = days.assign(swing=days["max"] - days["min"], change=days["mean"].diff().abs())
+        months = days.groupby(days.index.to_period("M"))
+        usual = months.median()[months.size() >= 15]
+        before, after = (usual["mean"] - usual["mean"].reindex(usual.index + n).to_numpy() for n in (-1, 1))
+        apart = (np.minimum(before, after) > MAX_JUMP) | (np.maximum(before, after) < -MAX_JUMP)
+        wrong = apart | (usual["mean"].abs() > 70) | (usual["mean"] > 42) | (usual["swing"] > MAX_SWING)
+        if (wrong := wrong | (usual["change"] > MAX_JUMP / 1.5)).any():
+            month = days[days.index.to_period("M") == wrong.idxmax()]
+            raise InputError(
+                f"{self.source}: the temperatures of {wrong.idxmax().strftime('%B %Y')}, from {month['min'].min():.0f} "
+                f"to {month['max'].max():.0f} °C, cannot be weather. They may be ten times too large, or in another "
+                "unit than the rest. Correct that month, or download the weather again with `koh weather`."
+            )
 
     def without_codes(self) -> "Observations":
         """The same, with missing-value codes as NaN."""
@@ -59,7 +84,8 @@ class Observations:
         if not typical:
             raise InputError(
                 f"{self.source}: this is a typical year, with months from different years, and not the weather of the "
-                "billed years. Give measured weather in weather.files, and this file as weather.typical."
+                "billed years. Give measured weather in weather.files (`koh weather` downloads it), and this file as "
+                "weather.typical."
             )
         kept = (12 * times.year + times.month).isin(months) & ~((times.month == 2) & (times.day == 29))
         times = times[kept]

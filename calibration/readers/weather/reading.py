@@ -12,7 +12,9 @@ from calibration.readers.tables import largest, read_tables
 from calibration.readers.weather.epw import is_epw, read_epw
 from calibration.readers.weather.gaps import fill
 from calibration.readers.weather.observations import Observations
-from calibration.readers.weather.stations import read_station
+from calibration.readers.weather.site import LIMITS
+from calibration.readers.weather.solar_time import on_solar_time
+from calibration.readers.weather.stations import TableOptions, read_station
 from simulators.errors import InputError
 from simulators.findings import Finding
 from simulators.text import decode
@@ -20,7 +22,6 @@ from simulators.weather import Weather
 
 MAX_YEARS = 100
 MIDDLE_LATITUDE = 42.0
-_LIMITS = {"latitude": 90, "longitude": 180, "altitude": 9000}
 
 
 def read_weather(
@@ -42,32 +43,46 @@ def read_weather(
 
     Args:
         files: One or more paths or DataFrames.
-        column: A table's column of outdoor temperature, if there could be several.
+        column: A table's column of outdoor temperature, if there could be several; or one of its stations.
         unit: "C", "F" or "K", if neither the header nor the values show it.
-        latitude: Degrees north. An EPW file states its own site, which is kept.
+        latitude: Degrees north. Needed unless the file states its site, which is then kept.
         longitude: Degrees east.
         altitude: Metres. By default it is looked up from the latitude and the longitude.
         timezone: The IANA zone of hourly stamps that follow daylight saving or are in UTC.
         date_order: How to read 01/02/03, if the file does not settle it.
         typical: Accept a year whose months come from different years, and date it 2017. Otherwise it is refused.
+        needs_sun: Whether the sun matters. If not, a table needs no latitude.
     """
     given = {"latitude": latitude, "longitude": longitude, "altitude": altitude}
     site = {name: value for name, value in given.items() if value is not None}
     for name, value in site.items():
-        if not abs(value) <= _LIMITS[name]:
-            raise InputError(f"weather.{name} is {value}. It must lie between -{_LIMITS[name]} and {_LIMITS[name]}.")
-    parts = []
+        if not abs(value) <= LIMITS[name]:
+            raise InputError(f"weather.{name} is {value}. It must lie between -{LIMITS[name]} and {LIMITS[name]}.")
+    parts, options = [], TableOptions(column, unit, latitude, longitude, timezone, date_order)
     for file in [files] if isinstance(files, str | Path | pd.DataFrame) else files:
         content, source = read_source(file)
-        if is_epw(content):
+        if epw := is_epw(content):
             part = read_epw(decode(content, source), source, typical)
         else:
-            part = read_station(largest(read_tables(content, source)), column, unit, longitude, timezone, date_order)
-        parts.append(part.without_codes().dated(typical))
+            part = read_station(largest(read_tables(content, source)), options)
+        part.check_months()
+        part = part.without_codes().dated(typical)
+        east = part.site.get("longitude", longitude)
+        clock = part.site.get("utc_offset", round((east or 0) / 15))
+        parts.append(part if part.daily else on_solar_time(part, east, clock, movable=not epw))
     if not parts:
-        raise InputError("weather.files is empty. Name an EPW file or a table of temperatures.")
+        raise InputError(
+            "weather.files is empty. Name an EPW file or a table of temperatures; `koh weather` downloads one."
+        )
     measured, notes = _join(parts)
-    site, assumed = _complete(site | _stated_site(parts), measured["temp_air"])
+    site |= _stated_site(parts)
+    if needs_sun and "latitude" not in site:
+        raise InputError(
+            f"{parts[0].source}: it does not say where it is from, and the sun depends on that. Set weather.latitude "
+            "and weather.longitude (--latitude, --longitude), in degrees north and east; or download the weather with "
+            "`koh weather`."
+        )
+    site, assumed = _complete(site)
     hourly, filled, gaps = fill(measured, site)
     lacking = measured.reindex(columns=hourly.columns.drop("wind_direction")).isna().mean() > 0.75
     lacking["temp_air"] = all(part.daily and "temp_range" not in part.values for part in parts)
@@ -126,21 +141,17 @@ def _stated_site(parts: list[Observations]) -> dict[str, float]:
     return site
 
 
-def _complete(site: dict[str, float], temperature: pd.Series) -> tuple[dict[str, float], list[Finding]]:
+def _complete(site: dict[str, float]) -> tuple[dict[str, float], list[Finding]]:
     """Assume what nobody has said about the site."""
     site, notes = dict(site), []
     located = "latitude" in site and "longitude" in site
     if "latitude" not in site:
-        season = temperature.groupby(pd.DatetimeIndex(temperature.index).quarter).mean()
-        south = season.get(1, 0) > season.get(3, float("inf"))
-        site["latitude"] = -MIDDLE_LATITUDE if south else MIDDLE_LATITUDE
-        notes.append(
-            Finding(
-                "weather.latitude_assumed",
-                f"No latitude was given, so the sun is that of {MIDDLE_LATITUDE:g}° {'south' if south else 'north'}. "
-                "Set weather.latitude and weather.longitude.",
-            )
-        )
+        site["latitude"] = MIDDLE_LATITUDE
+        text = f"No latitude was given, so the sun is that of {MIDDLE_LATITUDE:g}° north."
+        notes.append(Finding("weather.latitude_assumed", text))
+    elif "longitude" not in site:
+        text = "No longitude was given, so the sun is highest at noon by the weather's clock."
+        notes.append(Finding("weather.longitude_assumed", text))
     site.setdefault("longitude", 15 * site.get("utc_offset", 0.0))
     site.setdefault("utc_offset", float(round(site["longitude"] / 15)))
     if "altitude" not in site:

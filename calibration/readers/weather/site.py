@@ -1,16 +1,43 @@
 """Where the weather is from."""
 
+import re
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from simulators.errors import InputError
 from simulators.weather import Weather
 
+LIMITS = {"latitude": 90, "longitude": 180, "altitude": 9000, "utc_offset": 14}
 MAX_DISTANCE = 250.0
 """km. Typical years are published for stations about 100 km apart, so there is nearly always a nearer one."""
 MAX_CLIMATE_GAP = 4.0
 """K, on average over the months. One year differs from its climate by 1 to 2 K in this measure."""
 _EARTH_RADIUS = 6371.0
+
+
+class Place(NamedTuple):
+    """A postcode's degrees north and east, its IANA time zone (or ""), and its town."""
+
+    latitude: float
+    longitude: float
+    timezone: str
+    name: str
+
+
+def locate_postcode(postcode: str) -> Place:
+    """The place of a US ZIP code, from a list on this computer."""
+    import zipcodes
+
+    code = re.fullmatch(r"\s*([0-9]{5})(-?[0-9]{4})?\s*", str(postcode))
+    found = next((one for one in (zipcodes.matching(code[1]) if code else []) if float(one["lat"] or 0)), None)
+    if found is None:
+        raise InputError(
+            f"The postcode {postcode!r:.20} is not a US ZIP code with a known place. Give its five digits or, for any "
+            "other country, --latitude and --longitude."
+        )
+    return Place(float(found["lat"]), float(found["long"]), found["timezone"], f"{found['city']}, {found['state']}")
 
 
 def check_same_place(typical: Weather, billed: Weather, key: str = "weather.typical") -> None:
@@ -19,7 +46,8 @@ def check_same_place(typical: Weather, billed: Weather, key: str = "weather.typi
         "Give a typical year of the building's own town, or leave it out and fetch ten years with `koh weather`. "
         f'If it is meant, add "{key}" to confirm.'
     )
-    if (far := distance(typical, billed)) > MAX_DISTANCE:
+    known = all(finding.code != "weather.latitude_assumed" for finding in (*typical.findings, *billed.findings))
+    if known and (far := distance(_position(typical), _position(billed))) > MAX_DISTANCE:
         raise InputError(
             f"{key} is the weather of another place: {typical.latitude:.2f}, {typical.longitude:.2f} is {far:,.0f} km "
             f"from the billed weather's {billed.latitude:.2f}, {billed.longitude:.2f}. {remedy}"
@@ -32,13 +60,17 @@ def check_same_place(typical: Weather, billed: Weather, key: str = "weather.typi
         )
 
 
-def distance(one: Weather, other: Weather) -> float:
-    """The great-circle distance in km; from north to south only, if a longitude was assumed."""
-    north, other_north, east = np.radians([one.latitude, other.latitude, one.longitude - other.longitude])
-    if any(finding.code == "weather.longitude_assumed" for finding in (*one.findings, *other.findings)):
-        east = 0.0
+def distance(one: tuple[float, float | None], other: tuple[float, float | None]) -> float:
+    """The km between two latitudes and longitudes; from north to south only, if a longitude is unknown."""
+    apart = 0.0 if one[1] is None or other[1] is None else one[1] - other[1]
+    north, other_north, east = np.radians([one[0], other[0], apart])
     haversine = np.sin((north - other_north) / 2) ** 2 + np.cos(north) * np.cos(other_north) * np.sin(east / 2) ** 2
     return float(2 * _EARTH_RADIUS * np.arcsin(np.sqrt(haversine)))
+
+
+def _position(weather: Weather) -> tuple[float, float | None]:
+    assumed = any(finding.code == "weather.longitude_assumed" for finding in weather.findings)
+    return weather.latitude, None if assumed else weather.longitude
 
 
 def _monthly(weather: Weather) -> pd.Series:

@@ -1,208 +1,189 @@
 """Weather from a table of hourly or daily readings, which need hold no more than a temperature."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from calibration.readers.clocks import DAY, HOUR, read_stamps, standard_offset, time_column, usual_step
+from calibration.readers import preamble
+from calibration.readers.clocks import DAY, HOUR, standard_offset, usual_step
 from calibration.readers.columns import Table, find_column, label, name_key, name_words, numbers
-from calibration.readers.dates import DateOrder
+from calibration.readers.dates import DateOrder, offset_in
+from calibration.readers.stamps import read_stamps, stamp_columns, time_column
+from calibration.readers.weather import quantities
 from calibration.readers.weather.observations import Observations
-from calibration.words import counted
+from calibration.readers.weather.site import LIMITS, MAX_DISTANCE, distance
+from calibration.words import counted, listed
 from simulators.errors import InputError
 from simulators.findings import Finding
+from simulators.units import FOOT
 
-_TEMPERATURE = r"temperat|\btemp\b|dry ?bulb|\b(t|ta|te|t2m|tavg|tmean|tmax|tmin|tout|text|oat|tmp[cf]|temp[cf])\b"
-_NOT_OUTDOOR = (
-    r"dew|wet|apparent|feels|soil|ground|water|sky|\b(in|int|indoor|inside|room)\b(?! [°cf]|.*deg)|flag|attrib"
-    r"|\b(wind|rain|snow|prcp|precip\w*|pressure)\b"
-)
-_EXTREMES = (r"\b(t?min|minimum|low)\b|tempmin", r"\b(t?max|maximum|high)\b|tempmax")
-_SCALES = {"c": "C", "celsius": "C", "tmpc": "C", "f": "F", "fahrenheit": "F", "tmpf": "F", "k": "K", "kelvin": "K"}
-_OTHERS = {
-    "temp_dew": r"dew|\bdwp[cft]\b",
-    "relative_humidity": r"relative ?humidity|^humidity|\b(rh|relh|rhum)\b",
-    "wind_speed": r"wind ?speed|\b(wspd|ws10m)\b",
-    "ghi": r"\bghi\b|global|shortwave radiation|solar ?radiation|^g h$",
-    "dni": r"\bdni\b|direct normal|^gb n$",
-    "dhi": r"\bdhi\b|diffuse|^gd h$",
-}
-_WIND = {r"\bm s\b|^wind speed$|ws10m": 1, r"km ?h|kph": 1 / 3.6, r"mph": 0.44704, r"\b(knots?|kts?|kn)\b": 0.51444}
+_SITE_KEYS = {"latitude": "latitude|lat", "longitude": "longitude|lon|long|lng", "altitude": "elevation|altitude|elev"}
+_NUMBER = r"[-+−]?\d+(?:[.,]\d+)?"
+_STATION = r"(station|stn|site|location|climate|stations)(id|name|code|number)?|name|wban"
+MAX_STATION_GAP = 1.0
+"""K. Stations whose temperatures differ by less than this on average tell the same story."""
 
 
-def read_station(
-    table: Table,
-    column: str | None,
-    unit: str | None,
-    longitude: float | None,
-    timezone: str | None,
-    date_order: DateOrder | None,
-) -> Observations:
-    """Read a table of weather. The arguments are those of `read_weather`."""
-    source = table.source
-    times, utc_offset, clock = _times(table, longitude, timezone, date_order)
+@dataclass(frozen=True)
+class TableOptions:
+    """What the user says about a table of weather. The attributes are the arguments of `read_weather`."""
+
+    column: str | None = None
+    unit: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    timezone: str | None = None
+    date_order: DateOrder | None = None
+
+
+def read_station(table: Table, options: TableOptions) -> Observations:
+    """Read a table of weather, with the site and the clock that it states."""
+    if (dates := time_column(table)) is None:
+        raise InputError(f'{table.source}: no column holds dates. Name that column "date" or "time".')
+    table, column, notes = _one_station(table, dates, options)
+    site = _stated_site(table, options)
+    times, clock = _times(table, dates, site.get("longitude", options.longitude), options)
     step = usual_step(times)
     if step > DAY or len(table) < 2:
-        raise InputError(f"{source}: the weather needs a row for each hour or each day. Download it in more detail.")
-    words = {name: " ".join(name_words(label(table, name))) for name in table if name not in clock}
-    chosen = [find_column(table, column)] if column else _temperature_columns(table, words)
-    table = table.replace({name: {"M": ""} for name in chosen})  # the US weather service's code for a missing value
-    readings = np.array([numbers(table, name, missing=True) for name in chosen])
-    scale, notes = _scale(table, chosen[0], readings[0], unit, times.max() - times.min())
-    if (blank := _false_zeros(readings[0], times, scale)).any():
-        readings[:, blank] = np.nan
-        notes.append(
-            Finding(
-                "weather.false_zeros",
-                f"Taken as missing: {counted(blank.sum(), 'temperature')} of exactly 0 amid warm weather.",
-            )
-        )
-    values = {"temp_air": _celsius(readings, scale).mean(axis=0)}
-    if (
-        np.isfinite(top := np.nanmax(readings[0], initial=-np.inf))
-        and (readings[0] == top).sum() > 10 + len(table) / 50
-    ):
-        notes.append(
-            Finding(
-                "weather.capped",
-                f"The temperatures stop at {top:g} °{scale}: warmer days are understated, and so is cooling.",
-            )
-        )
-    alone = sum(bool(re.search(_TEMPERATURE, text)) for text in words.values()) <= 3  # not several stations
-    if step == DAY and alone and len(extremes := _extremes(words)) == 2:
-        low, high = (_celsius(numbers(table, name, missing=True), scale) for name in extremes)
-        values["temp_range"] = np.where((high >= low) & (high - low < 40), high - low, np.nan)
-    if step < DAY:
-        values |= _other_columns(table, {name: text for name, text in words.items() if name not in chosen}, scale)
-    starts = pd.DatetimeIndex(times.dt.floor("D" if step == DAY else "h"))
-    site = {} if utc_offset is None else {"utc_offset": utc_offset}
-    return Observations(pd.DataFrame(values, starts), source, step == DAY, site, tuple(notes))
-
-
-def _times(
-    table: Table, longitude: float | None, timezone: str | None, order: DateOrder | None
-) -> tuple[pd.Series, float | None, set[str]]:
-    """Each row's standard time, that clock's UTC offset if known, and the columns that gave them."""
-    keys = {name_key(name): name for name in table}
-    if {"year", "month", "day"} <= keys.keys():
-        parts = {key: numbers(table, keys[key]) for key in ("year", "month", "day", "hour") if key in keys}
-        hours = parts.pop("hour", np.zeros(len(table)))
-        hours = hours - (hours.max() == 24)
-        text = ["{:.0f}-{:.0f}-{:.0f} {:.0f}:00".format(*row) for row in zip(*parts.values(), hours, strict=True)]
-        used = {keys[key] for key in ("year", "month", "day", "hour", "minute") if key in keys}
-        stamps = read_stamps(table[[keys["day"]]].assign(**{keys["day"]: text}), keys["day"])
-    elif name := time_column(table):
-        stamps, used = read_stamps(table, name, order), {name}
-    else:
-        raise InputError(f'{table.source}: no column holds dates. Name that column "date" or "time".')
-    wanted = standard_offset(timezone, stamps.shown.iloc[0].year) if timezone else None
-    if usual_step(stamps.shown) >= DAY - HOUR:  # a day keeps the date that it shows
-        return stamps.shown.dt.floor("D"), wanted, used
-    if wanted is None and longitude is not None and (stamps.offsets == 0).all():
-        wanted = round(longitude / 15)
-    return *stamps.standard(timezone, wanted, strict=False), used
-
-
-def _temperature_columns(table: Table, words: dict[str, str]) -> list[str]:
-    """The one column of outdoor temperature, or a day's minimum and maximum."""
-    named = [
-        name for name, text in words.items() if re.search(_TEMPERATURE, text) and not re.search(_NOT_OUTDOOR, text)
-    ]
-    means = [name for name in named if not re.search("|".join(_EXTREMES), words[name]) and table[name].notna().any()]
-    unnamed = [
-        name
-        for name, text in words.items()
-        if not re.search("|".join([*_OTHERS.values(), *_EXTREMES, _NOT_OUTDOOR, "hdd|cdd|degree day|^time$"]), text)
-    ]
-    numeric = [name for name in unnamed if pd.api.types.is_numeric_dtype(table[name])]
-    if not means and len(extremes := _extremes(words)) == 2:
-        return extremes
-    candidates = means or numeric or unnamed
-    if len(candidates) != 1:
-        names = ", ".join(repr(name[:40]) for name in (candidates or list(table))[:20])
         raise InputError(
-            f"{table.attrs['source']}: it is not clear which column is the outdoor temperature. Set weather.column to "
-            f"one of {names}."
+            f"{table.source}: the weather needs a row for each hour or each day. `koh weather` downloads that."
         )
-    return candidates
+    timing = stamp_columns(table, dates)
+    words = {name: quantities.described(table, name) for name in table if name not in timing}
+    chosen = [find_column(table, column)] if column else quantities.temperature_columns(table, words)
+    readings = np.array([_temperatures(table, name) for name in chosen])
+    where, header = f"{table.source}, column {chosen[0]!r}", quantities.described(table, chosen[0])
+    scale, more = quantities.scale_of(where, header, readings.mean(axis=0), options.unit, times)
+    notes += more
+    if (blank := quantities.false_zeros(readings[0], times, scale)).any():
+        readings[:, blank] = np.nan
+        text = f"Taken as missing: {counted(blank.sum(), 'temperature')} of exactly 0 amid warm weather."
+        notes.append(Finding("weather.false_zeros", text))
+    top = np.nanmax(readings[0], initial=-np.inf)
+    if (readings[0] == top).sum() > 10 + len(table) / 50:
+        text = f"The temperatures stop at {top:g} {scale}: warmer days are understated, and so is cooling."
+        notes.append(Finding("weather.capped", text))
+    values = {"temp_air": quantities.celsius(readings, scale).mean(axis=0)}
+    _refuse_mixed(table, times, values["temp_air"])
+    if step == DAY and quantities.is_one_site(words) and len(extremes := quantities.extremes(words)) == 2:
+        low, high = (quantities.celsius(_temperatures(table, name), scale) for name in extremes)
+        values["temp_range"] = np.where((high >= low) & (high - low < 40), high - low, np.nan)
+        values["temp_air"] = np.where(np.isnan(values["temp_air"]), (low + high) / 2, values["temp_air"])
+    if step < DAY:
+        others = {name: text for name, text in words.items() if name not in chosen}
+        values |= quantities.other_quantities(table, others, scale, step == HOUR)
+    frame = pd.DataFrame(values, pd.DatetimeIndex(times.dt.floor("D" if step == DAY else "h")))
+    site |= {} if clock is None else {"utc_offset": clock}
+    return Observations(frame, table.source, step == DAY, site, tuple(notes), clock is not None)
 
 
-def _extremes(words: dict[str, str]) -> list[str]:
-    """The columns of a day's lowest and highest temperature, as far as each is there just once."""
-    outdoor = {
-        name: text
-        for name, text in words.items()
-        if not re.search(_NOT_OUTDOOR, text) and re.search(rf"{_TEMPERATURE}|^temp|^\w+( [cf])?$", text)
-    }
-    found = ([name for name, text in outdoor.items() if re.search(extreme, text)] for extreme in _EXTREMES)
-    return [names[0] for names in found if len(names) == 1]
+def _temperatures(table: Table, name: str) -> np.ndarray:
+    """The US weather service writes M for a missing value, and puts an s after a suspect one."""
+    if not pd.api.types.is_numeric_dtype(table[name]):
+        table = table.assign(**{name: table[name].mask(table[name].str.fullmatch(r"(?i)M|\*+|-?[\d.]+s"), "")})
+    return numbers(table, name, missing=True)
 
 
-def _named_scale(text: str) -> str | None:
-    return next((_SCALES[key] for word in name_words(text)[::-1] if (key := word.removeprefix("deg")) in _SCALES), None)
-
-
-def _scale(
-    table: Table, column: str, readings: np.ndarray, unit: str | None, span: pd.Timedelta
-) -> tuple[str, list[Finding]]:
-    """C, F or K: from the header or the option, else from the values if only one fits. The values must agree."""
-    where = f"{table.attrs['source']}, column {column!r}"
-    if unit is not None and _named_scale(unit) is None:
-        raise InputError(f'{where}: weather.unit is {unit!r}. It must be "C", "F" or "K".')
-    known = readings[(readings > -90) & (readings < 500) & (readings != 99.9)]
-    if not known.size:
-        raise InputError(f"{where}: there is no temperature in it. Set weather.column to another column.")
-    cold, warm = np.percentile(known, [5, 95])
-    fits = {"C": warm < 50, "F": warm < 125 and (warm > 45 or span < 300 * DAY), "K": cold > 200 and warm < 330}
-    possible = [scale for scale, fit in fits.items() if fit]
-    in_header, given = _named_scale(label(table, column)), _named_scale(unit or "")
-    if in_header and given and in_header != given:
-        raise InputError(f"{where}: the header says °{in_header}, but weather.unit says °{given}. Correct one of them.")
-    stated = in_header or given
-    if stated in possible:
-        return stated, []
-    if stated is None and len(possible) == 1:
-        return possible[0], [
-            Finding(
-                "weather.unit_inferred",
-                f"The temperatures have no unit. From their range they were read as °{possible[0]}.",
-            )
-        ]
-    cause = f"cannot be outdoor air in °{stated}" if stated else "do not show their unit"
+def _one_station(table: Table, dates: str, options: TableOptions) -> tuple[Table, str | None, list[Finding]]:
+    """The rows of one station, and the column of temperature unless the user's `column` named the station."""
+    named = [name for name in table if re.fullmatch(_STATION, name_key(name)) and 1 < table[name].nunique() <= 500]
+    if not named or table.duplicated(sorted(stamp_columns(table, dates))).mean() < 0.1:  # one follows another
+        return table, options.column, []
+    names = table[named].astype(str).apply(lambda cells: cells.str.removesuffix(".0"))
+    if (wanted := (names.map(name_key) == name_key(options.column)).any(axis=1)).any():
+        return table[wanted], None, []
+    stations = {str(name): rows for name, rows in table.groupby(names[named[0]], sort=False)}
+    sites = {name: _site_in_columns(rows) for name, rows in stations.items()}
+    if options.latitude is not None and all({"latitude", "longitude"} <= site.keys() for site in sites.values()):
+        here = options.latitude, options.longitude
+        name = min(sites, key=lambda name: distance(here, (sites[name]["latitude"], sites[name]["longitude"])))
+        text = f"Of the weather's {len(stations)} stations, the nearest was used: {name[:40]}."
+        return stations[name], options.column, [Finding("weather.station_chosen", text)]
     raise InputError(
-        f"{where}: the temperatures, mostly {cold:.0f} to {warm:.0f}, {cause}. "
-        'Check the column and its header, and set weather.unit to "C" or "F".'
+        f"{table.source}: it holds the same days for {len(stations)} stations: "
+        f"{listed((repr(name[:40]) for name in stations), most=10)}. Set weather.column to the one nearest to the "
+        "building, or keep only its rows."
     )
 
 
-def _false_zeros(readings: np.ndarray, times: pd.Series, scale: str) -> np.ndarray:
-    """Zeros that a spreadsheet put in empty cells: the readings on both sides are over 20 K warmer."""
-    others = pd.Series(np.where(readings == 0, np.nan, readings)).iloc[np.argsort(times.to_numpy())]
-    beside = np.minimum(others.ffill(), others.bfill()).sort_index().to_numpy()
-    return (readings == 0) & (beside > (36 if scale == "F" else 20))
+def _refuse_mixed(table: Table, times: pd.Series, air: np.ndarray) -> None:
+    """Many times that stand twice with other temperatures are those of two places, which must not be averaged."""
+    if times.duplicated().mean() > 0.1:
+        same = pd.Series(air, times).groupby(level=0)
+        if (differs := same.max() - same.min() > MAX_STATION_GAP).mean() > 0.1:
+            raise InputError(
+                f"{table.source}: many times stand twice with different temperatures, from {differs.idxmax():%Y-%m-%d}."
+                " Keep the rows of one station, or add the time of day if it is missing."
+            )
 
 
-def _celsius(readings: np.ndarray, scale: str) -> np.ndarray:
-    readings = np.where(readings <= -90, np.nan, readings)  # -99 is a code, though -99 °F is within range in °C
-    return {"C": readings, "F": (readings - 32) / 1.8, "K": readings - 273.15}[scale]
+def _site_in_columns(table: Table) -> dict[str, float]:
+    site = {}
+    for key, pattern in _SITE_KEYS.items():
+        for name in table.select_dtypes(float):
+            if re.fullmatch(pattern, " ".join(name_words(re.sub(r"\(.*", "", name)))) and table[name].notna().any():
+                site[key] = float(table[name].median()) * (FOOT if re.search(r"\(f(ee)?t", label(table, name)) else 1)
+    return site
 
 
-def _other_columns(table: Table, words: dict[str, str], scale: str) -> dict[str, np.ndarray]:
-    """Sun, humidity and wind, where one column has the name and its unit is certain. The rest is estimated later."""
-    values = {}
-    for quantity, pattern in _OTHERS.items():
-        names = [name for name, text in words.items() if re.search(pattern, text) and "clear" not in text]
-        if len(names) != 1 or not pd.api.types.is_numeric_dtype(table[names[0]]):
-            continue
-        text, readings = words[names[0]], numbers(table, names[0], missing=True)
-        top = np.nanmax(readings, initial=0)
-        if quantity == "temp_dew":
-            values[quantity] = _celsius(readings, _named_scale(text) or scale)
-        elif quantity == "wind_speed":
-            values[quantity] = readings * next((size for unit, size in _WIND.items() if re.search(unit, text)), np.nan)
-        elif quantity == "relative_humidity":
-            values[quantity] = readings * (100 if top <= 1 else 1)
-        elif top > 50 and not re.search(r"\b([km]?j|btu)\b", text):
-            values[quantity] = readings
-    return values
+def _stated_site(table: Table, options: TableOptions) -> dict[str, float]:
+    """The position that columns or the preamble give, which must be near the one that the user gives."""
+    site = _site_in_columns(table)
+    for key, pattern in _SITE_KEYS.items():
+        text = preamble.stated(table, pattern, rf"{_NUMBER}(?: ?°? ?(?:[NSEW]|ft|feet|m)\b)?")
+        if key == "altitude" and text is None:
+            found = (
+                re.search(rf"(?i)^\W*elevation\b.*?({_NUMBER}) ?m(eters)?\b", line) for line in preamble.lines(table)
+            )
+            text = next((match[1] for match in found if match), None)
+        if text:
+            size = -1 if text[-1] in "SsWw" else FOOT if text[-1] in "tT" else 1
+            site.setdefault(key, size * _number(text))
+    site |= {"longitude": site["longitude"] - 360} if 180 < site.get("longitude", 0) <= 360 else {}
+    site = {key: value for key, value in site.items() if abs(value) <= LIMITS[key]}
+    if "latitude" in site and options.latitude is not None:
+        there = site["latitude"], site.get("longitude")
+        if (far := distance((options.latitude, options.longitude), there)) > MAX_DISTANCE:
+            raise InputError(
+                f"{table.source}: its own position is {far:,.0f} km from the latitude and longitude given. West and "
+                "south are negative. Correct them, or download the weather of that place with `koh weather`."
+            )
+    return site
+
+
+def _number(text: str) -> float:
+    return float(re.findall(_NUMBER, text)[0].replace(",", ".").replace("−", "-"))
+
+
+def _times(table: Table, column: str, longitude: float | None, options: TableOptions) -> tuple[pd.Series, float | None]:
+    """The start of each row in the site's standard time, and that clock's UTC offset if the file or the user says."""
+    stamps = read_stamps(table, column, options.date_order)
+    year, step = stamps.shown.iloc[0].year, usual_step(stamps.shown)
+    zone = preamble.stated(table, "time ?zone", r"[A-Za-z]+/[\w/+-]+")
+    wanted = standard_offset(options.timezone, year) if options.timezone else None
+    if step >= DAY - HOUR:  # a day keeps the date that it shows
+        return stamps.shown.dt.floor("D"), wanted
+    if stamps.offsets.isna().all() and not np.isnan(offset := _stated_offset(table)):
+        stamps = stamps.with_offset(offset)
+    if wanted is None and (local := preamble.stated(table, "local time zone", _NUMBER)):
+        wanted = _number(local)
+    elif wanted is None and zone:
+        wanted = standard_offset(zone, year)
+    elif wanted is None and longitude is not None and (stamps.offsets == 0).all():
+        wanted = float(round(longitude / 15))
+    times, clock = stamps.standard(options.timezone or zone, wanted, strict=False)
+    return times - step if stamps.ends else times, clock
+
+
+def _stated_offset(table: Table) -> float:
+    """The hours by which the preamble says that the stamps are ahead of UTC; NaN if it does not."""
+    if seconds := preamble.stated(table, "utc offset seconds", _NUMBER):
+        hours = _number(seconds) / 3600
+    elif text := preamble.stated(table, "time ?zone|utc offset|tz", _NUMBER):
+        hours = _number(text)
+    else:
+        said = (line for line in preamble.lines(table) if re.search(r"(?i)\b(in|time ?zone|times?)\W+(utc|gmt)", line))
+        hours = offset_in(next(said, ""))
+    return hours if abs(hours) <= 14 else np.nan

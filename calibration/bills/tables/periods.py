@@ -1,15 +1,16 @@
 """The days that each bill covers, under every convention that utilities use."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from calibration.bills.headers import Headers
-from calibration.readers.clocks import DAY, HOUR, Stamps, date_and_clock, read_stamps, runs_through_midnight, usual_step
+from calibration.bills.tables.headers import Headers
+from calibration.readers.clocks import DAY, HOUR, Stamps, usual_step
 from calibration.readers.columns import Table, fault, name_words, numbers
 from calibration.readers.dates import DateOrder, read_dates
+from calibration.readers.stamps import date_and_clock, date_parts, read_stamps, runs_through_midnight
 from simulators.errors import InputError
 from simulators.findings import Finding
 
@@ -36,12 +37,14 @@ class Calendar:
         columns: The column of each role that `Headers.dates` names.
         dates: Each role's times, and `days` if the table counts them.
         offsets: Each role's stated UTC offsets.
+        joined: The stamps, if several columns make each of them.
     """
 
     table: Table
     columns: dict[str, str]
     dates: pd.DataFrame
     offsets: pd.DataFrame
+    joined: Stamps | None = None
 
     @classmethod
     def of(cls, headers: Headers, order: DateOrder | None) -> "Calendar":
@@ -53,34 +56,66 @@ class Calendar:
         best: list[str] = [role for role in ("start", "end", "delivery") if role in columns]
         best = best or [next(role for role in ("read", "month", "date") if role in columns)]
         days = numbers(table, name, missing=True) if (name := headers.days()) else None
-        if date_and_clock(table, columns[best[0]]) and table[columns[best[0]]].duplicated().mean() >= 0.5:
-            best, stamps = best[:1], read_stamps(table, columns[best[0]], order)
-            dates, offsets = stamps.shown.to_frame(), stamps.offsets.to_frame()
+        first, joined = columns[best[0]], None
+        clock = (date_and_clock(table, first) or ("", ""))[1]
+        if first in date_parts(table).values() or (clock and _several_a_day(table[first], table[clock])):
+            best, joined = best[:1], read_stamps(table, first, order)
+            dates, offsets = joined.shown.to_frame(), joined.offsets.to_frame()
         else:
             names = [columns[role] for role in best]
             dates, offsets = read_dates(table, names, order, lambda dates: _agrees(dates, best, days), missing=True)
         dates, offsets = dates.set_axis(best, axis=1), offsets.set_axis(best, axis=1)
-        if name:
+        if name and usual_step(dates[best[0]]) >= DAY - HOUR:
             dates["days"] = days
             if (wrong := dates["days"].notna() & ~dates["days"].between(1, 2000)).any():
                 raise fault(table, name, wrong, "is not a number of days from 1 to 2,000. Correct it.")
-        return cls(table, columns, dates, offsets)
+        return cls(table, columns, dates, offsets, joined)
 
-    def periods(self, rows: pd.Index, dial: bool) -> tuple[pd.DataFrame, Stamps | None, bool, list[Finding]]:
-        """One meter's starts and exclusive ends, its clock if it reads within the day, whether the starts were
-        inferred from the read before, and notes. `dial` says that the amounts are cumulative."""
-        dates = self.dates.loc[rows].dropna(axis=1, how="all")
-        roles = [role for role in dates if role != "days"] or [self.dates.columns[0]]
-        roles = roles if "delivery" not in roles or {"start", "end"} <= set(roles) else ["delivery"]
-        for role in roles[:2]:
+    def period_numbers(self, rows: pd.Index) -> pd.Series:
+        """A number for each row, which rows of the same dates share."""
+        keys = pd.concat([self.dates, self.offsets], axis=1, ignore_index=True).loc[rows]
+        return keys.groupby(list(keys), sort=False, dropna=False).ngroup()
+
+    def times(self, rows: pd.Index) -> pd.Series:
+        """One date or time for each of a meter's rows."""
+        return self.dates.loc[rows, self._roles(rows)[0]]
+
+    def stamps(self, rows: pd.Index) -> Stamps | None:
+        """The stamps of a meter that is read several times a day. Jitter of a few seconds is removed."""
+        role, times = self._roles(rows)[0], self.times(rows)
+        if (step := usual_step(times)) >= DAY - HOUR or len(times) <= 2:
+            return None
+        column = self.columns[role]
+        whole = self.joined or Stamps(self.table, column, times, self.offsets[role], role == "end", role == "start")
+        rounded = times.dt.round("min")
+        jitter = step > HOUR / 15 and (times - rounded).abs().median() < pd.Timedelta(seconds=8)
+        return replace(whole.at(rows), shown=rounded if jitter else times)
+
+    def _roles(self, rows: pd.Index) -> list[str]:
+        """The roles in which a meter has dates."""
+        roles = [role for role in self.dates.loc[rows].dropna(axis=1, how="all") if role != "days"]
+        roles = roles or [self.dates.columns[0]]
+        return roles if "delivery" not in roles or {"start", "end"} <= set(roles) else ["delivery"]
+
+    def require(self, rows: pd.Index) -> None:
+        """Refuse a row that lacks a date which the meter's others have."""
+        for role in self._roles(rows)[:2]:
             if (empty := self.dates.loc[rows, role].isna()).any():
                 raise self._fault(rows, role, empty, "has no date. Fill it in or delete the row.")
+
+    def periods(self, rows: pd.Index, dial: bool) -> tuple[pd.DataFrame, bool, list[Finding]]:
+        """The starts and exclusive ends of bills or days, whether the starts were inferred, and notes.
+
+        `dial` says that the amounts are a running total.
+        """
+        dates, roles = self.dates.loc[rows].dropna(axis=1, how="all"), self._roles(rows)
         role = roles[min(1, len(roles) - 1)] if dial else roles[0]
-        times = dates[role]
-        if (step := usual_step(times)) < DAY - HOUR and len(times) > 2:
-            start = times - step if dial or role == "end" else times
-            stamps = Stamps(self.table.loc[rows], self.columns[role], start, self.offsets.loc[rows, role])
-            return pd.DataFrame({"start": start, "end": start + step}), stamps, False, []
+        # A local midnight that is written in UTC may fall on the evening before.
+        local = {name: self.offsets.loc[rows, name].eq(0).all() for name in roles}
+        dates = dates.assign(**{name: _nearest_midnight(dates[name]) for name in roles if local[name]})
+        times, step = dates[role], usual_step(dates[role])
+        if dial and step <= DAY + HOUR and ":" in str(self.table[self.columns[role]].loc[rows[0]]):
+            times = times.dt.round("D") - DAY  # a read early in the day closes the day before
         day, inferred = times.dt.floor("D"), False
         notes: list[Finding] = []
         if roles[:2] == ["start", "end"] and not dial:
@@ -106,7 +141,7 @@ class Calendar:
                 (day, day.map(distinct.shift(-1))) if role == "start" else (day.map(distinct.shift()) + DAY, day + DAY)
             )
             inferred = True
-        return pd.DataFrame({"start": start, "end": end}), None, inferred, notes
+        return pd.DataFrame({"start": start, "end": end}), inferred, notes
 
     def _ends(
         self, rows: pd.Index, start: pd.Series, end: pd.Series, days: pd.Series | None
@@ -137,16 +172,20 @@ def _spelt_out(headers: Headers) -> tuple[Table, dict[str, str]]:
     if not columns and year and month:
         text = table[month].map("{:.0f}".format) if pd.api.types.is_numeric_dtype(table[month]) else table[month]
         table[month], columns = table[year].astype(str).str.removesuffix(".0") + " " + text, {"month": month}
+    if not columns and year and table[year].isin(range(1900, 2200)).all():
+        text = table[year].map("{:.0f}".format)
+        table[year], table[f"{year} (end)"] = text + "-01-01", text + "-12-31"
+        columns = {"start": year, "end": f"{year} (end)"}
     if not columns:
         raise InputError(
             f'{table.source}: no column of dates was found. Name them "start" and "end", or "read date", '
-            '"delivery date" or "month", and give each date its year.'
+            '"delivery date", "month" or "year", and give each date its year.'
         )
     for role, name in list(columns.items()):
         cells = table[name]
         if pd.api.types.is_numeric_dtype(cells) or {"start", "end"} <= columns.keys():
             continue
-        if re.match(_RANGE, cells.iloc[0][:80]):
+        if (span := re.match(_RANGE, cells.iloc[0][:80])) and not re.match(r"\d\d?:", span[2] or ""):
             parts = cells.str.slice(0, 80).str.extract(_RANGE).fillna("")
             table[name], table[f"{name} (end)"] = (parts[0] + parts[2]).replace("", "?x"), parts[1] + parts[3]
             columns |= {"start": name, "end": f"{name} (end)"}
@@ -157,6 +196,15 @@ def _spelt_out(headers: Headers) -> tuple[Table, dict[str, str]]:
         elif role == "month" and "month" not in name_words(name):  # a "period" that is given by one date
             columns.setdefault("date", columns.pop(role))
     return table, columns
+
+
+def _several_a_day(dates: pd.Series, clocks: pd.Series) -> bool:
+    return dates.duplicated().mean() >= 0.5 and clocks.nunique() > 1
+
+
+def _nearest_midnight(times: pd.Series) -> pd.Series:
+    """Times that are all on the hour and after noon, as the next midnight. 23:59 closes its own day."""
+    return times.dt.ceil("D") if ((times.dt.hour > 12) & (times.dt.minute.isin([0, 30]))).all() else times
 
 
 def _months(days: pd.Series) -> bool:
