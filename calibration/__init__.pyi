@@ -31,6 +31,7 @@ from .jobs.results import load, write_report
 from .jobs.screening import calibrate_study_directly, screen_study
 from .jobs.simulate import simulate
 from .jobs.verify import verify
+from .jobs.weather import fetch_weather
 from .koh import Calibration, Meter, build_model, calibrate, emulate, fit, prior_predictive
 from .priors import (
     InputError,  # from `simulators`, which lazy_loader cannot name
@@ -66,6 +67,7 @@ __all__ = [
     "emulate",
     "example_study",
     "export_design",
+    "fetch_weather",
     "fit",
     "fit_hybrid",
     "fit_model",

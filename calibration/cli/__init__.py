@@ -27,6 +27,7 @@ app.command("calibration.cli.audit:demo", name="demo", help="Audit the embedded 
 app.command("calibration.cli.audit:init", name="init", help="Write an example study to edit.")
 app.command("calibration.cli.audit:check", name="check", help="Show how a study is read, without simulating.")
 app.command("calibration.cli.simulate:simulate", name="simulate", help="Run a house for a year, with no calibration.")
+app.command("calibration.cli.weather:weather", name="weather", help="Download the weather of a place.")
 app.command("calibration.cli.bills:bills", name="bills", help="Print a file's bills as they are read.")
 app.command("calibration.cli.design:design", name="design", help="Write the runs for a simulator elsewhere to make.")
 app.command("calibration.cli.portfolio:portfolio", name="portfolio", help="Audit many studies.")
