@@ -26,12 +26,13 @@ from simulators.priors import Prior
 
 # A building of one space has no attic or crawlspace, so their air is taken as outside's, or as halfway to it.
 _DUCT_PLACES = {"attic": Place.OUTSIDE, "crawlspace": Place.EXTERIOR_WALL, "basement": Place.BUFFER}
-_DUCT_KEYS = {
+_OWN_KEYS = {
     "duct_place": Parameter("inside", "Where the ducts run", choices=("inside", *_DUCT_PLACES)),
     "duct_leakage": Parameter(
         2 * USUAL_LEAK, "Duct leakage, as a share of the flow", units.RATIO, 0, 0.9, better="lower"
     ),
     "duct_insulation": Parameter(4 * units.R_VALUE, "Duct insulation", units.RESISTANCE, 0, 10, usual=(0, 3.6)),
+    "solar_panels": Parameter(0.0, "Solar panels that are there today", units.PEAK_POWER, 0, 1e4),
 }
 
 
@@ -46,7 +47,8 @@ class Building(HouseSimulator):
     def __init__(self, given: Mapping[str, Value] | None = None, meters: Iterable[str] = ()) -> None:
         self.stated, self._billed = dict(given or {}), tuple(meters)
         refuse_measures(self.stated)
-        if "duct_place" not in self.stated and self.stated.keys() & _DUCT_KEYS.keys():
+        self.generates = bool(centre(self.stated.get("solar_panels", 0)))
+        if "duct_place" not in self.stated and self.stated.keys() & {"duct_leakage", "duct_insulation"}:
             raise InputError(f"duct_place: say where the ducts run: {', '.join(_DUCT_PLACES)}.")
         if given is not None:
             self.description.resolve(ONE)
@@ -55,14 +57,14 @@ class Building(HouseSimulator):
     @cached_property
     def description(self) -> Description:
         """The completed building, with what was assumed and the default priors."""
-        return complete({key: centre(one) for key, one in self.stated.items() if key not in _DUCT_KEYS}, self._billed)
+        return complete({key: centre(one) for key, one in self.stated.items() if key not in _OWN_KEYS}, self._billed)
 
     @cached_property
     def described(self) -> House | None:
         """The building with each prior at its centre."""
         if not self.stated:
             return None
-        return self._with_ducts(house_from_keys(self.description.resolve(ONE)), self._columns(ONE))
+        return self.house(ONE)
 
     @property
     def defaults(self) -> Mapping[str, float | str]:
@@ -73,14 +75,14 @@ class Building(HouseSimulator):
     def own_keys(self) -> Mapping[str, Parameter]:
         """Every key, with the source or the prior of those that matter to this building and were left out."""
         if not self.stated:
-            return {**KEYS, **_DUCT_KEYS}
+            return {**KEYS, **_OWN_KEYS}
         keys, assumed = {}, {each.key: each for each in self.description.assumptions}
         for key, value in self.defaults.items():
             low, high = self.description.bounds(key)
             prior, source = (assumed[key].prior, assumed[key].source) if key in assumed else (None, "")
             keys[key] = replace(KEYS[key], value=prior.cut(low, high) if prior else value, high=high, source=source)
         leakage = units.AIR_CHANGES.with_units(*units.blower_door(float(self.defaults["volume"]), 1 / units.N_FACTOR))
-        keys |= _DUCT_KEYS
+        keys |= _OWN_KEYS
         if self.stated.get("duct_place", "inside") != "inside":
             leaky = Prior.lognormal(2 * USUAL_LEAK, 1.8).cut(0, 0.9)
             keys["duct_leakage"] = replace(keys["duct_leakage"], value=leaky, source="Our judgement: untested ducts")
@@ -94,7 +96,7 @@ class Building(HouseSimulator):
     def house(self, cases: pd.DataFrame) -> House:
         """The batch that cases describe."""
         columns = self._columns(cases)
-        return self._with_ducts(house_from_keys(columns), columns)
+        return totals.with_panels(self._with_ducts(house_from_keys(columns), columns), columns["solar_panels"])
 
     def apply(self, cases: pd.DataFrame, changes: Sequence[Change] = ()) -> pd.DataFrame:
         """The cases after some measures. Heat that they take out of lighting and appliances leaves the gains too."""
@@ -135,13 +137,14 @@ class Building(HouseSimulator):
         return cooled
 
     def review(self, case: pd.DataFrame, bills: Mapping[str, pd.DataFrame]) -> Iterable[Finding]:
-        """Feet taken for metres."""
-        return size_slips(self.values(case, "floor_area").item(), self.values(case, "volume").item(), bills)
+        """Also feet taken for metres."""
+        yield from super().review(case, bills)
+        yield from size_slips(self.values(case, "floor_area").item(), self.values(case, "volume").item(), bills)
 
     def _columns(self, cases: pd.DataFrame) -> Columns:
         """The value in each case of every key that describes the building."""
-        columns = self.description.resolve(cases[[key for key in cases if key not in NAMES and key not in _DUCT_KEYS]])
-        for key, parameter in _DUCT_KEYS.items():
+        columns = self.description.resolve(cases[[key for key in cases if key not in NAMES and key not in _OWN_KEYS]])
+        for key, parameter in _OWN_KEYS.items():
             usual = np.full(len(cases), centre(self.stated.get(key, parameter.value)))
             columns[key] = cases[key].to_numpy() if key in cases else usual
         return columns

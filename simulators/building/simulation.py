@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simulators.building.defaults import complete
-from simulators.building.house import ELECTRICITY, Flow, Heater, HeatPump, House, Place
+from simulators.building.house import ELECTRICITY, Flow, House, Place
 from simulators.building.physics import air, controls, sizing
 from simulators.building.physics.climate import ROOM, Climate, climate, saturated
 from simulators.building.physics.envelope import Envelope, envelope

@@ -22,6 +22,8 @@ from simulators.weather import Weather
 
 type Batches = Iterator[tuple[np.ndarray, House]]
 
+MIN_DAILY_USE = 1.5
+"""kWh of electricity, which a refrigerator alone takes."""
 ONE = pd.DataFrame(index=[0])
 """One case: the house as it is described."""
 
@@ -137,6 +139,19 @@ class HouseSimulator(Simulator):
     def heat_balance(self, cases: pd.DataFrame, weather: Weather, periods: np.ndarray) -> dict[str, np.ndarray]:
         """Where heat comes from and where it goes, as `simulation.heat_balance` gives it."""
         return self._gathered(cases, lambda house: simulation.heat_balance(house, weather, periods))
+
+    def review(self, case: pd.DataFrame, bills: Mapping[str, pd.DataFrame]) -> Iterable[Finding]:
+        """Electricity that falls to almost nothing in the sunny half of the year, in a building with no panels."""
+        if self.generates or (own := bills.get(ELECTRICITY)) is None:
+            return
+        daily, warm = own["kwh"] / own["days"], own["temperature"] > own["temperature"].median()
+        if (daily[warm] < MIN_DAILY_USE).sum() >= 2 and daily[~warm].median() > 1.5 * daily[warm].median():
+            text = (
+                "The electricity bills look net-metered: in warm months they fall below what a refrigerator uses. No "
+                "solar panels are described, so the bills are taken as all that is used. If there are panels, give "
+                'their size, as in building.solar_panels = "5 kW".'
+            )
+            yield Finding("building.looks_net_metered", text, "warning", ELECTRICITY)
 
     def review_change(self, change: Change) -> Iterable[Finding]:
         """A change of fuel that says nothing of the new system, and work that is already done."""

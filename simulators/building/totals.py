@@ -130,6 +130,14 @@ def arrays(house: House) -> list[SolarArray]:
     return [each for each in house.solar if isinstance(each, SolarArray)]
 
 
+def with_panels(house: House, kilowatts: Number) -> House:
+    """The house with solar panels of this rating in all. If it has none, they face the equator."""
+    if not house.solar:
+        return replace(house, solar=(SolarArray("panels", 1000 * kilowatts),) if np.any(kilowatts) else ())
+    factor = ratio(1000 * kilowatts, sum(each.power for each in arrays(house)))
+    return replace(house, solar=changed(arrays(house), bool, power=lambda each: each.power * factor))
+
+
 def meters(house: House) -> set[str]:
     """Every meter that the house draws on."""
     heating = [each for each in house.heating if np.any(each.share)]

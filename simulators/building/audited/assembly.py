@@ -267,7 +267,7 @@ def _with_household(house: House, parts: Parts, read: _Reader) -> House:
     else:
         heater = tanks.storage("water heater", fuel, table.uef or (0.92 if fuel == ELECTRICITY else 0.58))
     read.origins["hot_water_use"] = "assumed" if parts.residents is None else "stated"
-    read.origins["solar_output"] = "stated"
+    read.origins["solar_panels"] = "stated"
     panels = tuple(
         SolarArray(
             "panels", 1000 * read("solar.power", e.power, units.PEAK_POWER, 500), DIRECTIONS.get(e.facing or ""), e.tilt

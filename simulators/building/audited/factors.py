@@ -20,6 +20,8 @@ from simulators.building.uses import Load
 from simulators.building.uses.usual import YEARLY_KWH
 from simulators.parameters import Parameter
 
+OTHER_USE = "CalibratedOtherUse"
+"""The name of a load that stands for whatever is not modelled."""
 YEARLY_ENERGY = units.Quantity(units.Unit("kWh/year", aliases=("kWh/yr", "kWh")))
 YEARLY_ENERGY = YEARLY_ENERGY.with_units(units.Unit("therms/year", units.THERM, ("therms/yr", "therms")))
 _DAILY_WATER = units.Quantity(units.Unit("l/day"), units.Unit("gal/day", 1000 * units.GALLON))
@@ -92,7 +94,7 @@ def _loads(label: str, where: Callable[[Load], bool]) -> Factor:
 
 
 def _kind_of_load(load: Load) -> str | None:
-    if load.fuel is None or load.end_use == "lighting" or load.name == "not modelled":
+    if load.fuel is None or load.end_use == "lighting" or load.name.startswith(OTHER_USE):
         return None
     return "outdoor" if load.place == Place.OUTSIDE else "plug" if load.fuel == ELECTRICITY else "fuel"
 
@@ -182,12 +184,12 @@ def other_use(meter: str) -> Factor:
     """A steady use on a meter, for what the model leaves out."""
 
     def write(house: House, kwh: Number) -> House:
-        load = Load("not modelled", "other", meter, kwh * YEARLY_KWH, sensible=0.0)
+        load = Load(OTHER_USE, "other", meter, kwh * YEARLY_KWH, sensible=0.0)
         kept = (each for each in totals.loads(house) if (each.name, each.fuel) != (load.name, meter))
         return replace(house, loads=(*kept, load))
 
     def read(house: House) -> Number:
-        return sum(e.power for e in totals.loads(house) if (e.name, e.fuel) == ("not modelled", meter)) / YEARLY_KWH
+        return sum(e.power for e in totals.loads(house) if (e.name, e.fuel) == (OTHER_USE, meter)) / YEARLY_KWH
 
     return Factor(Parameter(label=f"Other use of {meter}", quantity=YEARLY_ENERGY, low=0, high=1e6), read, write)
 
@@ -220,7 +222,7 @@ FACTORS: Mapping[str, Factor] = {
     "window_u": _glazing(replace(KEYS["window_u"], high=12.0), "u_value"),
     "window_g": _glazing(KEYS["window_g"], "shgc"),
     "solar_gain": _glazing(
-        Parameter(label="Share of the sun that passes trees and blinds", quantity=units.RATIO, low=0, high=1.5),
+        Parameter(label="Share of the sun that passes trees and blinds", quantity=units.RATIO, low=0, high=1),
         *("winter_sun", "summer_sun"),
     ),
     "duct_leakage": _scaling(
@@ -259,10 +261,10 @@ FACTORS: Mapping[str, Factor] = {
     "plug_loads": _loads("Appliances and plug loads", lambda load: _kind_of_load(load) == "plug"),
     "fuel_appliances": _loads("Appliances that burn fuel", lambda load: _kind_of_load(load) == "fuel"),
     "outdoor_loads": _loads("Pool, car and other outdoor use", lambda load: _kind_of_load(load) == "outdoor"),
-    "solar_output": _scaling(
-        Parameter(label="Solar panels, as they perform", quantity=units.PEAK_POWER, low=0, high=1e4),
-        lambda house: sum(each.power for each in totals.arrays(house)) / 1000 if house.solar else None,
-        lambda house, k: replace(house, solar=_times(house.solar, k, "power")),
+    "solar_panels": Factor(
+        Parameter(label="Solar panels that are there today", quantity=units.PEAK_POWER, low=0, high=1e4),
+        lambda house: sum(each.power for each in totals.arrays(house)) / 1000,
+        totals.with_panels,
     ),
 }
 """In the order in which they are written into a house."""

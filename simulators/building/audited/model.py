@@ -66,11 +66,11 @@ class AuditedHouse(HouseSimulator):
             f"other_use.{meter}": other_use(meter) for meter in (*self._billed, *sorted(totals.meters(self._audit)))
         }
         self._proposals: dict[str, Home] = {}
-        self.generates = bool(self._audit.solar)
         self.hashes = {"building.hpxml": self.home.document.sha256} if self.home else {}
         self.stated |= {
             key: value.cut(*self.bounds(key, {})) for key, value in self.stated.items() if isinstance(value, Prior)
         }
+        self.generates = bool(self.described.solar)
         self.findings = (*(self.home.findings if self.home else ()), *self._left_out())
 
     @classmethod

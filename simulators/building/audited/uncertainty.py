@@ -78,7 +78,7 @@ WIDTHS = {
     "plug_loads": Width(1.15, 1.4, 1.55, _electricity, always=True),
     "fuel_appliances": Width(1.2, 1.6, 1.6, _burners),
     "outdoor_loads": Width(1.2, 1.7, 1.7, lambda house: {ELECTRICITY} | _burners(house)),
-    "solar_output": Width(1.05, 1.15, 1.3, _electricity),
+    "solar_panels": Width(1.05, 1.15, 1.3, _electricity),
 }
 _HEAT_PUMP = Width(1.08, 1.18, 1.3, _heating, centre=0.95, always=True)  # ratings say less of them than of burners
 

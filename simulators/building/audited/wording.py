@@ -34,7 +34,7 @@ _SENTENCES = {
     "plug_loads": "Appliances and plug loads use {}",
     "fuel_appliances": "Appliances that burn fuel use {}",
     "outdoor_loads": "Outdoor equipment uses {}",
-    "solar_output": "The solar panels perform like {}",
+    "solar_panels": "The solar panels perform like {}",
 }
 
 

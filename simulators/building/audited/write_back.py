@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from simulators.building import totals
-from simulators.building.audited.factors import FACTORS, other_use
+from simulators.building.audited.factors import FACTORS, OTHER_USE, other_use
 from simulators.building.house import ELECTRICITY, HeatPump, House
 from simulators.building.hpxml.air import chosen_measurement
 from simulators.building.hpxml.document import Node, identifier
@@ -49,6 +49,7 @@ _ORDER = {
         TotalExternalStaticPressureMeasurement""",
     "MiscLoads": "PlugLoad PlugLoadControl FuelLoad",
 }
+_WRITTEN_TOGETHER = ("setback.start", "setback.end", "window_g", "solar_gain")  # only their effect is kept
 _MIXED_PER_HOT = 1.38  # litres at the tap's temperature that hold the heat of one at the tank's
 
 
@@ -83,7 +84,7 @@ def _differences(written: House, house: House) -> Iterator[str]:
     for key, factor in FACTORS.items():
         have, want = factor.read(written), factor.read(house)
         numbers = not any(each is None or isinstance(each, str) for each in (have, want))
-        if not (np.isclose(have, want, rtol=0.1) if numbers else have == want) and not key.startswith("setback."):
+        if not (np.isclose(have, want, rtol=0.1) if numbers else have == want) and key not in _WRITTEN_TOGETHER:
             yield key
 
 
@@ -246,7 +247,7 @@ def _loads(details: Element, parts: dict[str, Element], before: House, house: Ho
     for meter in sorted(totals.meters(house) & words.keys()):
         if kwh := other_use(meter).read(house):
             tag, unit, size = ("PlugLoad", "kWh", 1.0) if meter == ELECTRICITY else ("FuelLoad", "therm", THERM)
-            element = _add(_reach(details, "MiscLoads"), tag, f"CalibratedOtherUse{len(parts)}{meter.title()}")
+            element = _add(_reach(details, "MiscLoads"), tag, f"{OTHER_USE}{len(parts)}{meter.title()}")
             _put(element, f"{tag}Type", "other")
             _put(element, "Load/Units", f"{unit}/year")
             _put(element, "Load/Value", kwh / size)
@@ -254,7 +255,7 @@ def _loads(details: Element, parts: dict[str, Element], before: House, house: Ho
                 _put(element, "FuelType", words[meter])
             for name in ("FracSensible", "FracLatent"):
                 _put(element, f"extension/{name}", 0.0)
-    for old, new in zip(totals.arrays(before), totals.arrays(house), strict=True):
+    for old, new in zip(totals.arrays(before), totals.arrays(house), strict=False):
         if new.name in parts:
             _scale(parts[new.name], "MaxPowerOutput", new.power / old.power)
 

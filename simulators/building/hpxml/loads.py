@@ -270,7 +270,7 @@ def read_panels(home: Context) -> Iterator[SolarArray]:
         if 0 < power < 50:
             raise node.error(f"has a MaxPowerOutput of {power:g} W. Give it in watts, not kilowatts.")
         inverter = inverters.get(node.reference("AttachedToInverter"), next(iter(inverters.values()), 0.96))
-        home.obtained("solar_output", "stated")
+        home.obtained("solar_panels", "stated")
         yield SolarArray(
             name=node.id,
             power=power,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from simulators.weather import Weather
 WATER_HEAT = 4165 / 86400  # W/K for a litre a day
 RATING_AIR = 19.7  # °C around a water heater in the US test
 _DRAIN_TEMPERATURE = 36.1  # °C
+_SENSIBLE = 0.88  # of the heat that a heat pump takes from the air; the rest is moisture
 _MIN_COMPRESSOR_AIR = 5.6  # °C: in colder air a heat-pump water heater uses its elements
 
 
@@ -80,10 +82,11 @@ class WaterHeater:
                 yield flow(scale=size / self.efficiency, profile=need, fuel=self.fuel, sensible=kept * self.efficiency)
                 continue
             # The place gives the water all the heat that electricity does not.
-            yield flow(scale=size, profile=need, sensible=kept - 1.0)
-            yield flow(scale=size / self.efficiency, profile=pumped, fuel=self.fuel, sensible=1.0)
+            powered: dict[str, Any] = {"fuel": self.fuel, "sensible": _SENSIBLE, "latent": 1 - _SENSIBLE}
+            yield flow(scale=size, profile=need, sensible=kept - _SENSIBLE, latent=_SENSIBLE - 1)
+            yield flow(scale=size / self.efficiency, profile=pumped, **powered)
             if elements.any():
-                yield flow(scale=size, profile=elements, fuel=self.fuel, sensible=1.0)
+                yield flow(scale=size, profile=elements, **powered)
 
 
 @lru_cache(maxsize=32)
