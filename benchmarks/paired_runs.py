@@ -1,7 +1,7 @@
 """What emulating the savings from a few paired runs costs in accuracy.
 
-The built-in simulator is fast enough to run at every posterior draw, so it gives the exact answer. Each simulated home
-is audited with it as it is, and again with it declared slow.
+The built-in simulator is fast enough to run at every posterior draw, so it gives the exact answer. Each simulated home's
+savings are emulated as an audit does, and again with the simulator declared slow.
 
     python benchmarks/paired_runs.py [--homes 10]
 """
@@ -14,15 +14,31 @@ import numpy as np
 import pandas as pd
 
 import calibration
-from calibration.audit.savings.pairs import SAVED, simulate_pairs
+from calibration.audit.periods import whole
+from calibration.audit.savings.pairs import TypicalYear
 
 
 def compare(file):
     study = calibration.load_study(file)
     theta = calibration.run_study(study).theta
-    exact = simulate_pairs(study, theta, 0)[0][SAVED]
-    study.simulator.fast = False
-    emulated = simulate_pairs(study, theta, 0)[0][SAVED]
+
+    def kwh(measures):
+        cases = study.cases(theta, measures)
+        runs = [
+            study.simulator.simulate(cases, year, dict.fromkeys(study.fuels, whole(year))) for year in study.typical
+        ]
+        return pd.DataFrame({meter: np.mean([run.kwh[meter][:, 0] for run in runs], axis=0) for meter in study.fuels})
+
+    exact, tables = pd.concat({name: kwh(()) - kwh(own) for name, own in study.retrofits.items()}, axis=1), {}
+    for kind in ("fast", "slow"):
+        study.simulator.fast = kind == "fast"
+        year = TypicalYear(study, theta, 0)
+        emulated = pd.concat({name: year.pairs(own).saved for name, own in study.retrofits.items()}, axis=1)
+        tables[kind] = score(emulated, exact)
+    return pd.concat(tables, axis=1)
+
+
+def score(emulated, exact):
     low, high = emulated.quantile([0.05, 0.95]).to_numpy()
     figures = {
         "error of the median, in sds": (emulated.median() - exact.median()).abs() / exact.std(),

@@ -1,6 +1,7 @@
 """The checks of an audit, in an auditor's words."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pandas as pd
 
@@ -11,6 +12,7 @@ from calibration.audit.savings.saving import Saving
 from calibration.audit.study.study import Study
 from calibration.checks import Check, Instrument, Wording
 from calibration.koh.prediction import spread_over
+from calibration.words import listed
 
 OTHER_ERROR = 0.25
 """Where a simulator names no instruments, a measurement's error is taken to be this share of the prior's sd."""
@@ -33,6 +35,7 @@ def audit_checks(
         answers=answers,
         rows=None if answers is None else spread_over(len(calibration.theta), len(answers), repeat=True),
     )
+    found = tuple(_with_measurements(check, study) if check.name == "identifiability" else check for check in found)
     if answers is not None and (instruments := _instruments(study)):
         found = (checks.next_measurement(theta, answers, instruments), *found)
     return (*found, *describe_detail(study, fitted.runs, calibration))
@@ -41,6 +44,14 @@ def audit_checks(
 def wording(study: Study) -> Wording:
     """Bills, and the building's keys by their labels."""
     return Wording("bill", {key: parameter.label for key, parameter in study.parameters.items() if parameter.label})
+
+
+def _with_measurements(check: Check, study: Study) -> Check:
+    """What a site measurement taught is not credited to the bills."""
+    if not (names := dict.fromkeys(wording(study).name(measurement.key) for measurement in study.measurements)):
+        return check
+    sentence = f"{check.sentence} What is known of {listed(names)} comes from measurement on site."
+    return replace(check, title="What the bills and the site measurements can tell", sentence=sentence)
 
 
 def _answers(measures: Mapping[str, Saving], derived: pd.DataFrame) -> pd.DataFrame | None:

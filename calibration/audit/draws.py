@@ -8,9 +8,13 @@ from scipy.stats import qmc
 from simulators.priors import Prior
 
 
+def generator(seed: int, stream: str) -> np.random.Generator:
+    """Each `stream` has its own, so that adding or moving a measure leaves the others alone."""
+    return np.random.default_rng([seed, zlib.crc32(stream.encode())])
+
+
 def draw(value: float | Prior, size: int, seed: int, stream: str) -> np.ndarray:
-    """Stratified draws. Each `stream` has its own, so that adding or moving a measure leaves the others alone."""
+    """Stratified draws from a stream of their own."""
     if not isinstance(value, Prior):
         return np.full(size, value)
-    rng = np.random.default_rng([seed, zlib.crc32(stream.encode())])
-    return value.quantile(qmc.LatinHypercube(1, rng=rng).random(size)[:, 0])
+    return value.quantile(qmc.LatinHypercube(1, rng=generator(seed, stream)).random(size)[:, 0])

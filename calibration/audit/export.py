@@ -5,7 +5,8 @@ import pandas as pd
 
 from calibration.audit.fit.design import design_size, space_filling
 from calibration.audit.savings.emulation import paired_size
-from calibration.audit.study.measures import retrofits, uncertain_changes
+from calibration.audit.savings.pairs import calendars
+from calibration.audit.study.measures import uncertain_changes
 from calibration.audit.study.precomputed import ABOUT, AS_IT_IS, BILLED, DAY, TYPICAL
 from calibration.audit.study.study import Study
 from simulators.errors import InputError
@@ -24,15 +25,15 @@ def design_tables(study: Study, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     billed = study.cases(space_filling(study.priors, design_size(study), seed))
     parts = [billed.assign(weather=BILLED, retrofit=AS_IT_IS)]
     parts.append(pairs.assign(**study.cases(pairs), weather=TYPICAL, retrofit=AS_IT_IS))
-    for name, measures in retrofits(study.measures).items():
+    for name, measures in study.retrofits.items():
         parts.append(study.cases(pairs, measures).assign(weather=TYPICAL, retrofit=name))
     design = pd.concat(parts, ignore_index=True)
     design["run"] = design.index + 1
     design = design[[*ABOUT, *study.parameters, *(name for name in varied if name not in study.parameters)]]
 
-    years = [(year.start.to_datetime64(), year.end.to_datetime64()) for year in study.typical]
     wanted = [(BILLED, meter, *period) for meter, periods in study.periods.items() for period in periods]
-    wanted += [(TYPICAL, meter, *year) for meter in study.fuels for year in years]
+    for year in study.typical:
+        wanted += [(TYPICAL, meter, *slot) for meter, own in calendars(study, year).items() for slot in own.periods]
     outputs = design[ABOUT[:2]].merge(pd.DataFrame(wanted, columns=["weather", "meter", "start", "end"]))
     dates = {"start": outputs["start"].dt.strftime("%Y-%m-%d"), "end": (outputs["end"] - DAY).dt.strftime("%Y-%m-%d")}
     return design, outputs.drop(columns="weather").assign(**dates, kwh=np.nan)

@@ -2,25 +2,27 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
+from calibration.audit.bpi_2400 import bpi_2400
 from calibration.audit.checking import audit_checks
 from calibration.audit.draws import draw
 from calibration.audit.fit.correction import Correction, typical_draws
+from calibration.audit.fit.level import check_levels
 from calibration.audit.fit.model import Fitted, Sampling
 from calibration.audit.fit.refinement import calibrate_study
-from calibration.audit.guideline14 import guideline14
-from calibration.audit.periods import mean_over
-from calibration.audit.result import Audit, tables
-from calibration.audit.savings.pairs import BASELINE, END_USE, simulate_pairs
-from calibration.audit.savings.retrofits import find_savings
-from calibration.audit.study.measures import PACKAGE, uncertain_changes
+from calibration.audit.guideline14 import guideline14, guideline14_findings
+from calibration.audit.result import LEARNED, Audit, tables
+from calibration.audit.savings.offer import find_savings
+from calibration.audit.savings.pairs import TypicalYear
+from calibration.audit.savings.retrofits import Retrofits
+from calibration.audit.study.measures import uncertain_changes
 from calibration.audit.study.study import Study
 from calibration.checks import Check
 from calibration.storage import versions
 from calibration.words import counted
-from simulators.errors import InputError
 from simulators.findings import Finding
 
 log = logging.getLogger(__name__)
@@ -37,15 +39,18 @@ def build_audit(fitted: Fitted) -> Audit:
     log.info("Working out the typical year%s", " before and after each measure" if study.measures else "")
     theta, rho, delta = typical_draws(study, calibration, seed)
     changes = {name: draw(prior, len(theta), seed, name) for name, prior in uncertain_changes(study.measures).items()}
-    pairs, failed_pairs = simulate_pairs(study, theta.assign(**changes), seed)
-    if pairs.isna().any(axis=None):
-        raise InputError("The simulator gave no number for the typical year. Check the values that the measures set.")
-    correction = Correction(pairs[BASELINE], rho, delta)
-    savings = find_savings(study, pairs, correction, seed)
-    package, cases = savings.pop(PACKAGE, None), study.cases(theta)
-    derived = mean_over(study.typical, lambda year: pd.DataFrame(simulator.derived(cases, year), theta.index))
+    year = TypicalYear(study, theta.assign(**changes), seed)
+    correction = Correction(year.use, rho, delta)
+    retrofits = Retrofits(year, correction)
+    savings, package, quote, on_savings = find_savings(retrofits)
+    cases = study.cases(theta)
+    derived = pd.DataFrame(simulator.derived(cases, year.year), theta.index)
     log.info("Checking the fit")
     checks, bills = audit_checks(fitted, theta, savings, derived), tables.bills_table(study, calibration)
+    scores, measured = guideline14(bills), {measurement.key for measurement in study.measurements}
+    learned = [
+        replace(one, code=LEARNED + one.code) for one in simulator.interpret(cases) if one.subject not in measured
+    ]
     return Audit(
         name=study.name,
         units=study.units,
@@ -56,17 +61,27 @@ def build_audit(fitted: Fitted) -> Audit:
         parameters=tables.parameters_table(study, calibration),
         bills=bills,
         set_aside=study.set_aside,
-        guideline14=guideline14(bills),
-        baseline=correction.use[list(study.fuels)],
-        end_uses=_end_uses(pairs, correction),
-        heat_losses=mean_over(study.typical, lambda year: simulator.heat_losses(cases.iloc[::10], year)),
+        guideline14=scores,
+        bpi_2400=bpi_2400(bills, year.end_uses.mean().to_dict(), study.weather, study.typical, pd.Timestamp.now()),
+        baseline=retrofits.today.use,
+        end_uses=_end_uses(year.end_uses, correction),
+        heat_losses=simulator.heat_losses(cases.iloc[::10], year.year),
         derived=derived,
         measures=savings,
         package=package,
+        quote=quote,
+        letterhead=study.letterhead,
         checks=checks,
         inputs=study.inputs,
         hashes=study.hashes,
-        findings=(*study.findings, *_fit_findings(fitted, checks), *failed_pairs, *simulator.interpret(cases)),
+        findings=(
+            *study.findings,
+            *_fit_findings(fitted, checks),
+            *check_levels(study, fitted.runs, seed),
+            *guideline14_findings(scores),
+            *on_savings,
+            *learned,
+        ),
         versions=versions(),
     )
 
@@ -86,10 +101,7 @@ def _fit_findings(fitted: Fitted, checks: Sequence[Check]) -> Iterator[Finding]:
         yield Finding(f"check.{check.name}", check.sentence, "failure" if check.verdict == "fail" else "warning")
 
 
-def _end_uses(pairs: pd.DataFrame, correction: Correction) -> pd.DataFrame:
+def _end_uses(simulated: pd.DataFrame, correction: Correction) -> pd.DataFrame:
     """The simulator's split of each meter, scaled to the meter's real use."""
-    if END_USE not in pairs:
-        return pd.DataFrame(index=pairs.index)
     factor = (correction.use / correction.simulated.where(correction.simulated > 0)).fillna(0)
-    split = {(meter, use): pairs[END_USE, use, meter] * factor[meter] for use, meter in pairs[END_USE].columns}
-    return pd.DataFrame(split).sort_index(axis=1)
+    return simulated * factor[[meter for meter, _ in simulated.columns]].to_numpy()

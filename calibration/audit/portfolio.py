@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from calibration.audit.result import Audit
+from calibration.display import Shown
 from calibration.koh.prediction import spread_over
 from calibration.storage import Storable, read_summary, stats, write_csv, write_summary
+from calibration.words import counted
 from simulators.errors import InputError
 
 DRAWS, STRATA = 500, 25
@@ -37,7 +39,8 @@ class Entry:
 def excerpt(audit: Audit, packaged: Sequence[str] = ()) -> dict[str, Any]:
     """What a portfolio needs of an audit, as plain data. Draws are in order of their model error.
 
-    A building without a package counts with its one `packaged` measure or, if it has none, with its first.
+    A building with a budget counts with its best package. Any other counts with all its measures together or, without
+    such a package, with its one `packaged` measure or else its first.
     """
 
     def draws(table: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -54,6 +57,7 @@ def excerpt(audit: Audit, packaged: Sequence[str] = ()) -> dict[str, Any]:
         return figures
 
     package = audit.package or next((audit.measures[name] for name in packaged or audit.measures), None)
+    package = package if audit.economics.budget is None else audit.best_package
     return {
         "trusted": audit.trusted,
         "warnings": list(audit.warnings),
@@ -65,12 +69,12 @@ def excerpt(audit: Audit, packaged: Sequence[str] = ()) -> dict[str, Any]:
     }
 
 
-@dataclass(frozen=True, eq=False)
-class Portfolio(Storable):
+@dataclass(frozen=True, eq=False, repr=False)
+class Portfolio(Storable, Shown):
     """The result of many studies. Each figure has columns ending `_q05`, `_q50` and `_q95`; NaN is unknown.
 
     Attributes:
-        ranking: A row a measure in a building, soonest payback first, then most kWh; untrusted fits come last.
+        ranking: A row a measure in a building, soonest payback first, then most kWh. Untrusted fits have none.
         totals: A row a measure's name, summed over the trusted buildings that have it, then one for their packages.
             Money is left out if currencies differ.
         buildings: A row a study: `building`, `folder`, `status` (done, untrusted or failed), `use_kwh`, `message`.
@@ -84,9 +88,8 @@ class Portfolio(Storable):
     @classmethod
     def of(cls, entries: Sequence[Entry], seed: int) -> "Portfolio":
         """Rank and sum."""
-        done = [(entry, entry.excerpt) for entry in entries if entry.excerpt]
-        trusted = [(entry, found) for entry, found in done if found["trusted"]]
-        return cls(_ranking(done), _totals(trusted, seed), pd.DataFrame(map(_building, entries)), seed)
+        trusted = [(entry, entry.excerpt) for entry in entries if entry.excerpt and entry.excerpt["trusted"]]
+        return cls(_ranking(trusted), _totals(trusted, seed), pd.DataFrame(map(_building, entries)), seed)
 
     @property
     def failures(self) -> dict[str, str]:
@@ -101,11 +104,22 @@ class Portfolio(Storable):
 
     def write(self, folder: Path) -> None:
         """Write `ranking.csv`, `totals.csv`, `buildings.csv`, and the same in `summary.json`."""
-        tables = {name: getattr(self, name) for name in TABLES}
-        for name, table in tables.items():
-            write_csv(table, folder / f"{name}.csv")
-        content = {name: table.to_dict("list") for name, table in tables.items()}
-        write_summary(folder, "portfolio", {"seed": self.seed, **content})
+        for name in TABLES:
+            write_csv(getattr(self, name), folder / f"{name}.csv")
+        write_summary(folder, "portfolio", self.summary())
+
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        return {"seed": self.seed, **{name: getattr(self, name).to_dict("list") for name in TABLES}}
+
+    def _overview(self) -> tuple[str, pd.DataFrame, list[str]]:
+        others = self.buildings[self.buildings["status"] != DONE]
+        headline = (
+            f"{counted(len(self.buildings), 'building')}, {len(self.buildings) - len(others)} with a trusted result."
+        )
+        first = self.ranking.head(10).set_index("rank")[["building", "measure", "savings_kwh_q50", "payback_years_q50"]]
+        problems = [f"{row.building} ({row.status}): {row.message}" for row in others.head(10).itertuples()]
+        return headline, first.set_axis(["Building", "Measure", "kWh a year", "Payback, years"], axis=1), problems
 
     @classmethod
     def load(cls, folder: str | Path) -> "Portfolio":
@@ -155,7 +169,7 @@ def _ranking(done: Sequence[tuple[Entry, Mapping[str, Any]]]) -> pd.DataFrame:
         "trusted",
     ]
     table = _typed(pd.DataFrame(rows, columns=columns))
-    order = {"trusted": False, "payback_years_q50": True, "savings_kwh_q50": False, "building": True}
+    order = {"payback_years_q50": True, "savings_kwh_q50": False, "building": True}
     table = table.sort_values(list(order), ascending=list(order.values()), ignore_index=True)
     table.insert(0, "rank", table.index + 1)
     return table

@@ -1,7 +1,7 @@
 """What a set of measures costs, and what its savings are worth over its life."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -33,6 +33,7 @@ class Terms:
     Attributes:
         cost: Before rebates; NaN where it is not known.
         like_for_like: What replacing worn-out equipment would cost anyway.
+        life: (measures,) years.
         worth: The `present_worth` over each one's life.
         money: What each saves in a year, alone.
         kwh: Likewise.
@@ -42,6 +43,7 @@ class Terms:
 
     cost: np.ndarray
     like_for_like: np.ndarray
+    life: np.ndarray
     worth: np.ndarray
     money: np.ndarray
     kwh: np.ndarray
@@ -50,8 +52,8 @@ class Terms:
 
     def means(self) -> Self:
         """The same terms for the mean draw."""
-        arrays = (each.mean(axis=0) for each in (self.cost, self.like_for_like, self.worth, self.money, self.kwh))
-        return type(self)(*arrays, self.rebates, self.shared)  # type: ignore[call-arg]
+        drawn = ("cost", "like_for_like", "worth", "money", "kwh")
+        return replace(self, **{name: getattr(self, name).mean(axis=0) for name in drawn})
 
     def rules(self, chosen: np.ndarray) -> list[Rebate]:
         """Every rebate that one set of measures may earn."""
@@ -71,14 +73,34 @@ class Terms:
         """What would be spent even without these measures."""
         return _sum(chosen, self.like_for_like)
 
-    def lifetime_savings(self, chosen: np.ndarray, money: np.ndarray) -> np.ndarray:
-        """Today's value of a set's yearly saving.
+    def survivors(self, sets: np.ndarray) -> np.ndarray:
+        """(lives, sets, measures) what is left of each set in the last year of each life, from the shortest."""
+        return sets & (self.life >= np.unique(self.life)[:, None, None])
 
-        Each measure counts for its own life. The overlap is shared out by the energy that each saves alone.
+    def lifetime_savings(
+        self, chosen: np.ndarray, money: np.ndarray, overlap: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """Today's value of a set's savings. Once a measure's life is over, the rest save what they would without it.
+
+        Args:
+            chosen: (measures,), or with means (sets, measures).
+            money: What it saves in a year.
+            overlap: Gives the mean money that (sets, measures) save beyond the sums of their measures.
         """
-        sizes = np.abs(self.kwh) + 1e-9
-        mean_worth = _sum(chosen, sizes * self.worth) / np.maximum(_sum(chosen, sizes), 1e-12)
-        return _sum(chosen, self.money * self.worth) + (money - _sum(chosen, self.money)) * mean_worth
+        total, so_far, sets = _sum(chosen, self.money * self.worth), 0.0, np.atleast_2d(chosen)
+        whole, sizes = money - _sum(chosen, self.money), np.abs(self.kwh) + 1e-9
+        for life, left in zip(np.unique(self.life), self.survivors(sets), strict=True):
+            worth, same, later = (
+                self.worth[..., np.argmax(self.life == life)],
+                (left == sets).all(axis=1),
+                np.zeros(len(sets)),
+            )
+            if (wanted := ~same & (left.sum(axis=1) > 1)).any():
+                later[wanted] = overlap(left[wanted])
+                if sizes.ndim == 2:  # a draw that saves more overlaps more
+                    later = later * sizes[:, left[0]].sum(axis=1) / sizes[:, left[0]].sum(axis=1).mean()
+            total, so_far = total + np.where(same, whole, later) * (worth - so_far), worth
+        return total
 
 
 def payback_years(cost: np.ndarray, money: np.ndarray) -> np.ndarray:

@@ -64,24 +64,33 @@ class Overlaps:
     def add(self, sets: np.ndarray, values: np.ndarray) -> None:
         self.sets, self.values = np.vstack([self.sets, sets]), np.vstack([self.values, values])
 
+    def mean(self, sets: np.ndarray) -> np.ndarray:
+        """(sets, outcomes) as best known."""
+        _, first, places = np.unique(_codes(sets), return_index=True, return_inverse=True)
+        return (self._covariance(sets[first]).T @ linalg.cho_solve((self._root(), True), self.values))[places]
+
     def predict(self, sets: np.ndarray, scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(sets, outcomes) means and sds. `scales` is the building's total of each outcome, the prior scale."""
-        squares = self.sizes.clip(0.02, 1) ** 2
+        squares, root = self._squares, self._root()
         own = np.expm1(sets @ np.log1p(squares)) - sets @ squares
-        if not len(self.sets):
-            return np.zeros((len(sets), len(scales))), np.sqrt(own.clip(0))[:, None] * scales
-
-        def covariance(a: np.ndarray) -> np.ndarray:
-            b = a.T.astype(float)
-            return np.expm1((self.sets * np.log1p(squares)) @ b) - (self.sets * squares) @ b
-
-        gram = covariance(self.sets)
-        root = linalg.cholesky(gram + 1e-9 * np.diag(gram.diagonal()), lower=True)
         scores = linalg.solve_triangular(root, self.values, lower=True)
-        weights = linalg.solve_triangular(root, covariance(sets), lower=True, check_finite=False)
+        weights = linalg.solve_triangular(root, self._covariance(sets), lower=True, check_finite=False)
         variance = np.where(self.known(sets), 0, own - np.einsum("ij,ij->j", weights, weights)).clip(0)
         scales = np.sqrt((scales**2 + (scores**2).sum(axis=0)) / (1 + len(scores)))
         return weights.T @ scores, np.sqrt(variance)[:, None] * scales
+
+    @property
+    def _squares(self) -> np.ndarray:
+        return self.sizes.clip(0.02, 1) ** 2
+
+    def _covariance(self, sets: np.ndarray) -> np.ndarray:
+        """(simulated, sets): the sum of the variances of the terms that two sets share."""
+        others = sets.T.astype(float)
+        return np.expm1((self.sets * np.log1p(self._squares)) @ others) - (self.sets * self._squares) @ others
+
+    def _root(self) -> np.ndarray:
+        gram = self._covariance(self.sets)
+        return linalg.cholesky(gram + 1e-9 * np.diag(gram.diagonal()), lower=True)
 
 
 @dataclass(frozen=True)
@@ -109,7 +118,7 @@ class Problem:
 
     def savings(self, sets: np.ndarray, overlaps: Overlaps) -> np.ndarray:
         """(sets, outcomes) as best known."""
-        return sets @ self.alone + overlaps.predict(sets, self.totals)[0]
+        return sets @ self.alone + overlaps.mean(sets)
 
     def run(self, sets: np.ndarray, overlaps: Overlaps) -> None:
         """Simulate those of these sets that are not known yet."""

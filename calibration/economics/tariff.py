@@ -121,6 +121,11 @@ class Tariff:
         hourly = self.energy.prices[np.arange(12)[:, None, None], self.energy.schedule].mean(axis=(0, 2, 3))
         return float(np.average(hourly, weights=[5, 2]))
 
+    @property
+    def by_the_hour(self) -> bool:
+        """Whether it matters when, within a month, energy is used."""
+        return bool(self.demand or (self.energy.schedule != self.energy.schedule[:, :1, :1]).any())
+
     def calendar(self, start: pd.Timestamp, end: pd.Timestamp, *, generates: bool = False) -> Calendar:
         """The fewest slots in which a year's energy must be known to price it: from one to one an hour."""
         hours = pd.date_range(start, end, freq="h", inclusive="left")

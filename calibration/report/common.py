@@ -64,11 +64,12 @@ def named(checks: Iterable[Check], *names: str) -> list[Check]:
     return [check for check in checks if check.name.partition(":")[0] in names]
 
 
-def check_blocks(checks: Iterable[Check]) -> Iterator[Block]:
-    """Each check as its verdict, its sentence and its figure, the gravest first."""
+def check_blocks(checks: Iterable[Check], *, plot_all: bool = True) -> Iterator[Block]:
+    """Each check as its verdict, its sentence and its figure, the gravest first. Figures are slow to draw, so without
+    `plot_all` only the alarming checks have theirs."""
     for check in sorted(checks, key=lambda check: {"fail": 0, "warn": 1}.get(check.verdict, 2)):
         yield Callout(check.verdict, check.title, check.sentence)
-        if (figure := check.plot()) is not None:
+        if (plot_all or check.alarming) and (figure := check.plot()) is not None:
             yield Picture.of(figure, f"{check.title}. {check.sentence}", check.caption)
 
 

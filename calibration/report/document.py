@@ -109,23 +109,61 @@ class Picture:
         inches: Its width and height.
         alt: What it shows, for someone who cannot see it.
         caption: How to read it.
-        narrow: Another drawing for a phone, on which a wide one is small.
     """
 
     svg: str
     inches: tuple[float, float]
     alt: str
     caption: str = ""
-    narrow: str = ""
 
     @classmethod
-    def of(cls, figure: Figure, alt: str, caption: str = "", narrow: Figure | None = None) -> Self:
+    def of(cls, figure: Figure, alt: str, caption: str = "") -> Self:
         """Draw a figure."""
         inches = float(figure.get_figwidth()), float(figure.get_figheight())
-        return cls(to_svg(figure), inches, alt, caption, to_svg(narrow) if narrow else "")
+        return cls(to_svg(figure), inches, alt, caption)
 
 
-type Block = Heading | Paragraph | Bullets | Callout | KeyFigures | Table | Picture
+@dataclass(frozen=True)
+class Bar:
+    """One row of `Bars`. Positions run from 0 at the left of the chart to 1 at its right.
+
+    Attributes:
+        name: What the row is.
+        value: Its figure, in words.
+        low: The position of the 5th percentile.
+        middle: Of the median.
+        high: Of the 95th percentile.
+        mark: Of a value to compare it with, drawn as a diamond. Past 1, it is an arrow at the edge.
+    """
+
+    name: str
+    value: str
+    low: float
+    middle: float
+    high: float
+    mark: float | None = None
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A bar chart with ranges. The page itself draws it, so it costs no time and fits a phone.
+
+    Attributes:
+        title: What it shows.
+        rows: The bars.
+        ticks: The position and the label of each line of the grid.
+        zero: The position at which bars start.
+        caption: How to read it.
+    """
+
+    title: str
+    rows: Sequence[Bar]
+    ticks: Sequence[tuple[float, str]]
+    zero: float = 0.0
+    caption: str = ""
+
+
+type Block = Heading | Paragraph | Bullets | Callout | KeyFigures | Table | Picture | Bars
 
 
 @dataclass(frozen=True)
@@ -138,6 +176,8 @@ class Document:
         subtitle: A line under the title.
         blocks: The content. A generator will do.
         paper: The page size of the PDF.
+        details: Labels and their text under the title, such as ("Prepared for", the client).
+        logo: The bytes of a PNG picture, shown beside the title.
     """
 
     title: str
@@ -145,6 +185,8 @@ class Document:
     subtitle: str
     blocks: Iterable[Block]
     paper: Literal["a4", "us-letter"] = "a4"
+    details: Sequence[tuple[str, str]] = ()
+    logo: bytes = b""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "blocks", tuple(block for block in self.blocks if not _empty(block)))
@@ -152,6 +194,6 @@ class Document:
 
 def _empty(block: Block) -> bool:
     match block:
-        case Bullets(content) | KeyFigures(content) | Table(_, content) | Paragraph(content):
+        case Bullets(content) | KeyFigures(content) | Table(_, content) | Bars(_, content) | Paragraph(content):
             return not content
     return False

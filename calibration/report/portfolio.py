@@ -49,7 +49,7 @@ def _blocks(portfolio: Portfolio) -> Iterator[Block]:
             yield Callout(
                 "warn" if len(done) else "fail",
                 f"{len(names)} of {counted(len(buildings), 'building')} {'has' if len(names) == 1 else 'have'} {title}",
-                f"Left out of the totals and the ranking here: {listed}. The table of buildings says why.",
+                f"Left out of the totals and the ranking: {listed}. The table of buildings says why.",
             )
     yield from _summary(portfolio.totals, ranking, done)
     yield from _totals(portfolio.totals)

@@ -22,6 +22,8 @@ _THEME = {
     "accent": plotting.BLUE,
     "muted": plotting.GREY,
     "rule": plotting.LIGHT,
+    "bar": "#8dbbdb",
+    "mark": plotting.ORANGE,
     "fonts": plotting.FONTS,
     "verdicts": {
         verdict: {"label": label, "colour": plotting.VERDICT_COLOURS[verdict]}
@@ -41,7 +43,7 @@ def to_pdf(document: Document) -> bytes:
 
     return typst.compile(
         (files(__package__) / "templates" / "report.typ").read_bytes(),
-        sys_inputs={"document": json.dumps(_content(document))},
+        sys_inputs={"document": json.dumps(_content(document) | {"logo": list(document.logo)})},
         font_paths=typst.Fonts(font_paths=[Path(mpl.get_data_path(), "fonts", "ttf")]),
     )
 
@@ -65,7 +67,7 @@ def write_document(document: Document, folder: Path, *, pdf: bool = False) -> Pa
 
 def _content(document: Document) -> dict[str, Any]:
     blocks = [{"type": type(block).__name__, **asdict(block)} for block in document.blocks]
-    return {**vars(document), "blocks": blocks, "theme": _THEME}
+    return {**vars(document), "blocks": blocks, "theme": _THEME, "logo": base64.b64encode(document.logo).decode()}
 
 
 @cache
@@ -78,4 +80,5 @@ def _page() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
+    environment.filters["share"] = lambda position: f"{100 * position:.2f}%"
     return environment.get_template("report.html")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,11 +9,11 @@ from hypothesis import strategies as st
 from calibration import example_study, load_study
 from calibration.audit.fit.correction import Correction
 from calibration.audit.fit.design import aimed_design, run_design, space_filling
-from calibration.audit.guideline14 import guideline14
-from calibration.audit.savings.appraisal import appraise, present_worth
-from calibration.audit.savings.pairs import BASELINE, SAVED, simulate_pairs
-from calibration.audit.savings.retrofits import find_savings
-from calibration.audit.study.economics import Economics
+from calibration.audit.guideline14 import guideline14, guideline14_findings
+from calibration.audit.periods import whole
+from calibration.audit.savings.offer import find_savings
+from calibration.audit.savings.pairs import TypicalYear
+from calibration.audit.savings.retrofits import Retrofits
 from calibration.audit.study.measures import PACKAGE, retrofits
 from simulators.building import Building
 from simulators.priors import Prior
@@ -26,10 +28,10 @@ def meters(gas, electricity):
     return pd.DataFrame({"gas": [gas], "electricity": [electricity]}, dtype=float)
 
 
-def savings_of(study, size=50):
-    pairs, _ = simulate_pairs(study, space_filling(study.priors, size, seed=0, quick=True), seed=0)
-    before = pairs[BASELINE]
-    return pairs, find_savings(study, pairs, Correction(before, 0 * before + 1, 0 * before), seed=0)
+def savings_of(study, size=100):
+    year = TypicalYear(study, space_filling(study.priors, size, seed=0, quick=True), seed=0)
+    savings, package, *_ = find_savings(Retrofits(year, Correction(year.use, 0 * year.use + 1, 0 * year.use)))
+    return year, savings | {PACKAGE: package}
 
 
 def test_a_small_saving_scales_with_rho_and_leaves_delta():
@@ -51,31 +53,25 @@ def test_no_meter_saves_more_than_it_uses(share, rho, delta, error):
     assert saved["electricity"].item() == 0
 
 
-@given(st.integers(1, 60), st.sampled_from([0, 0.03, 0.1]), st.sampled_from([-0.02, 0, 0.03]))
-def test_present_worth_is_the_sum_over_years(life, rate, escalation):
-    by_year = sum(((1 + escalation) / (1 + rate)) ** year for year in range(1, life + 1))
-    assert present_worth(life, Economics({}, {}, rate, escalation, "$")) == pytest.approx(by_year)
+def simulated_saving(study, theta):
+    def gas(cases, year):
+        return study.simulator.simulate(cases, year, {"gas": whole(year)}).kwh["gas"][:, 0]
+
+    before, after = study.cases(theta), study.cases(theta, study.measures)
+    return np.mean([gas(before, year) - gas(after, year) for year in study.typical], axis=0)
 
 
-def test_money_payback_and_value():
-    economics = Economics({"gas": 0.1, "electricity": 0.3}, {"gas": 0.2}, 0, 0, "$")
-    by_meter = pd.DataFrame({"gas": [1000.0, 1000.0], "electricity": [-200.0, -400.0]})
-    draws = appraise(by_meter, np.array([200.0, 200.0]), 10, economics)
-    assert draws["savings_money"].tolist() == pytest.approx([40, -20])
-    assert draws["payback_years"].tolist() == pytest.approx([5, np.inf])
-    assert draws["npv"].tolist() == pytest.approx([200, -400])
-    assert "savings_co2_kg" not in draws
-
-
-def test_pairs_are_the_simulator_before_minus_after(tables):
+@pytest.mark.parametrize("warmer", [(0,), (-2, 0.5, 3)])
+def test_pairs_are_the_simulator_before_minus_after_in_the_mean_year(tables, warmer):
     study = load_study(tables | {"measures": [SEALING]})
-    theta = space_filling(study.priors, 5, seed=0)
-    year = {"gas": np.array([["2013-01-01", "2014-01-01"]], dtype="datetime64[s]")}
-    before, after = (
-        study.simulator.simulate(cases, study.weather, year).kwh["gas"][:, 0]
-        for cases in (theta, theta.assign(infiltration=0.6 * theta["infiltration"]))
-    )
-    np.testing.assert_allclose(simulate_pairs(study, theta, seed=0)[0][SAVED, "Sealing", "gas"], before - after)
+    hourly = study.weather.hourly
+    years = [replace(study.weather, hourly=hourly.assign(temp_air=hourly["temp_air"] + more)) for more in warmer]
+    study = replace(study, typical=tuple(years))
+    theta = space_filling(study.priors, 150, seed=0, quick=True)
+    exact, found = simulated_saving(study, theta), TypicalYear(study, theta, seed=0).pairs(study.measures).saved["gas"]
+    ends = [0.05, 0.5, 0.95]
+    np.testing.assert_allclose(np.quantile(found, ends), np.quantile(exact, ends), rtol=0.03)
+    assert np.corrcoef(found, exact)[0, 1] > 0.995
 
 
 def test_a_package_saves_less_than_its_parts_and_costs_their_sum(tables):
@@ -112,13 +108,14 @@ def test_a_building_saves_the_same_when_it_is_passed_as_the_simulator(tables):
     tables["measures"] = [{"name": "LED", "scale": {"lighting": 0.4}}, PUMP]
     keys = {"floor_area": 100, "lighting": 3}
     named, passed = load_study(tables | {"building": keys}), load_study(tables | {"building": {}}, Building(keys))
-    pd.testing.assert_frame_equal(savings_of(named)[0], savings_of(passed)[0])
-    assert -800 > savings_of(passed)[1]["LED"].by_meter["gas"].median() > -1600
+    one, other = (savings_of(study)[1]["LED"].by_meter for study in (named, passed))
+    pd.testing.assert_frame_equal(one, other)
+    assert -800 > other["gas"].median() > -1600
 
 
 def test_a_heat_pump_moves_heating_and_leaves_hot_water(tables):
-    pairs, savings = savings_of(load_study(tables | {"measures": [PUMP]}))
-    np.testing.assert_allclose(pairs[SAVED, "Pump", "gas"], pairs["end use", "heating", "gas"])
+    year, savings = savings_of(load_study(tables | {"measures": [PUMP | {"model_error": 0}]}))
+    assert savings["Pump"].by_meter["gas"].mean() == pytest.approx(year.end_uses["gas", "heating"].mean(), rel=0.01)
     ratio = -savings["Pump"].by_meter["electricity"] / savings["Pump"].by_meter["gas"]
     assert 0.2 < ratio.median() < 0.4
 
@@ -152,3 +149,11 @@ def test_guideline_14_is_positive_when_the_simulator_is_low():
     figures = guideline14(bills).loc["gas"]
     assert (figures["nmbe"], figures["cv_rmse"]) == pytest.approx((40 / 400, 300**0.5 / 200))
     assert not figures["meets"]
+    assert [finding.level for finding in guideline14_findings(guideline14(bills))] == ["warning"]
+
+
+@pytest.mark.parametrize(("months", "meets"), [(1, False), (11, False), (12, True)])
+def test_guideline_14_is_never_met_on_less_than_a_year(months, meets):
+    scores = guideline14(pd.DataFrame({"meter": "gas", "days": [30] * months, "kwh": 100.0, "simulator": 99.0}))
+    assert scores.loc["gas", "meets"] == meets
+    assert not list(guideline14_findings(scores))

@@ -19,7 +19,7 @@ def results(rows):
 
 def test_a_dozen_runs_give_the_distribution_of_all_and_own_up_to_what_they_miss(cases):
     asked = []
-    emulated, exact = emulate(lambda rows: asked.append(len(rows)) or results(rows), cases, seed=0)[0], results(cases)
+    emulated, exact = emulate(lambda rows: asked.append(len(rows)) or results(rows), cases, seed=0), results(cases)
     assert asked == [12]
     for name in ("product", "crossing"):
         ends = [0.05, 0.5, 0.95]
@@ -28,14 +28,13 @@ def test_a_dozen_runs_give_the_distribution_of_all_and_own_up_to_what_they_miss(
         )
     assert emulated["rough"].std() > 0.8 * exact["rough"].std()
     assert not emulated["none"].any() and emulated["same"].equals(emulated["product"])
-    assert emulated.equals(emulate(results, cases, seed=0)[0])
+    assert emulated.equals(emulate(results, cases, seed=0))
 
 
-def test_failed_pairs_are_named_and_too_many_stop_the_study(cases):
+def test_failed_pairs_are_left_out_and_too_many_stop_the_study(cases):
     def failing(count):
         return lambda rows: results(rows).mask(pd.Series(np.arange(len(rows)) < count, rows.index), axis=0)
 
-    emulated, findings = emulate(failing(1), cases, seed=0)
-    assert len(findings) == 1 and emulated.notna().all(axis=None)
+    assert emulate(failing(1), cases, seed=0).notna().all(axis=None)
     with pytest.raises(InputError, match="Only 4 of 12"):
         emulate(failing(8), cases, seed=0)

@@ -13,8 +13,9 @@ import pytest
 from scipy.stats import norm
 
 from calibration.audit.result import Audit, Saving
-from calibration.audit.savings.appraisal import appraise, present_worth
-from calibration.audit.study.economics import Economics
+from calibration.audit.savings.quote import Quote
+from calibration.audit.study.economics import Economics, Letterhead
+from calibration.economics.appraisal import payback_years, present_worth, weighted_total
 from simulators.findings import Finding
 
 DRAWS = 401
@@ -27,12 +28,17 @@ def spread(median, share=0.3):
     return median * (1 + share * scores / np.quantile(scores, 0.95))
 
 
-def make_saving(name, kwh, cost, economics, meters):
-    by_meter = pd.DataFrame({meter: spread(kwh.get(meter, 0.0)) for meter in meters})
-    costs = None if cost is None else np.full(DRAWS, float(cost))
-    return Saving(
-        name, "changes a key", 20, by_meter, appraise(by_meter, costs, present_worth(20, economics), economics)
-    )
+def make_saving(name, kwh, cost, economics, use):
+    by_meter = pd.DataFrame({meter: spread(kwh.get(meter, 0.0)) for meter in use})
+    total, money = by_meter.sum(axis=1), weighted_total(by_meter, economics.prices)
+    draws = {"savings_kwh": total, "savings_share": total / use.sum(axis=1), "model_error": 1.0, "cost": cost}
+    draws["savings_co2_kg"] = weighted_total(by_meter, economics.co2)
+    if money is not None:
+        draws |= {"savings_money": money, "bill_after": weighted_total(use, economics.prices) - money}
+        draws["lifetime_savings"] = lifetime = money * present_worth(20, economics.discount_rate)
+        if cost is not None:
+            draws |= {"payback_years": payback_years(np.float64(cost), money.to_numpy()), "npv": lifetime - cost}
+    return Saving(name, "changes a key", 20, by_meter, pd.DataFrame(draws).dropna(axis=1))
 
 
 def make_bills(meter):
@@ -87,8 +93,11 @@ def make_audit():
             end_uses=pd.DataFrame(uses),
             heat_losses=pd.DataFrame({"walls": spread(6000), "air_exchange": spread(4000)}),
             derived=pd.DataFrame({"heat_loss_coefficient": spread(300, 0.1), "design_heat_load": spread(11_000, 0.1)}),
-            measures={name: make_saving(name, *what, economics, meters) for name, what in measures.items()},
+            measures={name: make_saving(name, *what, economics, baseline) for name, what in measures.items()},
             package=None,
+            quote=Quote(pd.DataFrame({m: price * baseline[m] for m, price in economics.prices.items() if m in meters})),
+            letterhead=Letterhead(),
+            bpi_2400=pd.DataFrame(),
             checks=(),
             inputs=pd.DataFrame(inputs, columns=["key", "label", "value", "unit", "source"]),
             hashes={"bills.gas": "0123456789abcdef" * 4},

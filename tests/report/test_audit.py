@@ -3,16 +3,17 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+from PIL import Image
 from pypdf import PdfReader
 
-from calibration.audit.savings.appraisal import present_worth
-from calibration.audit.study.economics import Economics
+from calibration.audit.study.economics import Economics, Letterhead
 from calibration.checks.base import Check
+from calibration.economics.appraisal import present_worth
 from calibration.jobs.results import write_report
-from calibration.report import Callout, to_html, to_pdf
-from calibration.report.advice import break_even, rank, recommendation, verdict
+from calibration.report import Bars, Callout, to_html, to_pdf
 from calibration.report.audit import document
-from calibration.report.display import Display
+from calibration.report.audit.advice import break_even, rank, recommendation, verdict
+from calibration.report.audit.display import Display
 from simulators.findings import Finding
 
 NO_PRICES = Economics({}, {}, 0.03, 0.0, "€")
@@ -28,20 +29,28 @@ def advice(audit):
     return recommendation(audit, Display.of(audit)).replace("\u00a0", " ")
 
 
+def with_best(audit, *names, **quote):
+    """As if the search had chosen these measures, which save what the first does."""
+    best = replace(audit.measures[names[0]], name="Best package", includes=names)
+    return replace(audit, quote=replace(audit.quote, best=best, searched=True, **quote))
+
+
 def test_the_report_gives_the_figures_that_went_in(make_audit, says):
     text = says(make_audit())
     expected = [
         "From 12 gas bills, 1 Jan 2013 to 31 Dec 2013",
         "Start with “Sealing”. It saves about $300 a year (likely $210 to $390)",
-        "repay its cost in about 5 years",
-        "20,000 kWh of gas in a typical year, costing about $2,000",
-        "80%, goes on heating",
+        "Over its life of 20 years, this work should save about $4,500 (likely $3,100 to $5,800) in today's money, "
+        "so it is very likely to repay its cost",
+        "Cost $1,500 Energy saved 15% likely 11 to 19%",
+        "Yearly bill now $2,000 likely $1,900 to $2,100 Yearly bill after $1,700",
+        "Walls $30,000 $600 $420 to $780 $8,900 in 20 years Probably not",
         "Sealing changes a key 3,000 kWh 2,100 to 3,900 15%",
         "Heat-loss coefficient 300 W/K likely 270 to 330",
         "Design heat load 11.0 kW",
         "holds 11 of the 12 gas bills",
-        "Gas 12 −3.1% limit ±5% 16.8% limit 15% No",
-        "NMBE = Σ(m − s) / ((n − p) · mean m)",
+        "Gas 12 −3.1% limit ±5% 16.8% limit 15% Not met",
+        "NMBE = Σ(m − s) / ((n − 1) · mean m)",
         "0.90 0.60 to 1.23",
         "uniform, 0.4 to 1.8",
         "Solar gain 0.6 Double glazing",
@@ -56,11 +65,10 @@ def test_the_report_gives_the_figures_that_went_in(make_audit, says):
     ("measures", "phrase"),
     [
         ({"A": POOR, "B": GOOD}, "Start with “B”"),
-        ({"A": GOOD, "B": ({"gas": 9000}, 1500)}, "“A” is worth doing too"),
-        ({"A": POOR, "B": EVEN}, "No measure is sure to pay back. The best prospect is “B”"),
+        ({"A": POOR, "B": EVEN}, "No measure is sure to repay its cost. The best prospect is “B”"),
         (
             {"A": POOR, "B": ({"gas": 100}, 9000)},
-            "No measure is likely to pay back on energy savings alone. The nearest is “A”",
+            "No measure is likely to repay its cost on energy savings alone. The nearest is “A”",
         ),
         ({"A": ({"gas": 100}, None), "B": ({"gas": 900}, None)}, "“B” does most. It saves about $90 a year"),
         ({"A": ({"gas": 16_000, "electricity": -10_000}, 9000)}, "It adds about $400 a year (likely $280 to $520)"),
@@ -73,26 +81,26 @@ def test_advice_follows_the_odds(measures, phrase, make_audit):
 
 def test_ranks_and_verdicts(make_audit):
     audit = make_audit({"poor": POOR, "even": EVEN, "free": ({"gas": 10}, None), "good": GOOD})
-    assert [(saving.name, verdict(saving, audit)[0]) for saving in rank(audit)] == [
-        ("good", "Worth doing"),
+    assert [(saving.name, verdict(saving, Display.of(audit))[0]) for saving in rank(audit)] == [
+        ("good", "Yes, very likely"),
         ("even", "Could go either way"),
-        ("free", "Worth up to $13"),
-        ("poor", "Unlikely to pay back"),
+        ("free", "If it costs under $13"),
+        ("poor", "Probably not"),
     ]
 
 
 def test_a_switch_to_a_dearer_fuel_is_flagged_even_without_a_cost(make_audit):
     audit = make_audit({"A": ({"gas": 16_000, "electricity": -9000}, None)})
-    assert verdict(audit.measures["A"], audit) == ("Raises the bills", "fail")
+    assert verdict(audit.measures["A"], Display.of(audit)) == ("No, it raises the bills", "fail")
 
 
 def test_the_marked_saving_just_pays_back(make_audit):
     audit = make_audit({"A": GOOD})
-    assert break_even(audit.measures["A"]) * present_worth(20, audit.economics) == pytest.approx(1500)
+    assert break_even(audit.measures["A"]) * present_worth(20, 0.03) == pytest.approx(1500)
 
 
-def test_a_measure_without_a_cost_is_worth_doing_up_to_the_cost_named(make_audit):
-    assert "worth doing if it costs less than about $3,800" in advice(make_audit({"A": ({"gas": 3000}, None)}))
+def test_a_measure_without_a_cost_is_worth_doing_up_to_the_cost_named(make_audit, says):
+    assert "very likely to repay a cost of up to $3,800" in says(make_audit({"A": ({"gas": 3000}, None)}))
     cheaper, dearer = (make_audit({"A": ({"gas": 3000}, cost)}) for cost in (3750, 3850))
     assert advice(cheaper).startswith("Start with")
     assert not advice(dearer).startswith("Start with")
@@ -101,7 +109,7 @@ def test_a_measure_without_a_cost_is_worth_doing_up_to_the_cost_named(make_audit
 def test_page_one_owns_up_to_an_assumed_price(make_audit, says):
     inputs = pd.DataFrame([{"key": "bills.gas.price", "label": "", "value": "0.1", "unit": "", "source": "An average"}])
     text = says(make_audit(inputs=inputs, units="US"))
-    assert "gas at $2.93 per therm (an assumed average) and electricity at $0.20 per kWh;" in text
+    assert "gas at $2.93 per therm (an assumed average) and electricity at $0.20 per kWh and without" in text
 
 
 def test_checks_appear_once_each_with_the_gravest_first(make_audit, says):
@@ -122,26 +130,30 @@ def test_checks_appear_once_each_with_the_gravest_first(make_audit, says):
 
 
 def test_an_untrusted_fit_says_so_first_and_recommends_nothing(make_audit, says):
-    audit = make_audit(converged=False, warnings=("The chains disagree.",))
+    audit = with_best(make_audit(findings=(Finding("chains", "The chains disagree.", "failure"),)), "Sealing")
     first = next(iter(document(audit).blocks))
     assert isinstance(first, Callout)
     assert first.verdict == "fail"
     text = says(audit)
     assert text.index("The chains disagree.") < text.index("$")
-    assert "Start with" not in text
-    assert not any(promise in text for promise in ("Worth doing", "nine times out of ten"))
+    promises = ("Start with", "we recommend", "We recommend", "Best package", "very likely", "Chance of a gain")
+    assert [promise for promise in promises if promise in text] == []
+    assert text.index("Walls") < text.index("Sealing")  # the study's order, not that of merit
+    assert audit.best_package is None
+    assert not any(word in repr(audit) + audit._repr_html_() for word in ("Sealing", "$"))
 
 
 def test_without_prices_no_money_is_made_up(make_audit, says):
     text = says(make_audit({"A": ({"gas": 3000}, None)}, economics=NO_PRICES))
     assert "saves about 3,000 kWh a year (likely 2,100 to 3,900)" in text
-    assert not any(word in text for word in ("€", "Net present value", "CO₂", "nan"))
+    assert not any(word in text for word in ("€", "Net gain", "CO₂", "nan"))
 
 
 def test_without_measures_or_end_uses_it_reports_the_use(make_audit, says):
     nothing = pd.DataFrame(index=range(401))
     text = says(make_audit({}, billed=("gas", "electricity"), end_uses=nothing, derived=nothing))
-    assert "about 20,000 kWh of gas and 20,000 kWh of electricity in a typical year, costing about $6,000" in text
+    assert "about 20,000 kWh of gas and 20,000 kWh of electricity in a typical year" in text
+    assert "Yearly bill $6,000" in text
     assert "12 electricity bills" in text
     assert not any(words in text for words in ("pay back", "Heat-loss"))
 
@@ -149,7 +161,7 @@ def test_without_measures_or_end_uses_it_reports_the_use(make_audit, says):
 def test_a_fuel_switch_in_us_units(make_audit, says):
     audit = make_audit({"Heat pump": ({"gas": 14_654, "electricity": -5000}, 9000)}, units="US")
     text = says(audit)
-    assert "500 therms 350 to 650 −5,000 kWh −6,500 to −3,500 33 MMBtu" in text
+    assert "500 therms 350 to 650 −5,000 kWh −6,500 to −3,500 48%" in text
     assert "570 Btu/h·°F" in text
     assert "38,000 Btu/h" in text
     assert document(audit).paper == "us-letter"
@@ -162,36 +174,97 @@ def test_bills_set_aside_are_listed_with_their_reasons(make_audit, read_page):
     assert any("Left out" in plot for plot in page.plots)
 
 
-def test_page_one_stays_one_page_with_many_measures(make_audit):
-    audit = make_audit({f"Measure number {i}": ({"gas": 500 * i}, 3000) for i in range(1, 13)}, units="US")
-    package = replace(audit.measures["Measure number 12"], name="All together", includes=tuple(audit.measures))
-    pdf = to_pdf(
-        document(
-            replace(
-                audit, package=package, findings=(Finding("bill", "One bill is far from the model. " * 4, "warning"),)
-            )
-        )
-    )
-    first, second, *_ = (page.extract_text() for page in PdfReader(io.BytesIO(pdf)).pages)
+def test_page_one_stays_one_page_however_much_there_is_to_say(make_audit):
+    measures = {f"Measure {i} " + "with a very long name " * 8: ({"gas": 300 * i}, 3000) for i in range(1, 31)}
+    findings = [Finding("bill", f"Bill {i} is far from the model. " * 30, "warning") for i in range(9)]
+    head = Letterhead(*["A long line of an address, of sixty letters or thereabouts\n" * 5] * 3)
+    audit = make_audit(measures, units="US", findings=findings, letterhead=head, name="A long name " * 16)
+    pdf = to_pdf(document(with_best(audit, *measures)))
+    first, second, *rest = (page.extract_text() for page in PdfReader(io.BytesIO(pdf)).pages)
     assert "How sure is this?" in first
+    assert "6 more warnings" in first
     assert second.startswith("What each measure saves")
-    assert "Measure number 1\n" in second
+    assert " ".join(" ".join(rest).split()).count("Bill 8 is far from the model.") == 30
+
+
+def test_page_one_gives_the_package_and_why_the_others_are_left_out(make_audit, says):
+    economics = Economics({"gas": 0.1}, {}, 0.03, 0.0, "$", budget=2000)
+    audit = make_audit({"A": GOOD, "B": GOOD, "C": GOOD, "D": GOOD, "E": GOOD}, economics=economics)
+    added = {"included": False, "replaces": [["A"], [], []], "cost": [0, 600, 400], "npv": [-1, 50, -50]}
+    additions = pd.DataFrame(added | {"savings_money": 20, "savings_kwh": 200}, index=["C", "D", "E"])
+    text = says(with_best(audit, "A", "B", additions=additions))
+    assert "Within your budget of $2,000, we recommend “A” and “B”. Together they save about $300 a year" in text
+    places = ["B in the package", "C left out: A instead", "D left out: over the budget", "E left out: adds too little"]
+    assert [place for place in places if place not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("budget", "words"),
+    [
+        (None, "No measure is expected to repay its cost"),
+        (500, "within your budget of $500. The cheapest costs about $30,000"),
+    ],
+)
+def test_no_package_is_recommended_when_none_is_worth_it(budget, words, make_audit):
+    audit = make_audit({"A": POOR}, economics=Economics({"gas": 0.1}, {}, 0.03, 0.0, "$", budget))
+    assert words in advice(replace(audit, quote=replace(audit.quote, searched=True)))
+
+
+def test_no_guess_is_stated_as_a_fact(make_audit, says):
+    audit = make_audit({"A": ({"gas": 3000, "electricity": -500}, 1000)})
+    identifiability = pd.DataFrame({"verdict": ["learned"]}, index=["wall_u"])
+    audit = replace(
+        audit,
+        baseline=audit.baseline.assign(electricity=4000.0),
+        parameters=audit.parameters.assign(measured=True),
+        checks=(Check("identifiability", "Title", "note", "Sentence.", identifiability),),
+    )
+    text = says(audit)
+    assert text[: text.index("What each measure saves")].count("electricity estimated") == 3
+    assert "Electricity estimated; no bills 4,000 kWh" in text
+    assert "Measured on site" in text
+    assert "From the bills" not in text
+
+
+def test_every_path_of_heat_is_shown_even_if_it_is_small_or_a_gain(make_audit):
+    losses = pd.DataFrame({"walls": [7990.0], "roof": [-300.0], "floor": [10.0], "windows": [2000.0], "doors": [0.0]})
+    chart = [block for block in document(make_audit(heat_losses=losses)).blocks if isinstance(block, Bars)][-1]
+    assert [(row.name, row.value.split(" · ")[1]) for row in chart.rows] == [
+        ("Walls", "80%"),
+        ("Windows", "20%"),
+        ("Floor", "0%"),
+        ("Roof", "net gain"),
+    ]
+    assert chart.rows[-1].middle < chart.zero < chart.rows[0].middle
+
+
+def test_the_reviewer_sees_each_criterion_and_no_pass_on_part_of_a_year(make_audit, says):
+    rows = [("gas", "heating", 20_000, 18_000, 1465, False), ("gas", "days", 181, None, 330, False)]
+    audit = make_audit(bpi_2400=pd.DataFrame(rows, columns=["meter", "criterion", "bills", "model", "limit", "meets"]))
+    text = says(replace(audit, bills=audit.bills[:6], guideline14=audit.guideline14.assign(meets=True)))
+    assert "Heating load, kWh 20,000 18,000 −10.0% off within 1,465 Not met" in text
+    assert "Days of bills 181 at least 330 Not met" in text
+    assert "limit 15% Not judged" in text
 
 
 def test_names_stay_text_and_write_nothing_elsewhere(make_audit, read_page, tmp_path):
     names = ["<b>x</b>", "#pagebreak()", r"$\frac$", "=1+1 断熱材"]
     audit = make_audit(dict.fromkeys(names, GOOD), parameter="$a_$ <i>", name="../../escaped")
+    Image.new("RGB", (30, 10), "red").save(logo := io.BytesIO(), "PNG")
+    audit = replace(audit, letterhead=Letterhead("<i>me</i>", "#panic()", "@site *here*", logo.getvalue()))
     folder = tmp_path / "a" / "b"
     page = read_page(write_report(audit, folder, pdf=True).read_text(encoding="utf-8"))
     assert sorted(path for path in tmp_path.rglob("*") if path.is_file()) == [
         folder / "report.html",
         folder / "report.pdf",
     ]
-    assert all(name in page.text for name in [*names, "$a_$ <i>", "../../escaped"])
-    assert set(names) <= set(page.plots[0])
+    assert all(name in page.text for name in [*names, "$a_$ <i>", "../../escaped", "<i>me</i>"])
     assert not {"b", "i"} & {tag for tag, _ in page.elements}
-    first = PdfReader(folder / "report.pdf").pages[0].extract_text()
-    assert all(first.count(name) >= 2 for name in names[:-1])  # in the plot and in the table; the last needs a font
+    first = PdfReader(folder / "report.pdf").pages[0]
+    assert all(
+        name in first.extract_text() for name in [*names[:-1], "#panic()", "@site *here*"]
+    )  # the last needs a font
+    assert first.images[0].image.size == (30, 10)
 
 
 def test_a_bill_left_out_may_lack_its_start_its_end_or_its_use(make_audit, says):

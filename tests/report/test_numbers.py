@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibration.report.display import payback
+from calibration.report.audit.display import payback
 from calibration.report.numbers import chance, estimate, number, rounded
 
 

@@ -1,6 +1,6 @@
 """What an audit found: all that a report needs, and nothing that needs the inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -10,18 +10,25 @@ import pandas as pd
 
 from calibration.audit.periods import DAY, days_in, months, weather_inputs
 from calibration.audit.result import folder as files
+from calibration.audit.savings.quote import Quote
 from calibration.audit.savings.saving import Saving, stats_by_column
-from calibration.audit.study.economics import Economics
+from calibration.audit.study.economics import Economics, Letterhead
 from calibration.checks.base import Check
 from calibration.display import Shown
 from calibration.koh.prediction import PARTS
 from calibration.storage import Storable, stats
+from calibration.words import listed
+from simulators.errors import InputError
 from simulators.findings import Finding, texts
+from simulators.suggest import suggest
 from simulators.units import System
 from simulators.weather import Weather
 
 if TYPE_CHECKING:
     from calibration.koh import Calibration, Prediction
+
+LEARNED = "learned."
+"""The start of the code of each finding on what the bills changed in the building's description."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,20 +38,24 @@ class Audit(Storable, Shown):
     Attributes:
         calibration: The engine's result, on use per day.
         theta: The posterior draws that were pushed through the simulator; every other table of draws has these rows.
-        parameters: By key: `label`, `unit`, `prior` (words), `assumed`, `prior_sd`, `prior_q05`, `prior_q50`,
+        parameters: By key: `label`, `unit`, `prior` (words), `assumed`, `measured` (on site),
+            `prior_sd`, `prior_q05`, `prior_q50`,
             `prior_q95`, `mean`, `sd`, `q05`, `q50`, `q95`, `ess`, `r_hat`.
         bills: A row a fitted bill: `meter`, `start`, `end` (included), `days`, `temperature` (mean, in the study's
             units), `kwh`, and in kWh a bill `simulator` (η alone), `model` (ρη + δ) and `delta`, each with `_q05` and
             `_q95` (the model's band is that of a new bill, noise included).
         set_aside: A row a bill merged or left out: `meter`, `start`, `end`, `kwh`, `reason`.
-        guideline14: By meter, for the simulator without ρ and δ: `n`, `nmbe`, `cv_rmse`, `nmbe_limit`,
+        guideline14: By meter, for the simulator without ρ and δ: `n`, `days`, `nmbe`, `cv_rmse`, `nmbe_limit`,
             `cv_rmse_limit` (shares), `meets`.
-        baseline: Draws of today's typical year, kWh, one column a meter.
+        bpi_2400: A row a criterion and meter: `meter`, `criterion`, `bills`, `model`, `limit`, `meets`.
+        baseline: Draws of the kWh used in today's typical year, before any generation, one column a meter.
         end_uses: The same by (meter, end use); no columns if the simulator does not split its energy.
         heat_losses: Fewer draws, of the kWh of heat lost in that year by each path, if the simulator knows.
         derived: Draws of `heat_loss_coefficient` (W/K), `design_heat_load` (W) and the like, always in SI.
         measures: By name, in the study's order.
         package: All compatible measures together, if there are at least two.
+        quote: Today's bills, the named packages, the curve of saving against cost, and what each measure adds.
+        letterhead: Whom the report is from and for.
         inputs: A row a building key, economic figure or site measurement: `key`, `label`, `value` (words), `unit`,
             `source` (empty if the study gave it, else where the assumption comes from).
         hashes: SHA-256 of each input, by role.
@@ -62,12 +73,15 @@ class Audit(Storable, Shown):
     bills: pd.DataFrame
     set_aside: pd.DataFrame
     guideline14: pd.DataFrame
+    bpi_2400: pd.DataFrame
     baseline: pd.DataFrame
     end_uses: pd.DataFrame
     heat_losses: pd.DataFrame
     derived: pd.DataFrame
     measures: Mapping[str, Saving]
     package: Saving | None
+    quote: Quote
+    letterhead: Letterhead
     checks: tuple[Check, ...]
     inputs: pd.DataFrame
     hashes: Mapping[str, str]
@@ -90,13 +104,52 @@ class Audit(Storable, Shown):
         return texts(self.findings, "note")
 
     @property
+    def best_package(self) -> Saving | None:
+        """The measures that do most for the aim within the budget. None if none is worth doing, or if not trusted."""
+        return self.quote.best if self.trusted else None
+
+    @property
     def retrofits(self) -> list[Saving]:
-        """Each measure, and then the package."""
-        return [*self.measures.values(), *filter(None, [self.package])]
+        """Each measure, then all together, the named packages and the best one."""
+        return [
+            *self.measures.values(),
+            *filter(None, [self.package, *self.quote.packages.values(), self.best_package]),
+        ]
+
+    @property
+    def bought(self) -> pd.DataFrame:
+        """`baseline` less what is generated on site."""
+        return self.baseline.sub(self.quote.generation.reindex_like(self.baseline).fillna(0))
+
+    def yearly_bill(self, meters: Sequence[str] | None = None) -> pd.Series | None:
+        """Draws of today's money a year on some meters, by default all. None if one that is used has no price."""
+        use, bills = self.baseline[list(self.baseline if meters is None else meters)], self.quote.bills
+        return (
+            None
+            if use.drop(columns=bills.columns, errors="ignore").any(axis=None)
+            else bills.filter(use.columns).sum(axis=1)
+        )
+
+    def saving_of(self, names: Sequence[str]) -> Saving:
+        """What any set of the measures saves. Names are those of measures or packages, in any letter case.
+
+        A set that the audit valued keeps the very figures that the client was given. Any other has energy alone.
+        """
+        known, chosen = {saving.name.casefold(): saving for saving in self.retrofits}, set[str]()
+        for name in [names] if isinstance(names, str) else names:
+            if (saving := known.get(name.strip().casefold())) is None:
+                raise InputError(
+                    f"The audit has no measure “{name}”. {suggest(name, [s.name for s in self.retrofits])}"
+                )
+            chosen |= set(saving.includes or [saving.name])
+        if not chosen:
+            raise InputError("Name at least one measure.")
+        valued = [saving for saving in self.retrofits if set(saving.includes or [saving.name]) == chosen]
+        return valued[0] if valued else self.quote.combine(self.measures, sorted(chosen), self.baseline, self.seed)
 
     @property
     def savings(self) -> pd.DataFrame:
-        """A row a measure, and one for the package: each figure's median, with `_q05` and `_q95` beside it."""
+        """A row a measure, and one a package: each figure's median, with `_q05` and `_q95` beside it."""
         rows = {
             saving.name: {
                 f"{name}{suffix}": figure[column]
@@ -122,10 +175,18 @@ class Audit(Storable, Shown):
             "baseline": {
                 "kwh": stats(self.baseline.sum(axis=1)),
                 "by_fuel": stats_by_column(self.baseline),
+                "generation_kwh": stats_by_column(self.quote.generation),
+                "bill": None if (bill := self.yearly_bill()) is None else stats(bill),
+                "bill_by_fuel": stats_by_column(self.quote.bills),
                 "end_uses": {meter: stats_by_column(self.end_uses[meter]) for meter in self.end_uses.columns.unique(0)},
             },
             "measures": {name: saving.to_json() for name, saving in self.measures.items()},
             "package": self.package.to_json() if self.package else None,
+            "best_package": self.best_package.to_json() if self.best_package else None,
+            "packages": {name: saving.to_json() for name, saving in self.quote.packages.items()},
+            "curve": self.quote.curve.to_dict("records") if self.trusted else [],
+            "additions": self.quote.additions.to_dict("index") if self.trusted else {},
+            "bpi_2400": self.bpi_2400.to_dict("records"),
             "guideline14": self.guideline14.to_dict("index"),
             "checks": {check.name: {"verdict": check.verdict, "sentence": check.sentence} for check in self.checks},
             "sampling": {
@@ -171,19 +232,39 @@ class Audit(Storable, Shown):
     def _overview(self) -> tuple[str, pd.DataFrame, tuple[str, ...]]:
         low, middle, high = self.baseline.sum(axis=1).quantile([0.05, 0.5, 0.95])
         headline = f"{self.name} uses {middle:,.0f} kWh in a typical year (90% range: {low:,.0f} to {high:,.0f})."
-        money, table = self.economics.currency, self.savings
-        titles = {"savings_kwh": "kWh saved", "savings_money": f"{money} saved", "payback_years": "Payback, years"}
+        if not self.trusted:
+            advice = " It recommends nothing." * bool(self.measures)
+            return (
+                f"THIS FIT CANNOT BE TRUSTED.{advice} Put right what follows, and run it again.",
+                pd.DataFrame(),
+                self.warnings,
+            )
+        money, table, budget = self.economics.currency, self.savings, self.economics.budget
+        within = "" if budget is None else f" within {money}{budget:,.0f}"
+        if self.best_package:
+            headline += f"\nBest package{within}: {listed(self.best_package.includes)}."
+        elif self.quote.searched:
+            gain = "repay its cost" if self.economics.aim == "money" else "save anything"
+            headline += f"\nNo package{within} is expected to {gain}."
+        titles = {"savings_kwh": "kWh a year", "savings_money": f"{money} a year"}
         shown = {
             title: table[[name, f"{name}_q05", f"{name}_q95"]].apply(_range, axis=1)
             for name, title in titles.items()
             if name in table
         }
+        for name, title in {"lifetime_savings": f"{money} over life", "cost": "Cost"}.items():
+            if name in table:
+                shown[title] = table[name].map(_rounded, na_action="ignore").fillna("")
         if "npv" in table:
-            shown["Pays back"] = table["chance_of_paying_back"].map("{:.0%}".format, na_action="ignore").fillna("")
-        doubt = "" if self.trusted else "THIS FIT CANNOT BE TRUSTED. "
-        return doubt + headline, pd.DataFrame(shown).rename_axis(None), self.warnings
+            shown["Chance of a gain"] = (
+                table["chance_of_paying_back"].map("{:.0%}".format, na_action="ignore").fillna("")
+            )
+        return headline, pd.DataFrame(shown).rename_axis(None), self.warnings
+
+
+def _rounded(value: float) -> str:
+    return f"{float(f'{value:.2g}'):,.10g}"
 
 
 def _range(figures: pd.Series) -> str:
-    words = ["never" if np.isinf(value) else f"{float(f'{value:.2g}'):,.10g}" for value in figures]
-    return "" if figures.isna().any() else "{} ({} to {})".format(*words)
+    return "" if figures.isna().any() else "{} ({} to {})".format(*map(_rounded, figures))

@@ -9,12 +9,14 @@ from calibration.koh import Calibration
 
 def parameters_table(study: Study, calibration: Calibration) -> pd.DataFrame:
     """Each parameter's prior beside its posterior."""
-    rows = {}
+    rows, measured = {}, {measurement.key for measurement in study.measurements}
     for key, prior in study.priors.items():
         parameter = study.parameters[key]
         words = {"label": parameter.label or key, "unit": parameter.unit(study.units), "prior": prior.describe()}
         percentiles = {f"prior_q{percent:02}": float(prior.quantile(percent / 100)) for percent in (5, 50, 95)}
-        rows[key] = words | {"assumed": bool(parameter.source), "prior_sd": prior.sd} | percentiles
+        rows[key] = (
+            words | {"assumed": bool(parameter.source), "measured": key in measured, "prior_sd": prior.sd} | percentiles
+        )
     return pd.DataFrame.from_dict(rows, orient="index").join(calibration.summary()).rename_axis("key")
 
 

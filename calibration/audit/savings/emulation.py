@@ -1,132 +1,115 @@
-"""Savings from a slow simulator: a few paired runs, an emulator of them, and its error in every draw."""
+"""What the simulator would give at every draw, from runs at a few of them, with the emulator's error in each value."""
 
-import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.spatial.distance import cdist
 
 from simulators.errors import InputError
-from simulators.findings import Finding
-
-log = logging.getLogger(__name__)
 
 CANDIDATES = 200
-"""The paired runs are chosen among this many draws, which keeps them out of the posterior's far tails."""
-CURVATURES, NOISES = np.geomspace(0.02, 10, 8), np.geomspace(1e-3, 0.5, 6)
+"""The runs are chosen among this many draws, which keeps them out of the posterior's far tails."""
+CURVATURES, NOISES = np.geomspace(0.02, 10, 8), np.geomspace(1e-4, 0.5, 7)
 """The sizes tried for the departure from a plane, and for the simulator's roughness, in sds of the output."""
-_CHOICES = np.array(list(product(CURVATURES, NOISES)))
 
 
 def paired_size(inputs: int) -> int:
-    """Enough for a plane through so many inputs, and to judge how far the runs depart from it."""
+    """Enough runs for a plane through so many inputs, and to judge how far they depart from it."""
     return max(12, 3 * inputs // 2 + 4)
 
 
-def emulate(
-    evaluate: Callable[[pd.DataFrame], pd.DataFrame],
-    cases: pd.DataFrame,
-    seed: int,
-    at: pd.DataFrame | None = None,
-    size: int | None = None,
-) -> tuple[pd.DataFrame, list[Finding]]:
-    """What `evaluate(cases)` would give, from a few of its rows, with the emulator's error drawn into each value.
+def emulate(evaluate: Callable[[pd.DataFrame], pd.DataFrame], draws: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """What `evaluate(draws)` would give, from `paired_size` rows. A row of NaN is a failed run, and is left out."""
+    results = evaluate(at := spread_out(draws, paired_size(draws.shape[1])))
+    good = results.notna().all(axis=1).to_numpy()
+    require_runs(good, draws)
+    emulator, rng = Emulator(at[good], draws), np.random.default_rng(seed)
+    distinct, positions = np.unique(results[good].to_numpy(float).T, axis=0, return_inverse=True)
+    return pd.DataFrame(np.array([emulator.draw(y, rng) for y in distinct])[positions].T, draws.index, results.columns)
+
+
+def require_runs(good: np.ndarray, draws: pd.DataFrame) -> None:
+    """Refuse to go on if too few runs succeeded to fit a plane."""
+    if good.sum() < min(len(good), draws.shape[1] + 3):
+        raise InputError(
+            f"Only {good.sum()} of {len(good)} sets of runs before and after the measures succeeded, which is too few "
+            "to state savings. Check that the model can take the values that the measures give it."
+        )
+
+
+def spread_out(draws: pd.DataFrame, size: int, by: Sequence[str] = ()) -> pd.DataFrame:
+    """The mean of the draws, then each time the draw furthest from those chosen, `by` some columns or else all."""
+    rows = draws.iloc[np.unique(np.linspace(0, len(draws) - 1, max(CANDIDATES, 2 * size)).astype(int))]
+    points = _standard(*(table[list(by or draws)].to_numpy(float) for table in (rows, draws)))
+    between, distance, chosen = cdist(points, points), np.linalg.norm(points, axis=1), []
+    for _ in range(min(size - 1, len(rows))):
+        chosen.append(distance.argmax())
+        distance = np.minimum(distance, between[chosen[-1]])
+    return pd.concat([draws.mean().clip(draws.min(), draws.max()).to_frame().T, rows.iloc[chosen]], ignore_index=True)
+
+
+def nearest(at: pd.DataFrame, draws: pd.DataFrame) -> np.ndarray:
+    """For each draw, the position of the row of `at` that is most like it."""
+    runs = at[draws.columns].to_numpy(float)
+    return cdist(_standard(draws.to_numpy(float), runs), _standard(runs, runs)).argmin(axis=1)
+
+
+class Emulator:
+    """A Gaussian process about a plane. Energy is often a product of parameters, so logarithms are tried too.
+
+    One set of runs serves many outputs, so all that depends only on the inputs is worked out once.
 
     Args:
-        evaluate: Makes the paired runs: a row of results for each row given, NaN where a run failed.
-        cases: Posterior draws, one numeric column an input.
-        seed: Fixes the draws of error.
-        at: The rows to evaluate. By default those of `cases` that lie furthest apart.
-        size: How many to choose; by default `paired_size`.
-
-    Returns:
-        The table, and a finding on each run that failed.
+        at: The inputs of the runs, a column each.
+        draws: Where the outputs are wanted.
     """
-    inputs = [name for name in cases.columns if cases[name].nunique() > 1]
-    if at is None:
-        at = cases.iloc[_spread_out(_standard(cases[inputs], cases[inputs]), size or paired_size(len(inputs)))]
-    log.info("Running the typical year before and after each measure, at %d sets of values", len(at))
-    results = evaluate(at[cases.columns])
-    good = results.notna().all(axis=1).to_numpy()
-    if good.sum() < min(len(at), len(inputs) + 3):
-        raise InputError(
-            f"Only {good.sum()} of {len(at)} sets of runs before and after the measures succeeded, which is too few to "
-            "state savings. Check that the model can take the values that the measures give it."
+
+    def __init__(self, at: pd.DataFrame, draws: pd.DataFrame) -> None:
+        varied = draws.columns[draws.min() < draws.max()]
+        rows, count = np.vstack([at[varied], draws[varied]]).astype(float), len(at)
+        logged = np.log(rows, out=rows.copy(), where=rows.min(axis=0) > 0)
+        self._views = []
+        for view in (rows, logged):
+            points = _standard(view, view[:count])
+            plane = 4 * (points @ points[:count].T + 1)
+            curved = np.exp(-cdist(points, points[:count], "sqeuclidean") / 8)
+            self._views.append((plane, curved, 4 * ((points[count:] ** 2).sum(axis=1) + 1)))
+        self._choices = list(product(range(2), CURVATURES))
+        grams = [self._views[view][0][:count] + size**2 * self._views[view][1][:count] for view, size in self._choices]
+        values, self._vectors = np.linalg.eigh(np.array(grams))
+        self._variances = values.clip(0)[:, None] + NOISES[:, None] ** 2
+        self._size, self._freedom = len(draws), max(3, count - len(varied) - 1)
+
+    def draw(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """One value at each draw, given the output `y` of each run."""
+        if np.ptp(y) <= 1e-9 * np.abs(y).max():
+            return np.full(self._size, y.mean())
+        scales = np.array([y, np.log(np.abs(y))] if y.min() * y.max() > 0 else [y])
+        sds = scales.std(axis=1)
+        rotated = ((scales - scales.mean(axis=1, keepdims=True)) / sds[:, None]) @ self._vectors
+        jacobians = -len(y) * np.log(sds) - np.arange(len(scales)) * scales.sum(axis=1)
+        misfit = np.log(self._variances).sum(axis=2, keepdims=True) + (1 / self._variances) @ (rotated**2).swapaxes(
+            1, 2
         )
-    rows = pd.concat([at.loc[good, inputs], cases[inputs]], ignore_index=True)
-    logged = rows.apply(lambda column: np.log(column) if column.min() > 0 else column)
-    views = [np.split(_standard(view, view[: good.sum()]), [good.sum()]) for view in (rows, logged)]
-    solver, rng = _solver(views[0][0]), np.random.default_rng(seed)
-    whiteners = np.array([[_whitener(solver, p, x) for p in _CHOICES] for x, _ in views])
-    # Equal columns stay equal: a measure that ends a fuel's use saves exactly the baseline.
-    distinct, positions = np.unique(results[good].to_numpy(float).T, axis=0, return_inverse=True)
-    draws = np.array([_draw(solver, views, whiteners, y, rng) for y in distinct])
-    table = pd.DataFrame(draws[positions].T, cases.index, results.columns)
-    failed = (", ".join(f"{k} = {v:.4g}" for k, v in row.items()) for row in at.loc[~good, inputs].to_dict("records"))
-    text = "A run for the savings failed and was left out, at {}."
-    return table, [Finding("runs.failed", text.format(values), "warning") for values in failed]
+        choice, noise, logged = np.unravel_index((jacobians - misfit / 2).argmax(), misfit.shape)
+        (view, size), vectors, variances = self._choices[choice], self._vectors[choice], self._variances[choice, noise]
+        plane, curved, own = self._views[view]
+        cross = (plane[len(y) :] + size**2 * curved[len(y) :]) @ vectors
+        weights = rotated[choice, logged] / variances
+        variance = (own + size**2 - cross**2 @ (1 / variances)).clip(0) + NOISES[noise] ** 2
+
+        # A few runs can flatter the emulator: widen it by any excess in its leave-one-out errors, with Student tails.
+        excess = max(1.0, np.mean((vectors @ weights) ** 2 / (vectors**2 @ (1 / variances))))
+        errors = rng.standard_t(self._freedom, self._size).clip(-5, 5)
+        values = scales[logged].mean() + sds[logged] * (cross @ weights + np.sqrt(excess * variance) * errors)
+        if logged:
+            return np.sign(y[0]) * np.exp(values)
+        return values.clip(0 if y.min() == 0 else None, 0 if y.max() == 0 else None)
 
 
-def _standard(rows: pd.DataFrame, like: pd.DataFrame) -> np.ndarray:
-    """Scaled so that a typical point lies at distance 1 from the centre."""
-    return ((rows - like.mean()) / like.std()).to_numpy(float) / np.sqrt(like.shape[1])
-
-
-def _spread_out(points: np.ndarray, size: int) -> np.ndarray:
-    """The position of the most central point, then each time of the one furthest from those chosen."""
-    candidates = np.unique(np.linspace(0, len(points) - 1, max(CANDIDATES, 2 * size)).astype(int))
-    points = points[candidates]
-    chosen = [int(np.linalg.norm(points, axis=1).argmin())]
-    while len(chosen) < min(size, len(points)):
-        chosen.append(int(np.linalg.norm(points[:, None] - points[chosen], axis=2).min(axis=1).argmax()))
-    return candidates[chosen]
-
-
-def _solver(x: np.ndarray) -> Any:
-    """The algebra of a Gaussian process about a plane; its hyperparameters are curvature and noise."""
-    from pymc.gp import cov
-
-    from calibration.gp.process import GaussianProcess
-
-    def kernel(curvature: Any) -> Any:
-        inputs = x.shape[1]
-        return curvature**2 * cov.ExpQuad(inputs, ls=2.0) + 4 * cov.Linear(inputs, c=0.0) + 4.0
-
-    return GaussianProcess(kernel, curvature=1.0, noise=1.0).set_up(x).solver
-
-
-def _whitener(solver: Any, p: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """The lower triangle W for which WᵀW is the precision of the runs' results."""
-    return np.linalg.inv(np.linalg.cholesky(solver.covariance(p, x) + p[1] ** 2 * np.eye(len(x))))
-
-
-def _draw(
-    solver: Any, views: list[list[np.ndarray]], whiteners: np.ndarray, y: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """One draw at each new point. Energy is often a product of parameters, so logarithms are tried on both sides.
-
-    Each view holds the inputs of the runs and of the new points, on one scale. `whiteners` is by view and choice.
-    """
-    if np.ptp(y) <= 1e-9 * np.abs(y).max():
-        return np.full(len(views[0][1]), y.mean())
-    scales = np.array([y, np.log(np.abs(y))] if y.min() * y.max() > 0 else [y])
-    scores = stats.zscore(scales, axis=1)
-    jacobians = -len(y) * np.log(scales.std(axis=1)) - np.arange(len(scales)) * scales.sum(axis=1)
-    determinants = np.log(np.einsum("vcii->vci", whiteners)).sum(axis=2, keepdims=True)
-    evidence = determinants - 0.5 * ((whiteners @ scores.T) ** 2).sum(axis=2) + jacobians
-    view, choice, logged = np.unravel_index(evidence.argmax(), evidence.shape)
-    (x, new), p, z, whitener = views[view], _CHOICES[choice], scores[logged], whiteners[view, choice]
-
-    # A few runs can flatter the emulator: widen it by any excess in its leave-one-out errors, with Student tails.
-    precision = whitener.T @ whitener
-    excess = max(1.0, np.sqrt(np.mean((precision @ z) ** 2 / np.diag(precision))))
-    mean, variance = solver.predict(p, x, z, new)
-    sd = np.sqrt(variance + p[1] ** 2)
-    errors = stats.t.ppf(rng.uniform(0.002, 0.998, len(new)), max(3, len(x) - x.shape[1] - 1))
-    draws = scales[logged].mean() + scales[logged].std() * (mean + excess * sd * errors)
-    if logged:
-        return np.sign(y[0]) * np.exp(draws)
-    return draws.clip(0 if y.min() == 0 else None, 0 if y.max() == 0 else None)
+def _standard(rows: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """Scaled so that a typical row of `like` lies at distance 1 from the centre."""
+    varied = np.ptp(like, axis=0) > 0
+    return (rows - like.mean(axis=0))[:, varied] / like.std(axis=0)[varied] / np.sqrt(max(varied.sum(), 1))

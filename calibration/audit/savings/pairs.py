@@ -1,44 +1,238 @@
-"""Posterior draws pushed through the simulator for the typical year, in pairs: before and after each measure."""
+"""The simulator's typical year, before and after any set of measures.
 
-from functools import partial
+The building as it is runs at every posterior draw, if the simulator is fast. Measures run in pairs at a few dozen, and
+the rest are emulated. With several typical years, all this is done in the most ordinary one, and one central case in
+each of the others carries it to their mean.
+"""
 
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
 import pandas as pd
 
-from calibration.audit.periods import mean_over, whole
-from calibration.audit.savings.emulation import emulate
-from calibration.audit.study.measures import retrofits
+from calibration.audit.draws import generator
+from calibration.audit.periods import whole
+from calibration.audit.savings.bills import Profile
+from calibration.audit.savings.emulation import Emulator, nearest, paired_size, require_runs, spread_out
+from calibration.audit.study.measures import Measure, uncertain_changes
 from calibration.audit.study.study import Study
+from calibration.bills.units import fuel_in
+from calibration.economics.tariff import Calendar, Tariff
+from simulators.base import Energy
+from simulators.errors import InputError
 from simulators.findings import Finding
 from simulators.weather import Weather
 
-BASELINE, END_USE, SAVED = ("baseline", "total"), "end use", "saved"
-MAX_YEARS = 3
-"""With more typical years than this, even a fast simulator is emulated rather than run at every draw."""
+log = logging.getLogger(__name__)
+
+USE, GENERATION, END_USE = "use", "generation", "end use"
+FAST_PAIRS = 64
+
+type Totals = dict[tuple[str, ...], np.ndarray]
+"""kWh a year in each run or draw, under (`USE`, meter), (`GENERATION`, meter) and (`END_USE`, meter, use)."""
 
 
-def simulate_pairs(study: Study, cases: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, list[Finding]]:
-    """The simulator's kWh in a typical year, a row a case, and a finding on each run that failed.
+def calendars(study: Study, year: Weather) -> dict[str, Calendar]:
+    """For each meter, the slots of a year in which its tariff needs to know the energy."""
+    found = {}
+    for meter in study.fuels:
+        tariff = price.tariff if (price := study.pricing.meters.get(meter)) else Tariff.flat(0)
+        generates = fuel_in(meter) == "electricity" and not study.precomputed
+        found[meter] = tariff.calendar(year.start, year.end, generates=generates)
+    return found
 
-    Columns have three levels: (*`BASELINE`, meter), (`END_USE`, use, meter) and (`SAVED`, retrofit, meter).
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """What a set of measures does, by the simulator alone. Tables have a row a draw and a column a meter.
+
+    Attributes:
+        saved: kWh less used.
+        generated: kWh more generated.
+        profiles: By meter, the runs before and after.
+        like: For each draw, the run whose timing it takes.
     """
 
-    def evaluate(rows: pd.DataFrame) -> pd.DataFrame:
-        after = {name: study.cases(rows, measures) for name, measures in retrofits(study.measures).items()}
-        return mean_over(study.typical, partial(_one_year, study, study.cases(rows), after))
-
-    fast = study.simulator.fast
-    if fast and len(study.typical) <= MAX_YEARS:
-        return evaluate(cases), []
-    at = study.precomputed.pairs(list(cases)) if study.precomputed else None
-    return emulate(evaluate, cases, seed, at=at, size=64 if fast else None)
+    saved: pd.DataFrame
+    generated: pd.DataFrame
+    profiles: dict[str, tuple[Profile, Profile]]
+    like: np.ndarray
 
 
-def _one_year(study: Study, cases: pd.DataFrame, changed: dict[str, pd.DataFrame], weather: Weather) -> pd.DataFrame:
-    periods = dict.fromkeys(study.fuels, whole(weather))
-    before = study.simulator.simulate(cases, weather, periods)
-    columns = {(*BASELINE, meter): kwh[:, 0] for meter, kwh in before.kwh.items()}
-    columns |= {(END_USE, use, meter): kwh[:, 0] for (meter, use), kwh in before.end_uses.items()}
-    for name, own in changed.items():
-        after = study.simulator.simulate(own, weather, periods)
-        columns |= {(SAVED, name, meter): (before.kwh[meter] - after.kwh[meter])[:, 0] for meter in periods}
-    return pd.DataFrame(columns, index=cases.index).sort_index(axis=1)
+class TypicalYear:
+    """Runs the typical year at the posterior draws.
+
+    Args:
+        study: Gives the simulator, the weather and the tariffs.
+        draws: θ and the measures' uncertain values.
+        seed: Fixes the draws of the emulator's error.
+
+    Attributes:
+        use: The simulator's kWh today, a row a draw and a column a meter.
+        generation: Likewise.
+        end_uses: Likewise, a column a (meter, use).
+        failures: One for each run that failed and was left out.
+    """
+
+    def __init__(self, study: Study, draws: pd.DataFrame, seed: int) -> None:
+        self.study, self.draws, self.seed, self.failures = study, draws, seed, list[Finding]()
+        self.year = _most_ordinary(study.typical)
+        self.calendars = calendars(study, self.year)
+        if study.precomputed:
+            runs = study.precomputed.pairs(list(draws))
+            central = nearest(runs, draws.mean().to_frame().T)[0]
+            self._at = runs.iloc[np.roll(np.arange(len(runs)), -central)].reset_index(drop=True)
+        else:
+            size = paired_size(draws.shape[1])
+            self._at = spread_out(draws, max(FAST_PAIRS, 2 * size) if study.simulator.fast else size, [*study.priors])
+        if not study.simulator.fast:
+            log.info("Running the typical year before and after each measure, at %d sets of values", len(self._at))
+        self._emulators: dict[tuple[bytes | str, ...], Emulator] = {}
+        self._runs: dict[tuple[str, ...], Energy] = {}
+        self._others: dict[tuple[int, tuple[str, ...]], Totals] = {}
+
+        before = self._run(())
+        good = self._good(before)
+        if study.simulator.fast:
+            periods = dict.fromkeys(study.fuels, whole(self.year))
+            totals = _totals(study.simulator.simulate(study.cases(draws), self.year, periods), study.fuels)
+        else:
+            totals = self._emulated(_totals(before, study.fuels), good, ())
+        totals = self._in_mean_year(totals, None, int(good.argmax()))
+        if not np.isfinite(list(totals.values())).all():
+            raise InputError("The simulator gave no number for the typical year. Check the priors' ranges.")
+        self.use, self.generation = (self._table(totals, kind) for kind in (USE, GENERATION))
+        uses = {key[1:]: kwh for key, kwh in totals.items() if key[0] == END_USE}
+        self.end_uses = pd.DataFrame(uses, draws.index).sort_index(axis=1)
+
+    def pairs(self, measures: Sequence[Measure]) -> Pairs:
+        """What these measures do together, at every draw. With none, it gives today's profiles."""
+        before, after, fuels = self._run(()), self._run(measures), self.study.fuels
+        good = self._good(before, after)
+        change = self._emulated(_difference(_totals(before, fuels), _totals(after, fuels)), good, measures)
+        change = self._in_mean_year(change, measures, int(good.argmax()))
+        saved = self._table(change, USE)
+        for meter in fuels:
+            if not after.kwh[meter][good].any():  # a measure that ends a fuel's use saves exactly all of it
+                saved[meter] = self.use[meter]
+        profiles = {meter: (_profile(before, meter, good), _profile(after, meter, good)) for meter in fuels}
+        like = nearest(self._at[good], self.draws[list(self.study.priors)])
+        return Pairs(saved, -self._table(change, GENERATION), profiles, like)
+
+    def central(self, sets: Sequence[Sequence[Measure]]) -> tuple[pd.DataFrame, Pairs]:
+        """Today's use in one central case, and what each set does there. A row is a set, and NaN if its run failed."""
+        before, fuels = self._run(()), self.study.fuels
+        row = [int(self._good(before).argmax())] * len(sets)
+        after = {meter: list[Profile]() for meter in fuels}
+        for measures in sets:
+            known = self._runs.get(_names(measures))
+            energy = known or self._simulate(self._at.iloc[row[:1]], measures, self.year)
+            for meter in fuels:
+                after[meter].append(_profile(energy, meter, row[:1] if known else [0]))
+        profiles = {
+            meter: (
+                _profile(before, meter, row),
+                Profile(*(np.vstack([vars(one)[k] for one in own]) for k in vars(own[0]))),
+            )
+            for meter, own in after.items()
+        }
+        use = pd.DataFrame({meter: old.use.sum(axis=1) for meter, (old, _) in profiles.items()})
+        left = pd.DataFrame({meter: new.use.sum(axis=1) for meter, (_, new) in profiles.items()})
+        made = pd.DataFrame(
+            {meter: (new.generation - old.generation).sum(axis=1) for meter, (old, new) in profiles.items()}
+        )
+        return use, Pairs(use - left, made, profiles, np.arange(len(sets)))
+
+    def _run(self, measures: Sequence[Measure]) -> Energy:
+        if (names := _names(measures)) not in self._runs:
+            self._runs[names] = energy = self._simulate(self._at, measures, self.year)
+            for row in self._at[_failed(energy)].to_dict("records"):
+                values = ", ".join(f"{key} = {value:.4g}" for key, value in row.items())
+                text = f"A run for the savings failed and was left out, at {values}."
+                self.failures.append(Finding("savings.run_failed", text, "warning"))
+        return self._runs[names]
+
+    def _simulate(self, rows: pd.DataFrame, measures: Sequence[Measure], year: Weather) -> Energy:
+        if year is self.year:
+            periods = {meter: calendar.periods for meter, calendar in self.calendars.items()}
+        else:
+            periods = dict.fromkeys(self.study.fuels, whole(year))
+        return self.study.simulator.simulate(self.study.cases(rows, measures), year, periods)
+
+    def _good(self, *runs: Energy) -> np.ndarray:
+        good = ~np.any([_failed(energy) for energy in runs], axis=0)
+        require_runs(good, self.draws)
+        return good
+
+    def _emulated(self, totals: Totals, good: np.ndarray, measures: Sequence[Measure]) -> Totals:
+        inputs, names = [*self.study.priors, *uncertain_changes(measures)], _names(measures)
+        if (known := (good.tobytes(), *inputs)) not in self._emulators:
+            self._emulators[known] = Emulator(self._at.loc[good, inputs], self.draws[inputs])
+        emulator = self._emulators[known]
+        return {
+            key: emulator.draw(kwh[good], generator(self.seed, f"emulator of {names}, {key}"))
+            for key, kwh in totals.items()
+        }
+
+    def _in_mean_year(self, totals: Totals, measures: Sequence[Measure] | None, row: int) -> Totals:
+        """Carry today's totals, or the changes that measures make, from the ordinary year to the mean of all."""
+        if len(self.study.typical) == 1:
+            return totals
+        central = self._by_year((), row)
+        if measures is not None:
+            central = _difference(central, self._by_year(measures, row))
+        here, moved = self.study.typical.index(self.year), {}
+        for key, kwh in totals.items():
+            years = central.get(key, np.zeros(here + 1))
+            size = (np.abs(kwh / years[here])).clip(max=3) if years[here] else 1
+            moved[key] = kwh + size * (np.nanmean(years) - years[here])
+        return moved
+
+    def _by_year(self, measures: Sequence[Measure], row: int) -> Totals:
+        """One run's totals in each typical year."""
+        if (key := (row, _names(measures))) not in self._others:
+            fuels, case = self.study.fuels, self._at.iloc[[row]]
+            own = {name: kwh[[row]] for name, kwh in _totals(self._run(measures), fuels).items()}
+            years = [
+                own if year is self.year else _totals(self._simulate(case, measures, year), fuels)
+                for year in self.study.typical
+            ]
+            self._others[key] = {name: np.hstack([year.get(name, 0.0) for year in years]) for name in own}
+        return self._others[key]
+
+    def _table(self, totals: Totals, kind: str) -> pd.DataFrame:
+        return pd.DataFrame({meter: totals[kind, meter] for meter in self.study.fuels}, self.draws.index)
+
+
+def _most_ordinary(years: Sequence[Weather]) -> Weather:
+    """The year whose hours of cold and of heat are nearest their means."""
+    excess = [year.hourly["temp_air"].to_numpy() - 18 for year in years]
+    degrees = np.array([[each.clip(max=0).mean(), each.clip(0).mean()] for each in excess])
+    return years[int(np.abs(degrees - degrees.mean(axis=0)).sum(axis=1).argmin())]
+
+
+def _names(measures: Sequence[Measure]) -> tuple[str, ...]:
+    return tuple(measure.name for measure in measures)
+
+
+def _failed(energy: Energy) -> np.ndarray:
+    return ~np.all([np.isfinite(kwh).all(axis=1) for kwh in energy.kwh.values()], axis=0)
+
+
+def _profile(energy: Energy, meter: str, rows: np.ndarray | list[int]) -> Profile:
+    use = energy.kwh[meter][rows]
+    return Profile(use, energy.generation[meter][rows] if meter in energy.generation else np.zeros_like(use))
+
+
+def _totals(energy: Energy, meters: Sequence[str]) -> Totals:
+    totals: Totals = {(END_USE, *key): kwh.sum(axis=1) for key, kwh in energy.end_uses.items()}
+    for meter in meters:
+        totals[USE, meter] = use = energy.kwh[meter].sum(axis=1)
+        totals[GENERATION, meter] = energy.generation[meter].sum(axis=1) if meter in energy.generation else 0 * use
+    return totals
+
+
+def _difference(before: Totals, after: Totals) -> Totals:
+    return {key: kwh - after[key] for key, kwh in before.items() if key[0] != END_USE}

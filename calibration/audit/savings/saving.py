@@ -1,5 +1,6 @@
 """The record of what one retrofit saves."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,11 +18,14 @@ class Saving:
         name: The measure's name.
         changes: What it changes, in words.
         life: Years over which it is valued (the longest, for a package).
-        by_meter: kWh saved, one column a meter; negative where use rises.
-        draws: `savings_kwh` (all fuels) and, where prices, factors and cost are known, `savings_money`,
-            `savings_co2_kg`, `cost`, `payback_years` (simple; infinite if nothing is saved) and `npv`.
-            `model_error` is the factor drawn for the simulator's error on the measure.
+        by_meter: kWh less bought, one column a meter; negative where use rises. New generation counts.
+        draws: `savings_kwh` (all fuels) and `savings_share` (of today's use). As far as prices and costs are known:
+            `savings_money`, `bill_after`, `savings_co2_kg`, `cost` (after rebates), `lifetime_savings` (discounted),
+            `payback_years` (simple; infinite if nothing is saved) and `npv`. Where they apply: `generation_kwh`,
+            `cost_before_rebates`, `rebate`, and `extra_cost` (over a like-for-like replacement), which is then the
+            cost to be repaid. `model_error` is the factor drawn for the simulator's error on the measure.
         includes: For a package, the names of its measures.
+        rebate_steps: For each step of a rebate, the whole-building `saving` that it needs and the `chance` of that.
     """
 
     name: str
@@ -30,6 +34,7 @@ class Saving:
     by_meter: pd.DataFrame
     draws: pd.DataFrame
     includes: tuple[str, ...] = ()
+    rebate_steps: Sequence[Mapping[str, float]] = ()
 
     def summary(self) -> pd.DataFrame:
         """Mean, sd and percentiles of each figure. A payback that may never come has no mean."""
@@ -49,7 +54,7 @@ class Saving:
             **self.summary().to_dict("index"),
             "by_fuel": stats_by_column(self.by_meter),
             "chance_of_paying_back": self.chance_of_paying_back,
-            **{name: getattr(self, name) for name in ("changes", "life", "includes")},
+            **{name: getattr(self, name) for name in ("changes", "life", "includes", "rebate_steps")},
         }
 
 

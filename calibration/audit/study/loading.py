@@ -11,10 +11,10 @@ import pandas as pd
 from calibration.audit.periods import whole
 from calibration.audit.study import plausibility
 from calibration.audit.study.building import OwnSimulator, read_building
-from calibration.audit.study.economics import PriceKeys, read_economics
+from calibration.audit.study.economics import Letterhead, PriceKeys, read_economics, read_letterhead
 from calibration.audit.study.errors import Errors
 from calibration.audit.study.measurements import Measurement, read_measurement
-from calibration.audit.study.measures import Measure, read_measures, retrofits, uncertain_changes
+from calibration.audit.study.measures import Measure, read_measures, read_packages, retrofits, uncertain_changes
 from calibration.audit.study.meters import BilledMeter, digest, read_meter, read_site_weather
 from calibration.audit.study.precomputed import PrecomputedRuns
 from calibration.audit.study.schema import StudyFile, validate
@@ -106,9 +106,16 @@ def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator, hashes
                 measurements += [read_measurement(measured, simulator, system)] if measured else []
         if sound:
             fuels = _review(file, simulator, measures, billed, bills, system, findings, errors)
-    with errors.at("bills"):
-        economics, assumptions = read_economics(file.economics, file.bills, fuels)
-        plausibility.check_prices(economics, errors)
+    packages = read_packages(file.packages if simulator else (), measures, errors)
+    economics, pricing, assumptions = read_economics(file.economics, file.bills, fuels, folder, errors)
+    plausibility.check_prices(economics, errors)
+    for fuel, price in pricing.meters.items():
+        if isinstance(simulator, PrecomputedRuns) and price.tariff.by_the_hour:
+            cause = "runs made elsewhere have no hours, so times of use and demand cannot be priced"
+            errors.add(f"bills.{fuel}.tariff", f"{cause}. Give a tariff by the month.")
+    letterhead = Letterhead()
+    with errors.at("report.logo"):
+        letterhead = read_letterhead(file.report, folder)
     errors.raise_any()
 
     assert simulator and weather and file.weather
@@ -125,11 +132,14 @@ def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator, hashes
         simulator=simulator,
         precomputed=simulator if isinstance(simulator, PrecomputedRuns) else None,
         measures=measures,
+        packages=packages,
         economics=economics,
+        pricing=pricing,
+        letterhead=letterhead,
         measurements=tuple(measurements),
         options=file.calibration,
         assumptions=assumptions,
-        hashes=hashes | dict(simulator.hashes),
+        hashes=hashes | pricing.hashes | dict(simulator.hashes),
         findings=(*findings, *simulator.findings, *_notes(file, measures, fuels, economics.prices)),
     )
     if study.precomputed and study.precomputed.returned:
@@ -230,5 +240,5 @@ def _notes(
 def _check_design(study: Study, runs: PrecomputedRuns) -> None:
     """Refuse outputs that were made for other fixed values or measures than the study now has."""
     pairs, year = runs.pairs([*study.priors, *uncertain_changes(study.measures)]), study.typical[0]
-    for measures in [(), *retrofits(study.measures).values()]:
+    for measures in [(), *study.retrofits.values()]:
         runs.simulate(study.cases(pairs, measures), year, dict.fromkeys(study.fuels, whole(year)))

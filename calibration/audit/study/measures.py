@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import pandas as pd
 
 from calibration.audit.study.building import find_parameter
-from calibration.audit.study.economics import LIFE
+from calibration.audit.study.economics import LIFE, PackageTable
 from calibration.audit.study.errors import Errors
 from calibration.audit.study.schema import MeasureTable
 from calibration.audit.study.values import Number, flatten, plain_name, read_number, read_value
@@ -15,8 +16,9 @@ from simulators.base import Simulator
 from simulators.errors import InputError
 from simulators.parameters import Change, Parameter, Value, centre, in_words
 from simulators.priors import Prior
+from simulators.suggest import suggest
 
-PACKAGE = "All together"
+PACKAGE, BEST = "All together", "Best package"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,7 @@ def read_measures(
         if table is None:
             continue
         key, cost = f"measures[{number}]", None
-        if table.name in (PACKAGE, *(earlier.name for earlier in measures)):
+        if table.name in (PACKAGE, BEST, *(earlier.name for earlier in measures)):
             errors.add(f"{key}.name", "another measure, or the package, has this name. Give each its own.")
         new = _read_set(flatten(table.set), simulator, system, f"{key}.set", errors)
         factors = {}
@@ -92,6 +94,26 @@ def read_measures(
             Measure(table.name, key, new, factors, words, replaces, cost, table.life or life or LIFE, packaged, table)
         )
     return tuple(measures)
+
+
+def read_packages(
+    tables: Sequence[PackageTable | None], measures: Sequence[Measure], errors: Errors
+) -> dict[str, Sequence[Measure]]:
+    """The measures of each `[[packages]]` table, in the study's order. Names are matched in any letter case."""
+    packages, known = dict[str, Sequence[Measure]](), [measure.name for measure in measures]
+    for number, table in enumerate(tables if not errors.within("measures") else (), 1):
+        if table is None:
+            continue
+        key, wanted = f"packages[{number}]", {name.casefold(): name for name in table.measures}
+        if table.name in (PACKAGE, BEST, *known, *packages):
+            errors.add(f"{key}.name", "a measure, or another package, has this name. Give each its own.")
+        packages[table.name] = parts = [measure for measure in measures if wanted.pop(measure.name.casefold(), None)]
+        for name in wanted.values():
+            errors.add(f"{key}.measures", f"no measure is called “{name}”. {suggest(name, known)}")
+        for one, other in combinations(parts, 2):
+            if one.replaces & other.replaces:
+                errors.add(f"{key}.measures", f"“{one.name}” and “{other.name}” replace the same thing. Keep one.")
+    return packages
 
 
 def retrofits(measures: Sequence[Measure]) -> dict[str, Sequence[Measure]]:

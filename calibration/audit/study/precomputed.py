@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from calibration.audit.periods import whole
 from calibration.readers.columns import find_column, numbers
 from calibration.readers.dates import read_dates
 from calibration.readers.tables import read_table
@@ -68,8 +67,9 @@ class PrecomputedRuns(Simulator):
 
     def simulate(self, cases: pd.DataFrame, weather: Weather, periods: Periods) -> Energy:
         """Look up each case. A run whose outputs are blank has failed."""
-        typical = all(np.array_equal(bounds, whole(weather)) for bounds in periods.values())
-        table = self._columns(list(cases.columns))[self._runs["weather"] == (TYPICAL if typical else BILLED)]
+        # Bills may fill a year too, so for a whole year the values alone say which run is meant.
+        whole_year = all(bounds[0, 0] == weather.start and bounds[-1, 1] == weather.end for bounds in periods.values())
+        table = self._columns(list(cases.columns))[(self._runs["weather"] == BILLED) | whole_year]
         runs = [self._find(table, case) for case in cases.to_dict("records")]
         kwh = {meter: np.array([self._sum(run, meter, bounds) for run in runs]) for meter, bounds in periods.items()}
         failed = np.flatnonzero(np.isnan(np.hstack(list(kwh.values()))).any(axis=1))

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 
 from calibration.audit.study.building import BuildingTable, BuiltInTable
-from calibration.audit.study.economics import CostKeys, EconomicsTable, PriceKeys
+from calibration.audit.study.economics import CostKeys, EconomicsTable, PackageTable, PriceKeys, ReportTable
 from calibration.audit.study.errors import Errors
 from calibration.audit.study.values import (
     DateOrder,
@@ -122,6 +122,8 @@ class StudyFile(Table):
     building: BuildingTable = Field(default_factory=BuiltInTable)
     measures: Annotated[list[MeasureTable | None], OneOrMore, Field(max_length=MAX_MEASURES)] = []
     measurements: Annotated[list[MeasurementTable | None], OneOrMore, Field(max_length=100)] = []
+    packages: Annotated[list[PackageTable | None], OneOrMore, Field(max_length=20)] = []
+    report: ReportTable = Field(default_factory=ReportTable)
     economics: EconomicsTable = Field(default_factory=EconomicsTable)
     calibration: CalibrationTable = Field(default_factory=CalibrationTable)
 

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import pandas as pd
 
-from calibration.audit.study.economics import Economics
+from calibration.audit.study.economics import Economics, Letterhead, Pricing
 from calibration.audit.study.measurements import Measurement
-from calibration.audit.study.measures import Measure
+from calibration.audit.study.measures import Measure, retrofits
 from calibration.audit.study.meters import BilledMeter
 from calibration.audit.study.precomputed import PrecomputedRuns
 from calibration.audit.study.schema import CalibrationTable
@@ -34,6 +34,7 @@ class Study:
         meters: The billed meters, by name.
         fuels: Every meter in play: the billed ones, then those that the model or a measure draws on.
         precomputed: The runs, if they were made elsewhere. The simulator can then answer for those alone.
+        packages: The sets of measures that the study names.
         assumptions: Economic figures, given or assumed, by key.
         hashes: SHA-256 of each input, by role. File names are kept out, since downloads carry account numbers in them.
         findings: What was filled in, merged or assumed while reading.
@@ -48,7 +49,10 @@ class Study:
     simulator: Simulator
     precomputed: PrecomputedRuns | None
     measures: tuple[Measure, ...]
+    packages: Mapping[str, Sequence[Measure]]
     economics: Economics
+    pricing: Pricing
+    letterhead: Letterhead
     measurements: tuple[Measurement, ...]
     options: CalibrationTable
     assumptions: Mapping[str, Parameter]
@@ -67,6 +71,11 @@ class Study:
         return {
             k: one.shown(one.value, self.units) for k, one in self.parameters.items() if isinstance(one.value, Prior)
         }
+
+    @property
+    def retrofits(self) -> dict[str, Sequence[Measure]]:
+        """Every set of measures that is valued whatever the search finds: each alone, all together, and those named."""
+        return retrofits(self.measures) | dict(self.packages)
 
     @property
     def periods(self) -> Periods:

@@ -47,7 +47,7 @@ def simulated(
 
     changes = uncertain_changes(study.measures)
     cases = audit.theta.assign(**{name: draw(one, len(audit.theta), audit.seed, name) for name, one in changes.items()})
-    found = evaluate(cases) if study.simulator.fast else emulate(evaluate, cases, audit.seed)[0]
+    found = evaluate(cases) if study.simulator.fast else emulate(evaluate, cases, audit.seed)
     if found.isna().any(axis=None):
         raise InputError("The simulator gave no number for the later bills. Check their weather.")
     eta, saved = np.hsplit(found.to_numpy(), 2)

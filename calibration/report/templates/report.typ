@@ -79,6 +79,35 @@
   if caption != "" { block(above: 0.7em, small(caption)) }
 })
 
+#let bars(it) = {
+  set text(size: 9pt)
+  set par(leading: 0.35em)
+  let at(position, body) = place(horizon + left, dx: position * 100%, body)
+  let track(row) = box(width: 100%, height: 19pt, {
+    for (position, _) in it.ticks { at(position, line(angle: 90deg, length: 100%, stroke: 0.5pt + rgb("#e6eaee"))) }
+    at(calc.min(it.zero, row.middle), rect(width: calc.abs(row.middle - it.zero) * 100%, height: 12pt, fill: rgb(doc.theme.bar)))
+    if row.high > row.low {
+      at(row.low, line(length: (row.high - row.low) * 100%, stroke: 1pt + ink))
+      for end in (row.low, row.high) { at(end, line(angle: 90deg, length: 5pt, stroke: 1pt + ink)) }
+    }
+    if row.mark != none {
+      let corners = ((0pt, 0pt), (4.5pt, 4.5pt), (0pt, 9pt)) + if row.mark > 1 { () } else { ((-4.5pt, 4.5pt),) }
+      at(calc.min(row.mark, 1), polygon(fill: rgb(doc.theme.mark), stroke: 0.5pt + white, ..corners))
+    }
+  })
+  let axis = box(width: 100%, height: 13pt, for (position, label) in it.ticks {
+    at(position, move(dx: -30pt, box(width: 60pt, align(center, small(label)))))
+  })
+  block(below: 0.7em, text(size: 10pt, strong(it.title)))
+  layout(room => grid(
+    columns: (calc.min(0.35 * room.width, measure(stack(..it.rows.map(row => row.name))).width + 1pt), auto, 1fr, 6pt),
+    column-gutter: 9pt,
+    align: (horizon + left, horizon + right, horizon, horizon),
+    ..it.rows.map(row => (pad(y: 2pt, row.name), strong(row.value), pdf.artifact(track(row)), none)).flatten(),
+    none, none, pdf.artifact(axis), none,
+  ))
+}
+
 #let render(it, next) = if it.type == "Heading" {
   if it.new_page { pagebreak(weak: true) }
   heading(level: it.level, it.text)
@@ -86,7 +115,7 @@
   if it.style == "lead" { block(above: 1.4em, par(text(size: 13pt, it.text))) }
   else if it.style == "small" { par(small(it.text)) }
   else if it.style == "formula" { block(width: 100%, fill: wash, inset: 9pt, par(leading: 0.9em, it.text)) }
-  else { block(sticky: next in ("Picture", "Table", "Bullets", "KeyFigures"), par(it.text)) }
+  else { block(sticky: next in ("Picture", "Bars", "Table", "Bullets", "KeyFigures"), par(it.text)) }
 } else if it.type == "Bullets" {
   list(..it.items)
 } else if it.type == "Callout" {
@@ -109,15 +138,31 @@
   ))
 } else if it.type == "Table" {
   captioned(tabulate(it), it.caption, breakable: it.rows.len() > 8)
+} else if it.type == "Bars" {
+  captioned(bars(it), it.caption, breakable: it.rows.len() > 20)
 } else if it.type == "Picture" {
   let (width, height) = it.inches
   let share = calc.min(1, width / 6.9, 8.5 / height * width / 6.9)
   captioned(image(bytes(it.svg), format: "svg", width: share * 100%, alt: it.alt), it.caption)
 }
 
-#let title = block(below: 1.7em, stack(
-  spacing: 9pt, tag(accent, doc.kind), text(size: 24pt, weight: "bold", doc.title), text(fill: muted, doc.subtitle),
-))
+#let title = block(below: 1.7em, {
+  let size = if doc.title.len() > 60 { 15pt } else { 24pt }
+  grid(
+    columns: (1fr, auto), column-gutter: 1.5em,
+    stack(spacing: 9pt, tag(accent, doc.kind), text(size: size, weight: "bold", doc.title), text(fill: muted, doc.subtitle)),
+    if doc.logo != () { context {
+      let logo(..size) = image(bytes(doc.logo), format: "png", alt: "Logo", ..size)
+      if measure(logo(height: 48pt)).width > 120pt { logo(width: 120pt) } else { logo(height: 48pt) }
+    } },
+  )
+  if doc.details != () {
+    block(above: 1.1em, width: 100%, inset: (y: 6pt), stroke: (y: 0.4pt + rule), grid(
+      columns: (1fr,) * doc.details.len(), column-gutter: 1.2em,
+      ..doc.details.map(((label, words)) => par(leading: 0.45em, small(label) + linebreak() + text(size: 9pt, words))),
+    ))
+  }
+})
 #let parts = doc.blocks.enumerate().map(((index, it)) => render(it, doc.blocks.at(index + 1, default: (type: none)).type))
 #let cut = doc.blocks.position(it => it.at("new_page", default: false))
 
@@ -125,7 +170,7 @@
 #let summary = title + parts.slice(0, if cut == none { 0 } else { cut }).join()
 #layout(room => {
   let fits(factor) = measure(summary, width: room.width / factor).height * factor <= room.height
-  let factor = (1, 0.95, 0.9, 0.85, 0.8).find(fits)
+  let factor = (1, 0.95, 0.9, 0.85, 0.8, 0.75, 0.7, 0.6).find(fits)
   if factor in (1, none) { summary } else {
     scale(factor * 100%, reflow: true, box(width: room.width / factor, height: room.height / factor - 1pt, summary))
   }

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from calibration.audit.result import Audit
+from calibration.audit.result import LEARNED, Audit
+from calibration.report.audit.display import Display, capitalised
+from calibration.report.audit.figures import plot_bills, plot_discrepancy
 from calibration.report.common import IDENTIFIABILITY, MEASUREMENT, READINGS, check_blocks, named
-from calibration.report.display import Display, capitalised
-from calibration.report.document import Block, Heading, Paragraph, Picture, Table
-from calibration.report.figures import plot_bills, plot_discrepancy
-from calibration.report.numbers import MISSING, number, percent, period, rounded
+from calibration.report.document import Block, Bullets, Heading, Paragraph, Picture, Table
+from calibration.report.numbers import MISSING, percent, period, rounded
 from calibration.words import counted
+
+_LEARNED = {"learned": "From the bills", "partly": "Partly, from the bills", "not": "No"}
 
 
 def readings(audit: Audit) -> dict[str, str]:
@@ -26,7 +28,7 @@ def readings(audit: Audit) -> dict[str, str]:
 
 
 def bills_section(audit: Audit, show: Display) -> Iterator[Block]:
-    """Bills against model, bills set aside, Guideline 14 and the discrepancy."""
+    """Bills against model, bills set aside, and the discrepancy."""
     meters = {str(meter): bills for meter, bills in audit.bills.groupby("meter", sort=False)}
     yield Heading("The model against the bills")
     for meter, bills in meters.items():
@@ -42,7 +44,6 @@ def bills_section(audit: Audit, show: Display) -> Iterator[Block]:
         )
     yield from check_blocks(named(audit.checks, READINGS))
     yield from _set_aside(audit, show)
-    yield from _guideline14(audit)
     yield from _discrepancy(meters, show)
 
 
@@ -61,20 +62,26 @@ def parameters_section(audit: Audit) -> Iterator[Block]:
         return {
             "Parameter": (p["label"] or key) + (" *" if p["assumed"] else ""),
             "Unit": p["unit"],
-            "Before the bills": "{1}\n{0} to {2}".format(*prior),
-            "After the bills": "{1}\n{0} to {2}".format(*texts),
-            "Learned": {"learned": "Yes", "partly": "Partly", "not": "No"}.get(learned.get(key, ""), MISSING),
+            "Before": "{1}\n{0} to {2}".format(*prior),
+            "After": "{1}\n{0} to {2}".format(*texts),
+            "Learned": "Measured on site" if p.get("measured") else _LEARNED.get(learned.get(key, ""), MISSING),
         }
 
-    yield Heading("What the bills taught")
+    measured = bool(audit.parameters.get("measured", pd.Series()).any())
+    yield Heading("What the bills and site measurements taught" if measured else "What the bills taught")
+    yield Bullets([finding.text for finding in audit.findings if finding.code.startswith(LEARNED)])
     yield Paragraph(
         "Bills pin down a few combinations, such as heat loss over efficiency, far better than any one parameter. "
         "Where a range has hardly narrowed, the figure is still the starting assumption and not a finding."
     )
     assumed = " * Not given in the study: a wide default was assumed." if audit.parameters["assumed"].any() else ""
     rows = [row(str(key), parameter) for key, parameter in audit.parameters.iterrows()]
-    yield Table.of(rows, ["Parameter", "Unit"], f"Medians, with their 90% ranges under them.{assumed}")
-    yield from check_blocks([*named(audit.checks, IDENTIFIABILITY), *named(audit.checks, MEASUREMENT)])
+    yield Table.of(
+        rows,
+        ["Parameter", "Unit", "Learned"],
+        f"Medians before and after calibration, with their 90% ranges under them.{assumed}",
+    )
+    yield from check_blocks([*named(audit.checks, IDENTIFIABILITY), *named(audit.checks, MEASUREMENT)], plot_all=False)
 
 
 def _set_aside(audit: Audit, show: Display) -> Iterator[Block]:
@@ -95,43 +102,6 @@ def _set_aside(audit: Audit, show: Display) -> Iterator[Block]:
     yield Table.of([row(bill) for _, bill in audit.set_aside.iterrows()], ["Meter", "Period", "Reason"])
 
 
-def _guideline14(audit: Audit) -> Iterator[Block]:
-    def scored(value: float, limit: float, sign: str = "") -> str:
-        return percent(value, 1) + (f"\nlimit {sign}{percent(limit)}" if np.isfinite(limit) else "")
-
-    def row(meter: str, scores: pd.Series) -> list[str]:
-        judged = np.isfinite([scores["nmbe_limit"], scores["nmbe"]]).all()
-        return [
-            capitalised(meter),
-            number(scores["n"], decimals=0),
-            scored(scores["nmbe"], scores["nmbe_limit"], "±"),
-            scored(scores["cv_rmse"], scores["cv_rmse_limit"]),
-            ("Yes" if scores["meets"] else "No") if judged else MISSING,
-        ]
-
-    yield Heading("ASHRAE Guideline 14", 2)
-    yield Paragraph(
-        "These figures judge the calibrated simulator alone, without ρ and δ, which could absorb any error. "
-        "Meeting the limits shows that the model follows the bills, not that its parameters are right."
-    )
-    rows = [row(str(meter), scores) for meter, scores in audit.guideline14.iterrows()]
-    summed = "Daily and hourly readings are summed by month here. Their own figures are given above."
-    yield Table(
-        ["Meter", "Readings", "NMBE", "CV(RMSE)", "Within the limits"],
-        rows,
-        caption=summed if named(audit.checks, READINGS) else "",
-    )
-    yield Paragraph(
-        "NMBE = Σ(m − s) / ((n − p) · mean m)\nCV(RMSE) = √(Σ(m − s)² / (n − p)) / mean m",
-        "formula",
-    )
-    yield Paragraph(
-        "m is measured and s simulated energy, n is the number of readings and p = 1. "
-        "NMBE is positive when the simulator reads low.",
-        "small",
-    )
-
-
 def _discrepancy(meters: dict[str, pd.DataFrame], show: Display) -> Iterator[Block]:
     yield Heading("What the simulator gets wrong", 2)
     modelled = {meter: bills for meter, bills in meters.items() if (bills["delta_q95"] > bills["delta_q05"]).any()}
@@ -144,9 +114,12 @@ def _discrepancy(meters: dict[str, pd.DataFrame], show: Display) -> Iterator[Blo
     )
     for meter, bills in modelled.items():
         clear = int(((bills["delta_q05"] > 0) | (bills["delta_q95"] < 0)).sum())
-        size = percent(bills["delta"].abs().sum() / bills["kwh"].sum() if bills["kwh"].any() else np.nan)
+        size = percent(bills["delta"].abs().sum() / bills["kwh"].abs().sum() if bills["kwh"].any() else np.nan)
         where = f"differs clearly from zero in {counted(clear, 'bill')}" if clear else "cannot be told from zero"
         finding = f"For {meter}, δ comes to {size} of the use and {where}."
+        if not clear:
+            yield Paragraph(finding)
+            continue
         yield Picture.of(
             plot_discrepancy(bills, show.energy([meter]), show.degrees),
             f"The discrepancy by date and by outdoor temperature. {finding}",

@@ -5,11 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from calibration.audit.result import Audit
+from calibration.audit.result import LEARNED, Audit
+from calibration.report.audit.display import Display, capitalised
 from calibration.report.common import MODEL, parameter_table, provenance
-from calibration.report.display import Display, capitalised
 from calibration.report.document import Block, Bullets, Heading, Paragraph, Table
 from calibration.report.numbers import number, period
+from simulators.findings import texts
 
 
 def appendix(audit: Audit, show: Display) -> Iterator[Block]:
@@ -18,8 +19,8 @@ def appendix(audit: Audit, show: Display) -> Iterator[Block]:
     yield Heading("Method", 2)
     yield from MODEL
     yield Paragraph(
-        "Here z is a bill's use per day and x is its weather. Each set of parameters drawn from the posterior is run "
-        "through the simulator twice, before and after a measure, and the saving also carries an allowance for the "
+        "Here z is a bill's use per day and x is its weather. The simulator is run before and after each measure, "
+        "over the posterior, and the saving also carries an allowance for the "
         "simulator's error. Figures are medians, and ranges run from the 5th to the 95th percentile. This report is "
         "the calibration and savings part of an energy audit; it is not an ASHRAE 211 audit."
     )
@@ -35,9 +36,9 @@ def appendix(audit: Audit, show: Display) -> Iterator[Block]:
         yield _inputs(audit.inputs[assumed])
     yield Heading("The bills as fitted", 2)
     yield _bills(audit.bills, show)
-    if audit.notes:
+    if notes := texts((finding for finding in audit.findings if not finding.code.startswith(LEARNED)), "note"):
         yield Heading("Notes on the inputs", 2)
-        yield Bullets(audit.notes)
+        yield Bullets(notes)
     fit = audit.calibration
     yield from provenance(audit.seed, fit.converged, fit.divergences, audit.hashes, audit.versions)
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from calibration.audit.result import Audit
 from calibration.bills.units import kwh_per
 from calibration.report.document import Key
-from calibration.report.numbers import MISSING, estimate, number, quantiles, rounded
+from calibration.report.numbers import MISSING, estimate, number, prefixed, quantiles, rounded
 
 _US_BILLING_UNITS = {"electricity": "kWh", "gas": "therms", "oil": "gallons", "propane": "gallons"}
 _BTU_AN_HOUR, _POUNDS = 3.412142, 2.204623  # in a watt, in a kilogram
@@ -44,7 +44,13 @@ class Unit:
     def key(self, label: str, draws: ArrayLike) -> Key:
         """As a headline number."""
         median, between = self.estimate(draws)
-        return Key(label, median, between and f"likely {between} {self.name}".strip())
+        return Key(label, median, between and f"likely {between} {self.name.strip('%')}".strip())
+
+    def about(self, value: float) -> str:
+        """One figure with no range, to two digits or, from ten thousand, three."""
+        value *= self.factor
+        text = number(value, decimals=0) if self.whole and abs(value) < 10 else number(value, 2 + (abs(value) >= 1e4))
+        return text if text == MISSING else prefixed(text, self.prefix) + f"\u00a0{self.name}" * bool(self.name)
 
     def exact(self, *values: float) -> list[str]:
         """Values with the digits that a bill gives, and no unit."""
@@ -57,17 +63,27 @@ class Unit:
         return f"about {median}{per} (likely {between})" if between else median + per
 
 
+PER_CENT = Unit("%", 100, whole=True)
+
+
 @dataclass(frozen=True)
 class Display:
-    """The units of one audit: SI, or US customary with each fuel as it is billed."""
+    """The units of one audit: SI, or US customary with each fuel as it is billed.
+
+    `estimated` are the meters that the building draws on today, but that have no bills.
+    """
 
     us: bool
     currency: str
     meters: tuple[str, ...]
+    billed: frozenset[str] = frozenset()
+    estimated: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, audit: Audit) -> Self:
-        return cls(audit.units == "US", audit.economics.currency, tuple(audit.baseline.columns))
+        meters, billed = tuple(audit.baseline.columns), frozenset(audit.bills["meter"])
+        estimated = tuple(meter for meter in meters if meter not in billed and audit.baseline[meter].any())
+        return cls(audit.units == "US", audit.economics.currency, meters, billed, estimated)
 
     def energy(self, meters: Iterable[str] | None = None) -> Unit:
         """For kWh summed over some meters, by default all."""
@@ -80,6 +96,10 @@ class Display:
     @property
     def money(self) -> Unit:
         return Unit(prefix=self.currency + ("\u00a0" if self.currency[-1:].isalpha() else ""), whole=True)
+
+    def sum(self, amount: float) -> str:
+        """A sum of money that is known exactly."""
+        return prefixed(number(amount, decimals=0), self.money.prefix)
 
     @property
     def co2(self) -> Unit:

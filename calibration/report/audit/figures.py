@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from calibration.plotting import (
     BAND,
     BLUE,
+    GREEN,
     GREY,
     INK,
     ORANGE,
     RED,
-    WIDTH,
     date_axis,
     figure,
     legend,
@@ -25,18 +25,16 @@ from calibration.plotting import (
     shorten,
     styled,
 )
-from calibration.report.display import Unit, capitalised
-from calibration.report.document import Picture
-from calibration.report.numbers import number, prefixed, quantiles
+from calibration.report.audit.display import Unit, capitalised
+from calibration.report.document import Bar, Bars
+from calibration.report.numbers import prefixed, quantiles
 
-_BAR = "#8dbbdb"
-_PHONE = 3.6  # inches
 _PANELS: dict[str, Any] = {"sharey": True, "gridspec_kw": {"width_ratios": [2.2, 1], "wspace": 0.05}}
 
 
 @dataclass(frozen=True)
-class Bar:
-    """One row of `plot_ranges`: draws of a quantity, a note beside its value, and the value that it has to beat."""
+class Row:
+    """One row of `bars`: draws of a quantity, a note beside its value, and the value that it has to beat."""
 
     name: str
     draws: pd.Series
@@ -44,69 +42,54 @@ class Bar:
     target: float | None = None
 
 
-def ranges_picture(bars: Sequence[Bar], unit: Unit, title: str, caption: str, *, for_phones: bool = False) -> Picture:
-    """`plot_ranges` for a report: with its figures as the alternative text, and drawn narrow too if asked."""
-    alt = f"{title}: " + "; ".join(f"{bar.name}, {unit.phrase(bar.draws)}" for bar in bars)
-    narrow = plot_ranges(bars, unit, title, narrow=True) if for_phones else None
-    return Picture.of(plot_ranges(bars, unit, title), alt, caption, narrow)
+def bars(rows: Sequence[Row], unit: Unit, title: str, caption: str) -> Bars:
+    """Medians as bars with their 90% ranges."""
+    values = unit.factor * np.array([quantiles(row.draws) for row in rows])
+    targets = unit.factor * np.array([np.nan if row.target is None else row.target for row in rows])
+    left, right = min(values.min(), 0), max(values.max(), 0)
+    span = right - left or 100
+    # A target far out of reach is pinned to the edge, so that it does not flatten the bars.
+    right = np.max([right, *targets[targets < right + 0.6 * span]]) + 0.04 * span
+
+    def place(value: float) -> float:
+        return round(float((value - left) / (right - left)), 4)
+
+    ticks = [tick for tick in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(left, right) if left <= tick <= right]
+    drawn = [
+        Bar(
+            shorten(row.name, 60),
+            " · ".join(filter(None, [unit.estimate(row.draws)[0], row.note])),
+            *map(place, own),
+            None if np.isnan(target) else place(target),
+        )
+        for row, own, target in zip(rows, values, targets, strict=True)
+    ]
+    return Bars(title, drawn, [(place(t), prefixed(plain_numbers()(t), unit.prefix)) for t in ticks], place(0), caption)
 
 
 @styled
-def plot_ranges(bars: Sequence[Bar], unit: Unit, title: str, *, narrow: bool = False) -> Figure:
-    """Medians as bars with their 90% ranges. `narrow` suits a phone: names go above the bars."""
-    targets = unit.factor * np.array([np.nan if bar.target is None else bar.target for bar in bars])
-    keyed = np.isfinite(targets).any()
-    row_height = 0.48 if narrow else 0.36 if keyed else 0.3
-    fig, ax = figure(height=0.6 + row_height * len(bars) + 0.25 * (keyed and narrow), width=_PHONE if narrow else WIDTH)
-    low, median, high = unit.factor * np.array([quantiles(bar.draws) for bar in bars]).T
-    rows = np.arange(len(bars))
-    ax.barh(rows, median, height=0.42 if narrow else 0.62, color=_BAR)
-    ax.errorbar(median, rows, xerr=[median - low, high - median], fmt="none", ecolor=INK, elinewidth=1.1, capsize=2.5)
-    left, right = min(low.min(), 0), max(high.max(), 0)
-    span = right - left or 100
-    # A target far out of reach is pinned to the edge, so that it does not flatten the bars.
-    right = min(np.nanmax([right, *targets]), right + 0.6 * span) + 0.04 * span
-    ax.set(xlim=(left - 0.03 * span * (left < 0), right), ylim=(len(bars) - 0.55, -0.75 if narrow else -0.55))
-    if keyed:
-        _mark_targets(ax, targets, unit)
-        fig.legend(handletextpad=0.1, loc="outside lower left" if narrow else "upper right", borderpad=0.1)
-    _name_rows(ax, bars, unit, narrow)
-
-    ax.axvline(0, color=GREY, linewidth=0.6, clip_on=False)
-    ax.tick_params(length=0)
-    ax.spines[:].set_visible(False)
-    ax.grid(not narrow, axis="x")
-    plain = plain_numbers()
-    ax.xaxis.set_major_locator(MaxNLocator(3 if narrow else 5, steps=[1, 2, 5, 10]))
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: prefixed(plain(value), unit.prefix)))
-    fig.suptitle(title, x=0.002, ha="left", weight="bold")
+def plot_curve(
+    costs: pd.Series, savings: pd.Series, best: pd.Series, budget: float | None, money: Unit, unit: Unit, label: str
+) -> Figure:
+    """The most that can be saved at each cost. Points are numbered from 1, and the `best` one is marked."""
+    fig, ax = figure(height=2.5)
+    x, y = costs.to_numpy(float), unit.factor * savings.to_numpy(float)
+    ax.plot([0, *x], [0, *y], color=BLUE, drawstyle="steps-post", lw=1.1, marker="o", markevery=slice(1, None))
+    if best.any():
+        ax.plot(x[best], y[best], "o", color=GREEN, ms=9, mec="white", label="The best package")
+    if budget is not None and budget < 2 * x.max():
+        ax.axvline(budget, color=ORANGE, dashes=(3, 2), lw=1.1, label="Your budget")
+    for place, point in enumerate(zip(x, y, strict=True), 1):
+        ax.annotate(str(place), point, (-5, 4), textcoords="offset points", ha="right", size=8.5, in_layout=False)
+    ax.set(xlabel="Cost after rebates", ylabel=", ".join(filter(None, [label, unit.name])), ylim=(0, 1.12 * y.max()))
+    ax.set_xlim(left=0)
+    for axis, prefix in ((ax.xaxis, money.prefix), (ax.yaxis, unit.prefix)):
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(lambda value, _, prefix=prefix: prefixed(plain_numbers()(value), prefix))
+    ax.grid(axis="y")
+    if ax.get_legend_handles_labels()[0]:
+        legend(ax)
     return fig
-
-
-def _mark_targets(ax: Axes, targets: np.ndarray, unit: Unit) -> None:
-    right = ax.get_xlim()[1]
-    within = np.where(targets <= right, targets, np.nan)
-    ax.plot(within, range(len(targets)), "D", color=ORANGE, mec="white", ms=8, label="Saving needed to pay back")
-    for row in np.flatnonzero(targets > right).tolist():
-        ax.plot(right, row, marker=9, color=ORANGE, clip_on=False, ms=7)  # a caret pointing right
-        needs = f"needs {prefixed(number(targets[row], 2), unit.prefix)}\u00a0\u00a0"
-        ax.text(right, row, needs, ha="right", va="center", color=GREY, size=8.5, in_layout=False)
-
-
-def _name_rows(ax: Axes, bars: Sequence[Bar], unit: Unit, narrow: bool) -> None:
-    values = [" · ".join(filter(None, [unit.estimate(bar.draws)[0], bar.note])) for bar in bars]
-    edge = ax.get_yaxis_transform()
-    for row, (bar, value) in enumerate(zip(bars, values, strict=True)):
-        if narrow:
-            ax.text(0.01, row - 0.28, shorten(bar.name, 44 - len(value)), transform=edge, va="bottom", in_layout=False)
-            ax.text(1, row - 0.28, value, transform=edge, va="bottom", ha="right", weight="bold", in_layout=False)
-        else:
-            ax.text(
-                -0.015, row, value, transform=edge, va="center_baseline", ha="right", weight="bold", in_layout=False
-            )
-    names = [] if narrow else [shorten(bar.name) for bar in bars]
-    ax.set_yticks(range(len(names)), names, color=INK, size=9)
-    ax.tick_params(axis="y", pad=20 + 5 * max(map(len, values)))
 
 
 @styled
@@ -121,15 +104,19 @@ def plot_bills(bills: pd.DataFrame, left_out: pd.DataFrame, unit: Unit, degrees:
     """
     fig, (timeline, signature) = figure(1, 2, height=2.6, **_PANELS)
     daily = _per_day(bills, unit)
-    timeline.plot(_middles(bills), daily["kwh"], "o", color=INK, ms=3.5, zorder=3, label="Metered")
-    _steps(timeline, bills, daily, "model", BLUE, "Calibrated model, with 90% range")
+    usual = (bills["status"] == "").to_numpy() if "status" in bills else np.ones(len(bills), bool)
+    for rows, face, label in ((usual, INK, "Metered"), (~usual, "white", "Counts for less")):
+        if rows.any():
+            marks = {"color": INK, "mfc": face, "ms": 3.5, "zorder": 3}
+            timeline.plot(_middles(bills)[rows], daily["kwh"][rows], "o", label=label, **marks)
+            signature.plot(bills["temperature"][rows], daily["kwh"][rows], "o", **marks)
+    _steps(timeline, bills, daily, "model", BLUE, "Model, with 90% range")
     timeline.plot(*_outline(bills, daily["simulator"]), color=ORANGE, lw=1.1, dashes=(3, 2), label="Simulator alone")
 
     signature.vlines(bills["temperature"], daily["model_q05"], daily["model_q95"], color=BLUE, alpha=0.35, linewidth=4)
-    signature.plot(bills["temperature"], daily["kwh"], "o", color=INK, ms=3.5)
     signature.set_xlabel(f"Outdoor temperature, {degrees}")
 
-    timeline.set_ylim(bottom=0, auto=False)
+    timeline.set_ylim(bottom=None if (daily["kwh"] < 0).any() else 0, auto=False)
     # Merged bills are part of a fitted one, and bills from other years would only stretch the axis.
     left_out = left_out.dropna(subset=["start", "end", "kwh"])
     middles = _middles(left_out)
@@ -165,7 +152,7 @@ def _finish(timeline: Axes, signature: Axes, bills: pd.DataFrame, unit: Unit) ->
     signature.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     for ax in (timeline, signature):
         ax.grid(axis="y")
-    legend(timeline)
+    legend(timeline, 5)
 
 
 def _stops(bills: pd.DataFrame) -> np.ndarray:

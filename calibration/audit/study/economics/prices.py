@@ -1,0 +1,240 @@
+"""A meter's price or tariff, as a study gives it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from calibration.audit.study.values import Amount, File, LowerCase, Number, Positive, PriorTable, Table, read_number
+from calibration.bills.units import fuel_in, kwh_per, named_unit
+from calibration.economics.tariff import DAYS, WEEK, Metering, Rates, Tariff
+from calibration.economics.urdb import read_urdb
+from calibration.storage import sha256
+from simulators.errors import InputError
+from simulators.parameters import Parameter, centre
+from simulators.priors import Prior
+
+PRICES = {"gas": 14.77, "electricity": 46.89, "oil": 27.14, "propane": 27.25, "wood": 11.93}
+"""Dollars a million Btu."""
+DOLLARS = ("$", "USD", "US$")
+_EIA = "US residential average in 2023 (EIA State Energy Data System)"
+_PRICE = re.compile(r"([^\d.+-]*?)\s*(\d+\.?\d*|\.\d+)\s*([^\d,]*?)\s*(?:/|\bper\b)\s*(.+)", re.IGNORECASE)
+_CENTS = ("¢", "c", "ct", "cent", "cents", "p", "pence")
+
+Month = Annotated[int, Field(ge=1, le=12)]
+Price = Amount | str
+
+
+class TierTable(Table):
+    """A block of a month's use."""
+
+    up_to: Positive | None = None
+    """Where it ends, in `price_unit`. The last has no end."""
+    price: Price
+
+
+class _EnergyKeys(Table):
+    price: Price | None = None
+    """Money per kWh, or per `price_unit`."""
+    tiers: Annotated[list[TierTable], Field(max_length=20)] = []
+    """Prices by the month's use."""
+    demand: Amount = 0.0
+    """Money per kW of the month's highest hour."""
+
+    @model_validator(mode="after")
+    def _tiers_rise(self) -> Self:
+        ends = [tier.up_to or np.inf for tier in self.tiers]
+        if self.tiers and self.price is not None:
+            raise ValueError("give price or tiers, not both")
+        if ends and (ends[-1] < np.inf or ends != sorted(set(ends))):
+            raise ValueError("give every tier but the last an up_to, in rising order, and the last none")
+        return self
+
+
+class PeriodTable(_EnergyKeys):
+    """A season or a time of day with prices of its own."""
+
+    months: list[Month] = list(range(1, 13))
+    """Each month, from 1."""
+    days: Annotated[Literal["all", "weekdays", "weekends"], LowerCase] = "all"
+    hours: Annotated[list[Annotated[int, Field(ge=0, le=24)]], Field(min_length=2, max_length=2)] = [0, 24]
+    """[from, to]: [16, 21] is 4 pm to 9 pm, and [23, 6] is overnight."""
+
+    @model_validator(mode="after")
+    def _has_effect(self) -> Self:
+        if not (self.when.any() and (self.price is not None or self.tiers or self.demand)):
+            raise ValueError("a period needs at least one month and one hour, and a price, tiers or demand")
+        return self
+
+    @property
+    def when(self) -> np.ndarray:
+        """Whether it is in force, shaped as `WEEK`."""
+        (first, last), hour = self.hours, np.arange(24)
+        hours = (hour >= first) & (hour < last) if first <= last else (hour >= first) | (hour < last)
+        days = np.array([self.days != "weekends", self.days != "weekdays"])
+        return np.isin(np.arange(1, 13), self.months)[:, None, None] & days[:, None] & hours
+
+
+class TariffTable(_EnergyKeys):
+    """A tariff. Sums are by the month, and prices in the meter's `price_unit`."""
+
+    file: File | None = None
+    """JSON from the Utility Rate Database."""
+    fixed: Amount = 0.0
+    """The standing charge of a month."""
+    fixed_per_day: Amount = 0.0
+    minimum: Amount = 0.0
+    """The least that a month's bill can be."""
+    periods: Annotated[list[PeriodTable], Field(max_length=50)] = []
+    """Seasons and times of use. Where they overlap, the later one holds."""
+    export: Price | None = None
+    """What exported energy earns."""
+    metering: Annotated[Metering | None, LowerCase] = None
+    """By default net billing if `export` is given, and otherwise net metering."""
+    true_up: Month = 12
+    """The month at whose end net metering's surplus is settled."""
+    scale: Number = 1.0
+    """A factor on the prices of energy and demand: a number or a prior."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.file and (both := self.model_fields_set - {"file", "export", "metering", "true_up", "scale"}):
+            raise ValueError(f"the file gives the prices, so leave out {min(both)}")
+        return self
+
+
+class PriceKeys(Table):
+    """The keys of a meter that say what its energy costs and emits."""
+
+    unit: str | None = None
+    """The unit of use, if the file has none."""
+    calorific_value: Positive | None = None
+    """The kWh in one unit of volume or mass."""
+    price: Number | None = None
+    """Money per kWh or per `price_unit`, text such as "1.20 $/therm", or a prior."""
+    price_unit: str | None = None
+    tariff: Annotated[
+        TariffTable | None,
+        BeforeValidator(
+            lambda raw: raw if raw is None or isinstance(raw, Mapping) else {"file": raw},
+            json_schema_input_type=str | TariffTable,
+        ),
+    ] = None
+    """A file from the Utility Rate Database, or a table."""
+    co2: Amount | None = None
+    """kg per kWh."""
+
+
+@dataclass(frozen=True, eq=False)
+class MeterPrice:
+    """What one meter's energy costs.
+
+    Attributes:
+        tariff: At the middle of any prior.
+        scale: A factor on its prices of energy and demand.
+        source: Where the price comes from, if it was assumed.
+        digest: The SHA-256 of the tariff's file, if it has one.
+    """
+
+    tariff: Tariff
+    scale: float | Prior = 1.0
+    source: str = ""
+    digest: str = ""
+
+
+def read_price(meter: str, keys: PriceKeys, currency: str, folder: Path) -> MeterPrice | None:
+    """A meter's tariff, or its one price as a tariff. None if it has neither, and no default."""
+    table, units = keys.tariff or TariffTable(), _Units(meter, keys)
+    priced = table.file or table.price is not None or table.tiers
+    if priced and keys.price is not None:
+        raise InputError("the tariff has its own prices. Leave out price; to make them uncertain, give tariff.scale.")
+    scale, source, digest = read_number(table.scale, Parameter(low=0)), "", ""
+    price: float | None = None
+    if keys.price is not None:
+        if scale != 1:
+            raise InputError("tariff.scale is for a tariff with its own prices. Give price as a prior instead.")
+        given = units.uncertain_price(keys.price)
+        price = float(centre(given))
+        scale = given.rescaled(1 / price, 0.0) if isinstance(given, Prior) else 1.0
+    elif not priced and not any(period.price is not None or period.tiers for period in table.periods):
+        if (fuel := fuel_in(meter)) in PRICES and currency in DOLLARS:
+            price, source = PRICES[fuel] / kwh_per("MMBtu"), _EIA
+        elif keys.tariff is None:
+            return None
+    if table.file:
+        if fuel_in(meter) not in ("electricity", None):
+            raise InputError("the Utility Rate Database holds electricity tariffs. Write this one as a table.")
+        tariff, digest = read_urdb(folder / table.file), sha256(folder / table.file)
+    else:
+        tariff = _tariff(table, price, units)
+    if table.export is not None:
+        tariff = replace(
+            tariff, export=units.price(table.export), metering=tariff.metering if digest else "net billing"
+        )
+    tariff = replace(tariff, metering=table.metering or tariff.metering, true_up=table.true_up)
+    return MeterPrice(tariff, scale, source, digest)
+
+
+@dataclass(frozen=True)
+class _Units:
+    meter: str
+    keys: PriceKeys
+
+    def kwh(self, unit: str | None = None) -> float:
+        """The kWh in a unit, by default `price_unit`. The meter's calorific value holds for its own unit alone."""
+        unit, billed = unit or self.keys.price_unit or "kWh", self.keys.unit
+        own = billed is None or named_unit(billed) == named_unit(unit)
+        return kwh_per(unit, self.meter, self.keys.calorific_value if own else None)
+
+    def split(self, price: float | str) -> tuple[float, float | None]:
+        """The number in a price and, if it names its unit, the factor that makes it money per kWh."""
+        if not isinstance(price, str):
+            return price, None
+        if not (found := _PRICE.fullmatch(price.strip())):
+            raise InputError(f'{price!r:.60} is not a price. Give a number without quotes, or such as "1.20 $/therm".')
+        before, number, after, unit = found.groups()
+        return float(number), (0.01 if (before + after).lower() in _CENTS else 1) / self.kwh(unit)
+
+    def price(self, price: float | str) -> float:
+        number, factor = self.split(price)
+        return number * (factor or 1 / self.kwh())
+
+    def uncertain_price(self, price: Number) -> float | Prior:
+        factors = set[float | None]()
+        if isinstance(price, PriorTable):
+            [(family, terms)] = price.model_dump(exclude_none=True).items()
+            numbers, named = zip(*map(self.split, terms), strict=True)
+            price, factors = PriorTable(**{family: list(numbers)}), set(named) - {None}
+        elif not isinstance(price, Prior):
+            return read_number(self.price(price), Parameter(low=0))
+        if len(factors) > 1:
+            raise InputError("give all the numbers of a prior in one unit.")
+        prior = read_number(price, Parameter(low=0))
+        assert isinstance(prior, Prior)
+        return prior.rescaled(next(iter(factors), None) or 1 / self.kwh(), 0.0)
+
+
+def _tariff(table: TariffTable, price: float | None, units: _Units) -> Tariff:
+    def tiers(keys: _EnergyKeys) -> list[tuple[float | np.ndarray, float]]:
+        if keys.price is not None:
+            return [(np.inf, units.price(keys.price))]
+        return [((tier.up_to or np.inf) * units.kwh(), units.price(tier.price)) for tier in keys.tiers]
+
+    periods, schedule = [tiers(table) or [(np.inf, np.nan if price is None else price)]], np.zeros(WEEK, int)
+    demand = [Rates.of(0, [[(np.inf, table.demand)]])] if table.demand else []
+    for period in table.periods:
+        if own := tiers(period):
+            schedule[period.when] = len(periods)
+            periods.append(own)
+        if period.demand:
+            demand.append(Rates.of(period.when.astype(int), [[(np.inf, 0.0)], [(np.inf, period.demand)]]))
+    if np.isnan(periods[0][0][1]):
+        if not schedule.all():
+            raise InputError("the tariff leaves some hours with no price. Give it a price or tiers of its own.")
+        periods[0] = periods[1]
+    fixed = table.fixed + table.fixed_per_day * DAYS
+    return Tariff(Rates.of(schedule, periods), tuple(demand), fixed, np.full(12, table.minimum))
