@@ -1,7 +1,7 @@
 """What emulating the savings from a few paired runs costs in accuracy.
 
-The built-in simulator is fast enough to run at every posterior draw, so it gives the exact answer. Each simulated home's
-savings are emulated as an audit does, and again with the simulator declared slow.
+The built-in simulator is fast enough to run at every posterior draw, so it gives the exact answer. Each simulated
+home's savings are emulated as an audit does, and again with the simulator declared slow.
 
     python benchmarks/paired_runs.py [--homes 10]
 """

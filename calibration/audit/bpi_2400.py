@@ -18,6 +18,8 @@ LOADS = ("heating", "cooling", "base")
 MAX_BIAS, MAX_CV_RMSE, MIN_DAYS, MAX_AGE_DAYS = 0.05, 0.2, 330, 365
 MAX_ELECTRIC_ERROR, MAX_FUEL_ERROR = 500.0, 5 * kwh_per("MMBtu")
 """kWh a year by which a load may be off, whatever share of it that is."""
+COOLING_COP = 3.0
+"""A round figure, used only to share the fans between heating and cooling."""
 HEATING_BASES, COOLING_BASES = np.arange(6.0, 23), np.arange(12.0, 27)
 """The balance temperatures that are tried, in °C."""
 
@@ -95,7 +97,7 @@ def bpi_2400(
         cools = electric or fuel_in(str(meter)) not in ("gas", "oil", "propane", "wood")
         fit = degree_days(own, own["kwh"], weather, cools)
         if uses := {use: kwh for (name, use), kwh in end_uses.items() if name == meter}:
-            model = {load: sum(kwh for use, kwh in uses.items() if _load(use) == load) for load in LOADS}
+            model = {load: sum(kwh * _share(use, load, end_uses) for use, kwh in uses.items()) for load in LOADS}
         else:
             model = degree_days(own, own["simulator"], weather, cools).loads(typical)
         for load, billed in fit.loads(typical).items():
@@ -109,9 +111,13 @@ def bpi_2400(
     return pd.DataFrame(rows, columns=["meter", "criterion", "bills", "model", "limit", "meets"])
 
 
-def _load(end_use: str) -> str:
-    """A system's fans, pumps and backup count with it."""
-    return next((load for load in LOADS if end_use.lower().startswith(load)), "base")
+def _share(use: str, load: str, end_uses: Mapping[tuple[str, str], float]) -> float:
+    """The part of an end use that belongs to a load. The fans of the equipment go by the heat that it moves."""
+    if use == "fans":
+        heating, cooling = (sum(kwh for (_, own), kwh in end_uses.items() if own == name) for name in LOADS[:2])
+        if moved := heating + COOLING_COP * cooling:
+            return {"heating": heating, "cooling": COOLING_COP * cooling}.get(load, 0.0) / moved
+    return float(load == next((name for name in LOADS if use.lower().startswith(name)), "base"))
 
 
 def _daily(weather: Weather) -> pd.Series:

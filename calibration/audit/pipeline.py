@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import pandas as pd
 
@@ -14,7 +13,7 @@ from calibration.audit.fit.level import check_levels
 from calibration.audit.fit.model import Fitted, Sampling
 from calibration.audit.fit.refinement import calibrate_study
 from calibration.audit.guideline14 import guideline14, guideline14_findings
-from calibration.audit.result import LEARNED, Audit, tables
+from calibration.audit.result import Audit, tables
 from calibration.audit.savings.offer import find_savings
 from calibration.audit.savings.pairs import TypicalYear
 from calibration.audit.savings.retrofits import Retrofits
@@ -48,9 +47,7 @@ def build_audit(fitted: Fitted) -> Audit:
     log.info("Checking the fit")
     checks, bills = audit_checks(fitted, theta, savings, derived), tables.bills_table(study, calibration)
     scores, measured = guideline14(bills), {measurement.key for measurement in study.measurements}
-    learned = [
-        replace(one, code=LEARNED + one.code) for one in simulator.interpret(cases) if one.subject not in measured
-    ]
+    learned = [finding for finding in simulator.interpret(cases) if finding.subject not in measured]
     return Audit(
         name=study.name,
         units=study.units,

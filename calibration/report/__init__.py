@@ -1,6 +1,8 @@
 """What the client reads: documents made of blocks, rendered to one HTML file and to PDF."""
 
 from calibration.report.document import (
+    Bar,
+    Bars,
     Block,
     Bullets,
     Callout,
@@ -15,6 +17,8 @@ from calibration.report.document import (
 from calibration.report.render import to_html, to_pdf, write_document
 
 __all__ = [
+    "Bar",
+    "Bars",
     "Block",
     "Bullets",
     "Callout",

@@ -27,7 +27,7 @@ from simulators.weather import Weather
 if TYPE_CHECKING:
     from calibration.koh import Calibration, Prediction
 
-LEARNED = "learned."
+LEARNED = "calibration."
 """The start of the code of each finding on what the bills changed in the building's description."""
 
 
