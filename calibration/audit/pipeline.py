@@ -80,6 +80,7 @@ def build_audit(fitted: Fitted) -> Audit:
             *learned,
         ),
         versions=versions(),
+        exported=simulator.exported(cases),
     )
 
 

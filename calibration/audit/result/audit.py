@@ -1,7 +1,7 @@
 """What an audit found: all that a report needs, and nothing that needs the inputs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -61,6 +61,7 @@ class Audit(Storable, Shown):
         hashes: SHA-256 of each input, by role.
         findings: Every note, warning and failure, from the study, the fit and its checks.
         versions: Of this package and the libraries behind the numbers.
+        exported: The calibrated model in its simulator's own format, by file name, such as `calibrated.xml`.
     """
 
     name: str
@@ -87,6 +88,7 @@ class Audit(Storable, Shown):
     hashes: Mapping[str, str]
     findings: tuple[Finding, ...]
     versions: Mapping[str, str]
+    exported: Mapping[str, bytes] = field(default_factory=dict)
 
     @property
     def trusted(self) -> bool:

@@ -43,10 +43,13 @@ def write(folder: Path, summary: Mapping[str, Any], audit: Mapping[str, Any], sa
         "columns": {name: table.columns.tolist() for name, table in draws.items()},
         "savings": [_fields(saving, "by_meter", "draws") for saving in retrofits],
         "quote": quote.to_json(),
+        "exported": list(audit["exported"]),
         "letterhead": _fields(head) | {"logo": base64.b64encode(head.logo).decode()},
         "checks": [_fields(check) | {"table": _to_json(check.table)} for check in audit["checks"]],
     }
     write_json(folder / "audit.json", content)
+    for name, data in audit["exported"].items():
+        (folder / name).write_bytes(data)
     write_csv(audit["parameters"].reset_index(), folder / "parameters.csv")
     write_csv(savings.reset_index(), folder / "savings.csv")
     for name in ("bills", "set_aside", "inputs"):
@@ -71,6 +74,7 @@ def read(folder: Path) -> dict[str, Any]:
             for n, saving in enumerate(content["savings"])
         ]
         packages = {saving.name: saving for saving in savings if saving.includes}
+        exported = content.get("exported", ())
         audit = {
             **{name: summary[name] for name in ("name", "units", "seed", "hashes", "versions")},
             "findings": _findings(summary),
@@ -79,6 +83,7 @@ def read(folder: Path) -> dict[str, Any]:
             "economics": Economics(**summary["economics"]),
             "calibration": Calibration.load(folder),
             "measures": {saving.name: saving for saving in savings if not saving.includes},
+            "exported": {file.name: file.read_bytes() for file in folder.iterdir() if file.name in exported},
             "package": packages.pop(PACKAGE, None),
             "checks": tuple(Check(**check | {"table": _from_json(check["table"])}) for check in content["checks"]),
         }
