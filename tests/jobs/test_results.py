@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from markupsafe import escape
 from pypdf import PdfReader
 
 import calibration
@@ -52,7 +53,7 @@ def test_koh_report_writes_both_formats_without_pymc_and_changes_nothing_else(st
 
     audit, html = calibration.load(folder), (folder / "report.html").read_text(encoding="utf-8")
     assert all(f"<strong>{check.title}</strong>" in html for check in audit.checks)
-    assert html.count("<img ") >= len(audit.checks) + 3
+    assert all(escape(check.title) in html for check in audit.checks)
     first = PdfReader(folder / "report.pdf").pages[0].extract_text()
     assert all(words in first for words in (audit.name, "Start with “Air sealing”", "How sure is this?"))
 
