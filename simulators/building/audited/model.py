@@ -62,9 +62,7 @@ class AuditedHouse(HouseSimulator):
         self._billed, self._system = tuple(dict.fromkeys(meters)), system
         self.stated = _as_ach50(given or {})
         refuse_measures(self.stated)
-        self._factors: dict[str, Factor] = dict(FACTORS) | {
-            f"other_use.{meter}": other_use(meter) for meter in (*self._billed, *sorted(totals.meters(self._audit)))
-        }
+        self._meters = sorted(totals.meters(self._audit))
         self._proposals: dict[str, Home] = {}
         self.hashes = {"building.hpxml": self.home.document.sha256} if self.home else {}
         self.stated |= {
@@ -186,6 +184,12 @@ class AuditedHouse(HouseSimulator):
             return {}
         middle = cases.drop(columns=list(NAMES.intersection(cases))).median(numeric_only=True)
         return {"calibrated.xml": calibrated_hpxml(self.home, self._written(self.described, middle.to_dict()))}
+
+    @property
+    def _factors(self) -> dict[str, Factor]:
+        """Not kept, since a study is pickled and these hold functions."""
+        meters = (*self._billed, *self._meters)
+        return dict(FACTORS) | {f"other_use.{meter}": other_use(meter) for meter in meters}
 
     def _proposal(self, file: str) -> Home:
         if file not in self._proposals:

@@ -57,7 +57,7 @@ def _exclusive(bills: pd.DataFrame) -> pd.DataFrame:
     gaps = bills["start"].shift(-1) - bills["end"]
     day = pd.Timedelta(days=1)
     if (gaps == day).sum() > (gaps == pd.Timedelta(0)).sum():
-        bills["end"] += day * (gaps != pd.Timedelta(0))
+        bills["end"] = bills["end"].where(gaps == pd.Timedelta(0), bills["end"] + day)
     return bills
 
 

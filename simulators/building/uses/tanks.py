@@ -19,6 +19,7 @@ _TEST_MAINS = 14.4  # °C
 _UEF_TANK, _EF_TANK, _EF_DRAW = 51.7, 57.2, 243.4  # °C, °C and litres a day
 _HEIGHT = 4 * FOOT
 _STRATIFIED = 0.8  # of an electric tank is hot; the rest, below the element or coil, is at the mains' temperature
+_HEAT_PUMP_COP = dict(zip(TEST_DRAWS, [(1.0, -0.079), (1.0, -0.079), (1.091, -0.087), (1.102, -0.088)], strict=True))
 _MAX_WITHOUT_CONDENSING = 0.87
 _CYCLING = {True: 0.94, False: 0.92}  # a tankless heater in use over its UEF, and over its EF (ANSI/RESNET/ICC 301)
 
@@ -65,11 +66,10 @@ def tankless(name: str, fuel: str, rating: Number, uniform: bool = True, in_use:
 def heat_pump(
     name: str, rating: Number, uniform: bool = True, usage: str = "medium", volume: float = 66 * GALLON
 ) -> WaterHeater:
-    """A heat-pump water heater. Its COP is what gives its rating in the test, with the tank's loss."""
-    uef = rating if uniform else (0.60522 + rating) / 1.2101
+    """A heat-pump water heater. Its COP is OpenStudio-HPXML's regression on simulations of the test."""
+    slope, constant = _HEAT_PUMP_COP[usage] if uniform else (0.9706, 0.5874)
+    cop = slope * rating + constant
     standby = _STRATIFIED * float(np.interp(volume / GALLON, [50, 66, 80], [3.6, 4.0, 4.7])) * BTU / FAHRENHEIT
-    drawn = WATER_HEAT * TEST_DRAWS[usage] * (_UEF_TANK - _TEST_MAINS)
-    cop = uef * (1 + standby * (_UEF_TANK - RATING_AIR) / drawn)
     return WaterHeater(name, ELECTRICITY, cop, standby, heat_pump=True)
 
 
