@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulators.building.keys import ELECTRICITY, FEATURES, HEAT_CAPACITIES, KEYS, WINDOWS
+from simulators.building.keys import (
+    ELECTRICITY,
+    FEATURES,
+    HEAT_CAPACITIES,
+    KEYS,
+    PRIORS_BY_USE,
+    UNKNOWN_SHADING,
+    WINDOWS,
+)
 from simulators.errors import InputError
 from simulators.priors import Prior
 from simulators.suggest import suggest
@@ -139,7 +147,7 @@ def complete(given: Mapping[str, float | str], meters: Iterable[str] = ()) -> De
     defaults |= {"heating_fuel": fuel, "hot_water_fuel": fuel}
     if stated.keys() & set(WINDOWS):
         defaults |= dict.fromkeys(WINDOWS, 0.0)
-    priors = _default_priors(stated["floor_area"], fuel, ELECTRICITY in features)
+    priors, sources = _default_priors(stated, fuel, ELECTRICITY in features)
     defaults |= {key: _centre(prior) for key, prior in priors.items()}
     defaults |= {key: value for key, value in _WITHOUT_FEATURE.items() if FEATURES[key] not in features}
 
@@ -148,7 +156,7 @@ def complete(given: Mapping[str, float | str], meters: Iterable[str] = ()) -> De
     values = {key: columns[key][0].item() for key in KEYS}
     unused = _unused(stated)
     assumptions = tuple(
-        Assumption(key, values[key], priors.get(key), spec.source)
+        Assumption(key, values[key], priors.get(key), sources.get(key, spec.source))
         for key, spec in KEYS.items()
         if key not in stated and key not in unused and FEATURES.get(key) in features
     )
@@ -157,15 +165,20 @@ def complete(given: Mapping[str, float | str], meters: Iterable[str] = ()) -> De
     return description
 
 
-def _default_priors(floor_area: float, fuel: str, electricity_known: bool) -> dict[str, Prior]:
+def _default_priors(stated: Mapping[str, Any], fuel: str, electricity: bool) -> tuple[dict[str, Prior], dict[str, str]]:
+    """The prior of each key that has one in this building, and the sources of those that differ from `KEYS`."""
     priors = {key: spec.value for key, spec in KEYS.items() if isinstance(spec.value, Prior)}
-    size = (floor_area / 150) ** 0.7
-    priors["hot_water"] = Prior.normal(*(round(size * number, 1) for number in priors["hot_water"].parameters))
+    own = dict(PRIORS_BY_USE.get(stated.get("use", "home"), {}))
+    if "window_g" not in stated:  # a stated one is taken to be all that is known of the sun that gets in
+        own["shading"] = UNKNOWN_SHADING
+    priors |= {key: prior for key, (prior, _) in own.items()}
+    size = (stated["floor_area"] / 150) ** (1 if stated.get("use") == "office" else 0.7)
+    priors["hot_water"] = Prior.normal(*(float(f"{size * number:.3g}") for number in priors["hot_water"].parameters))
     if fuel == ELECTRICITY:
         priors["heating_efficiency"] = Prior.uniform(0.95, 3.5)
-    if electricity_known:
+    if electricity:
         del priors["internal_gains"]
-    return priors
+    return priors, {key: source for key, (_, source) in own.items() if key in priors}
 
 
 def _unused(stated: Mapping[str, Any]) -> set[str]:

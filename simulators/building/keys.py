@@ -123,4 +123,23 @@ KEYS: Mapping[str, Parameter] = MappingProxyType({
     "internal_gains": _key("Internal heat gains", units.POWER_DENSITY, 0, 700, Prior.lognormal(4.0, 1.5),
         source=f"{_JUDGED}: 2 to 8 W/m²; where electricity is known, the heat of people, lighting and appliances"),
 })
+
+UNKNOWN_SHADING = Prior.triangular(0, 0.55, 0.95), f"{_JUDGED}, from real homes' bills: blinds, trees and neighbours"
+"""The prior of `shading`, and its source, where `window_g` is left out too."""
+
+_OFFICES = "The US Department of Energy's reference offices"
+PRIORS_BY_USE: Mapping[str, Mapping[str, tuple[Prior, str]]] = {
+    "office": {
+        "lighting": (Prior.lognormal(4.5, 1.8), f"{_OFFICES}: 11 to 17 W/m² installed, on for 40% of the week"),
+        "appliances": (Prior.lognormal(6.0, 2.0), f"{_OFFICES}: 11 W/m² installed, at 60% of that on average"),
+        "internal_gains": (Prior.lognormal(10.5, 1.7), f"{_OFFICES}: their people, lighting and equipment"),
+        "hot_water": (Prior.normal(2.0, 2.0), f"{_JUDGED}: 4 litres a working day for each 19 m², and a tank's losses"),
+    },
+    "continuous": {
+        "lighting": (Prior.lognormal(3.0, 2.8), f"{_JUDGED}: from a home's to an office's that never closes"),
+        "appliances": (Prior.lognormal(5.0, 2.3), f"{_JUDGED}: from a home's to an office's that never closes"),
+        "internal_gains": (Prior.lognormal(8.0, 2.1), f"{_JUDGED}: from a home's to an office's that never closes"),
+    },
+}
+"""The priors, with their sources, that differ from a home's. Hot water is that of 150 m²."""
 # fmt: on

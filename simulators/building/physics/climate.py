@@ -19,7 +19,7 @@ YEAR = 31_556_952.0  # s
 _LATENT_HEAT = 2.45e6  # J/kg
 _STEFAN_BOLTZMANN = 5.670374e-8
 _HEATING_SEASON = 15.0  # °C: days colder than this make up the heating season
-_ALBEDO = 0.2
+_ALBEDO, _GROUND_ABSORPTANCE = 0.2, 0.9  # EnergyPlus's defaults, for light reflected and for the soil beside a house
 
 # Thickness (m) and exponent of the wind's boundary layer; a weather station stands 10 m up in open country.
 _TERRAINS = {"open": (270.0, 0.14), "rural": (270.0, 0.14), "suburban": (370.0, 0.22), "city": (460.0, 0.33)}
@@ -116,7 +116,14 @@ class Climate:
     @cached_property
     def _ground_surface(self) -> np.ndarray:
         surface = self._film(0.0, self._column("ghi"), _GROUND_HEIGHT, _GROUND_ROUGHNESS, 0.9)
-        return surface.temperature + (1 - _ALBEDO) * surface.sun
+        return surface.temperature + _GROUND_ABSORPTANCE * surface.sun
+
+    @cached_property
+    def sunlit_glass_film(self) -> float:
+        """The outer film of windows, m²K/W, as a mean weighted by the sun that falls on them and warms them."""
+        sun = np.array([np.sum(self._irradiance(90.0, facing), axis=0) for facing in (0.0, 90.0, 180.0, 270.0)])
+        outer = self._film(90.0, sun / 3, _WALL_HEIGHT, _GLASS_ROUGHNESS, 0.84)  # glass absorbs a third as much
+        return float(np.average(outer.film, weights=sun.sum(axis=0) + 1e-9))
 
     def _wave(self, series: np.ndarray) -> tuple[float, complex]:
         """A wave typical of the latitude, worth a few days of data, settles the fit when the weather spans a season."""

@@ -275,8 +275,9 @@ def _nodes(e: Element, opaque: Number, enclosure: Number, place: Place) -> dict[
     inner = np.minimum(depth / e.area, e.resistance * (0.4 if e.twin else 0.5))
     at_face = 1 / 6 / (1 + e.cover / 0.02)  # a carpet keeps the mass away from the face
     rising, settled = convection(e.tilt)
-    # An attic's or a crawlspace's floor sees none of itself, and so more of the rest (Carroll's radiant network).
-    unseen = 0.0 if place == Place.LIVING or e.tilt == 90 else np.minimum(e.area / enclosure, 0.5)
+    # Windows, and the floor or roof of an attic, see none of themselves and so more of the rest (Carroll's network).
+    flat = e.path == "windows" or (place != Place.LIVING and e.tilt != 90)
+    unseen = flat * np.minimum(e.area / enclosure, 0.5)
     return {
         "beyond": e.beyond,
         "resistance": e.film + (e.resistance - inner),
@@ -299,7 +300,7 @@ def _sun(windows: list[Window], opaque: Number, site: Climate) -> Signal:
     sun = Signal()
     for each in windows:
         facings, single = _facings(each.azimuth, each.tilt), np.interp(each.u_value, _SINGLE_GLAZING, (0, 1))
-        shgc = each.shgc + _absorbed_gain(each, single, site)
+        shgc = each.shgc + (single * _absorbed_gain(each.shgc, site) if np.any(single) else 0.0)
         for facing, (panes, share) in product(facings, ((True, single), (False, 1 - single))):
             if np.any(aperture := each.area * shgc * share / len(facings)):
                 winter, summer = site.glazing_sun(each.tilt, facing, each.overhang, panes)
@@ -307,17 +308,12 @@ def _sun(windows: list[Window], opaque: Number, site: Climate) -> Signal:
     return (1 - escaping) * sun
 
 
-def _absorbed_gain(window: Window, single: Number, site: Climate) -> Number:
-    """What the SHGC gains because the wind at the glass is weaker than in its rating, so more absorbed sun goes in.
+def _absorbed_gain(shgc: Number, site: Climate) -> Number:
+    """What a single pane's SHGC gains because the wind is weaker than in its rating, so more absorbed sun goes in.
 
-    The share that is absorbed follows from the ratings, as in EnergyPlus's simple glazing (Arasteh and others 2009).
+    The share that is absorbed follows from the SHGC, as in EnergyPlus's simple glazing (Arasteh and others 2009).
+    Behind a second pane the gain is 1 or 2% at most, and is left out.
     """
-    g = window.shgc
-    through_one = np.where(g < 0.7206, 0.94 * g**2 + 0.2033 * g, 1.3042 * g - 0.3052)
-    through_two = np.where(g <= 0.15, 0.4104 * g, 0.0858 * g**2 + 0.964 * g - 0.085)
-    inward = np.maximum(g - through_two - single * (through_one - through_two), 0)
-    glass = np.maximum(1 / window.u_value - WALL_FILM - OUTSIDE_FILM, _MIN_RESISTANCE)
-    outer = site.exposure(90.0, (), _GLASS_EMITTANCE, True).film
-    films = _SUMMER_FILM, np.average(outer, weights=site.weather.hourly["ghi"].to_numpy() + 1e-9)
-    rated, actual = ((film + glass / 2) / (film + glass + WALL_FILM) for film in films)
-    return inward * (actual / rated - 1)
+    through = np.where(shgc < 0.7206, 0.94 * shgc**2 + 0.2033 * shgc, 1.3042 * shgc - 0.3052)
+    rated, actual = (film / (film + WALL_FILM) for film in (_SUMMER_FILM, site.sunlit_glass_film))
+    return np.maximum(shgc - through, 0) * (actual / rated - 1)

@@ -19,6 +19,7 @@ _ZERO, _ONE, _TINY = real(0), real(1), real(1e-6)
 _MIN_DIFFERENCE = real(0.1)  # K: room air is never quite still
 _MIN_DEMAND = real(0.01)  # Wh: less is left over from rounding
 _MIN_DELIVERED = real(0.2)  # the share of its output that the worst ducts still deliver
+_MIN_SENSIBLE = real(0.6)  # the share of a coil's output that is heat, in the dampest air
 # A coil's capacity follows the enthalpy of the air, rated at 26.7 °C and 19.4 °C wet-bulb, until the coil runs dry.
 _RATED_ENTHALPY, _DRY_ENTHALPY, _WET_ENTHALPY = real(53.8), real(45), real(64)
 
@@ -176,7 +177,7 @@ def _serve(s: np.record, system: np.record, d: np.record, z: np.record, r: np.re
         # A cooling coil takes out heat and moisture along the line from the rooms' air to its saturated surface.
         enthalpy, drop = air + r.moisture[j], s.coil_drop[j]
         coil = r.saturation[j] + r.saturation_slope[j] * (enthalpy - drop)
-        sensible = min(max((air - coil) / drop, real(0.5)), _ONE)
+        sensible = min(max((air - coil) / drop, _MIN_SENSIBLE), _ONE)
         sensible = sensible if sign < _ZERO else _ONE
         scale = _ONE + s.wet_gain[j] * (min(max(enthalpy, _DRY_ENTHALPY), _WET_ENTHALPY) - _RATED_ENTHALPY)
         output, kept = scale * sensible * s.output[j], scale * s.kept[j]

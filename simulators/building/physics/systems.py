@@ -77,7 +77,8 @@ class Plant:
         for cooler in house.cooling:
             system = Part({"cooling_share": cooler.share})
             self._add(system, cooler, "cooling")
-            self._add(system, cooler, "cooling", deferred=sizing.storage * (house.thermostat.setup.change + 1))
+            deferred = cooler.share * sizing.storage * (house.thermostat.setup.change + 1)
+            self._add(system, cooler, "cooling", deferred=deferred)
 
     def _heat(self, heater: Heater | HeatPump) -> None:
         system = Part({"heating_share": heater.share})

@@ -16,7 +16,7 @@ def test_floor_area_alone_gives_a_whole_building_and_every_assumption_has_a_sour
     assert {"wall_area", "window_g", "wall_u"} <= {each.key for each in description.assumptions}
     assert description.priors.keys() == {
         *("wall_u", "roof_u", "floor_u", "window_u", "infiltration"),
-        *("heating_setpoint", "heating_efficiency", "hot_water", "internal_gains"),
+        *("heating_setpoint", "heating_efficiency", "hot_water", "internal_gains", "shading"),
     }
 
 
