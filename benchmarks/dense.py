@@ -51,12 +51,22 @@ def delta_covariance(data, v, x, weights):
     return v["delta_sd"] ** 2 * covariance * np.outer(weights, weights)
 
 
+def error_covariance(data, v):
+    """The covariance of the noise and the further terms."""
+    sds = data.noise_weights * (v["noise_factor"] ** 0.5 if data.degrees_of_freedom else 1)
+    correlation = data.noise_correlation if data.noise_correlation.size else np.eye(len(data.z))
+    covariance = v["lambda"] * sds[:, None] * correlation * sds[None]
+    for place, term in enumerate(data.term_covariances):
+        covariance += term * (v["term_sd"][place] ** 2 if place < len(data.terms) else 1)
+    return covariance
+
+
 def log_likelihood(data, v):
     """log p(runs, observations)."""
     y = rows_of(data)[-1]
     factor = pt.concatenate([np.ones(len(y)), v["rho"] * np.ones(len(data.z))])
     covariance = eta_covariance(data, v, data.x) * pt.outer(factor, factor)
-    error = delta_covariance(data, v, data.x, data.delta_weights) + v["lambda"] * np.diag(data.noise_weights**2)
+    error = delta_covariance(data, v, data.x, data.delta_weights) + error_covariance(data, v)
     covariance = covariance[len(y) :, len(y) :].inc(error)
     return pm.logp(pm.MvNormal.dist(data.level * factor, covariance), np.r_[y, data.z])
 

@@ -20,7 +20,7 @@ import pandas as pd
 import problems
 from platformdirs import user_cache_path
 
-from calibration.koh.data import read_meter
+from calibration.koh.tables.reading import read_meter
 from calibration.koh.meter import Meter
 from calibration.plotting import BLUE, GREY, figure, plain_numbers, styled
 from calibration.sampling.fit import mixing

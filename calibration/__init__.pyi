@@ -32,7 +32,7 @@ from .jobs.screening import calibrate_study_directly, screen_study
 from .jobs.simulate import simulate
 from .jobs.verify import verify
 from .jobs.weather import fetch_weather
-from .koh import Calibration, Meter, build_model, calibrate, emulate, fit, prior_predictive
+from .koh import Calibration, Meter, Term, build_model, calibrate, emulate, fit, from_draws, observe, prior_predictive
 from .priors import (
     InputError,  # from `simulators`, which lazy_loader cannot name
     Prior,
@@ -57,6 +57,7 @@ __all__ = [
     "Prior",
     "Regression",
     "Study",
+    "Term",
     "build_model",
     "calibrate",
     "calibrate_directly",
@@ -72,10 +73,12 @@ __all__ = [
     "fit_hybrid",
     "fit_model",
     "fit_network",
+    "from_draws",
     "init_study",
     "load",
     "load_study",
     "network_model",
+    "observe",
     "prepare_bills",
     "prior_predictive",
     "read_bills",

@@ -1,4 +1,5 @@
 from .base import Check
+from .coverage import check_coverage
 from .defaults import run_checks
 from .direct import DirectPosterior, calibrate_directly
 from .discrepancy import check_discrepancy
@@ -18,6 +19,7 @@ __all__ = [
     "Instrument",
     "Wording",
     "calibrate_directly",
+    "check_coverage",
     "check_discrepancy",
     "check_emulator",
     "check_identifiability",

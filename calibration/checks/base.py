@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
+from simulators.findings import Finding
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -36,6 +38,12 @@ class Check:
     def alarming(self) -> bool:
         """Whether the reader must know of it before relying on the result."""
         return self.verdict in ("warn", "fail")
+
+    @property
+    def finding(self) -> Finding:
+        """The sentence as a finding, whose code is `check.` and the name."""
+        level = "failure" if self.verdict == "fail" else "warning" if self.verdict == "warn" else "note"
+        return Finding(f"check.{self.name}", self.sentence, level)  # type: ignore[arg-type]
 
     def plot(self) -> "Figure | None":
         """The check's figure, or None if it has nothing to draw."""

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from calibration.checks.base import Check
+from calibration.checks.coverage import check_coverage
 from calibration.checks.discrepancy import check_discrepancy
 from calibration.checks.emulator import check_emulator
 from calibration.checks.outliers import check_outliers
@@ -14,8 +15,8 @@ from calibration.checks.parameters.identifiability import check_identifiability
 from calibration.checks.parameters.sensitivity import check_prior_sensitivity
 from calibration.checks.prediction import check_prediction
 from calibration.checks.wording import PLAIN, Wording
-from calibration.jit import one_blas_thread
 from calibration.koh.result import Calibration
+from simulators.jit import one_blas_thread
 
 
 def run_checks(
@@ -23,6 +24,7 @@ def run_checks(
     words: Wording = PLAIN,
     *,
     scales: Mapping[str, float] | None = None,
+    judged: Mapping[str, np.ndarray] | None = None,
     bounds: Mapping[str, tuple[float, float]] | None = None,
     answers: pd.DataFrame | None = None,
     rows: np.ndarray | None = None,
@@ -32,16 +34,17 @@ def run_checks(
     Args:
         calibration: The fit.
         words: What to call the observations and the parameters.
-        scales: See `check_prediction`.
+        scales: See `check_prediction`; likewise `judged`.
         bounds: See `check_prior_edges`.
         answers: See `check_prior_sensitivity`; likewise `rows`.
     """
     with one_blas_thread():
         return (
             check_identifiability(calibration, words),
-            check_prediction(calibration, words, scales),
-            check_outliers(calibration, words),
-            check_discrepancy(calibration, words, scales),
+            check_prediction(calibration, words, scales, judged),
+            check_outliers(calibration, words, judged),
+            check_discrepancy(calibration, words, scales, judged),
+            check_coverage(calibration, words, scales, judged),
             check_prior_edges(calibration, words, bounds),
             check_prior_sensitivity(calibration, words, answers, rows),
             check_emulator(calibration, words),

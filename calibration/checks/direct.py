@@ -11,15 +11,16 @@ import pandas as pd
 from scipy import special
 
 from calibration.checks.importance import BATCH, sample_scores
-from calibration.jit import one_blas_thread
 from calibration.koh.data import OBSERVATIONS
 from calibration.koh.posterior.conditioning import Draws
-from calibration.priors import Prior, as_prior
+from calibration.priors import as_prior, random_inputs
 from calibration.storage import stats
 from simulators.errors import InputError
+from simulators.jit import one_blas_thread
+from simulators.priors import Prior
 
 if TYPE_CHECKING:
-    from calibration.koh.model import KOHModel
+    import pymc as pm
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ class DirectPosterior:
 
 
 def calibrate_directly(
-    model: "KOHModel",
+    model: "pm.Model",
     simulator: Callable[[pd.DataFrame], Any],
     *,
     ess: int = 2000,
@@ -74,8 +75,10 @@ def calibrate_directly(
         evidence: The log likelihood of further data for each row of such a table. It is needed if observed variables
             were added to the model.
     """
-    problem = model.problem
-    if evidence is None and (model.observed_RVs or len(model.potentials) > len(problem.meters)):
+    from calibration.koh.model.draws import problem_of
+
+    problem = problem_of(model)
+    if evidence is None and (model.potentials or len(model.observed_RVs) > len(problem.meters)):
         raise InputError("Observations were added to this model. Give their log likelihood as `evidence`.")
     if not (ess > 0 and max_runs >= BATCH):
         raise InputError(f"Ask for an ess above 0, and allow at least {BATCH:,} runs.")
@@ -88,7 +91,9 @@ def calibrate_directly(
             columns = [
                 one.quantile(next(ranks)) if isinstance(one, Prior) else np.full(len(scores), one) for one in each
             ]
-            values[name] = np.column_stack(columns) if name.endswith(("theta", "length")) else columns[0]
+            values[name] = (
+                np.column_stack(columns) if name.endswith(("theta", "length", "term_sd", "factor")) else columns[0]
+            )
         return values
 
     def log_likelihood(scores: np.ndarray) -> np.ndarray:
@@ -121,25 +126,30 @@ def calibrate_directly(
     return DirectPosterior(theta, pd.DataFrame(others), found.ess, len(found.points), found.ess >= ess)
 
 
-def _hyperpriors(model: "KOHModel") -> dict[str, list[Prior | float]]:
-    """The priors or fixed values of each element of ρ, λ and δ's sd and lengths, by the variable's name."""
+def _hyperpriors(model: "pm.Model") -> dict[str, list[Prior | float]]:
+    """The priors or fixed values of each element of the hyperparameters of δ and the errors, by the variable's name."""
+    from calibration.koh.model.distribution import observations_in
+
     found = {}
-    for meter, data in model.problem.meters.items():
-        for name in OBSERVATIONS:
-            given, size = model.hyperpriors[meter][name], len(data.delta_inputs) if name == "delta_length" else 1
-            if callable(given) or (
-                callable(model.problem.own_kernel) and not hasattr(model.problem.own_kernel, "full")
-            ):
-                raise InputError("Direct calibration takes no function as a prior or kernel. Give a Prior or a number.")
-            each = list(given) if isinstance(given, list | np.ndarray) else [given] * size
-            low = -np.inf if name == "rho" else 0
-            if size:
-                found[data.prefix + name] = [float(o) if isinstance(o, Real) else as_prior(o).cut(low) for o in each]
+    for observation, variable in observations_in(model):
+        data, (vector, matrices) = observation.data, variable.owner.op.dist_params(variable.owner)
+        given = {name: observation.hyperpriors[name] for name in OBSERVATIONS if name in observation.shapes}
+        ours = tuple(f"{name}{end}" for name in ("theta", *observation.shapes) for end in ("", "_score"))
+        others = [each for each in random_inputs([vector]) if not each.name.endswith(ours)]
+        if others or any(map(callable, given.values())) or (data.own_discrepancy and random_inputs([matrices])):
+            raise InputError(
+                "Direct calibration takes no function or variable as a prior or kernel. Give a Prior or a number."
+            )
+        for name, prior in given.items():
+            size, low = int(np.prod(observation.shapes[name])), -np.inf if name == "rho" else 0
+            each = list(prior) if isinstance(prior, list | np.ndarray) else [prior]
+            each = [float(one) if isinstance(one, Real) else as_prior(one).cut(low) for one in each]
+            found[data.prefix + name] = each * (size // len(each))
     return found
 
 
 def _log_density(draws: Draws) -> np.ndarray:
-    """log N(z | ρη, K_δ + λW²) for each draw, less a constant."""
+    """log N(z | ρη, K_δ + errors) for each draw, less a constant."""
     data, parts = draws.data, []
     delta = draws.delta(data.x, data.delta_weights)
     for block in draws.blocks(len(data.z)):

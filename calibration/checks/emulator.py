@@ -3,16 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from calibration.checks.base import Check
+from calibration.checks.base import Check, Verdict
 from calibration.checks.moments import by_meter, moments, of_meter
 from calibration.checks.wording import PLAIN, Wording
-from calibration.koh.algebra import kernels
-from calibration.koh.emulator import Emulator
 from calibration.koh.prediction import spread_over
 from calibration.koh.result import Calibration
+from calibration.koh.sites import locate
 
 SMALL, LARGE = 0.5, 1.0
 """The emulator's error beside the noise and δ. At the first it widens them by 12% at most."""
+DOMINANT = 2.0
+"""The least ratio that fails. The ratio sums over the o observations, so it must also pass √(o/2)."""
 OVERCONFIDENT = 2.0
 """The root mean square of standardised leave-one-run-out errors past which the emulator's own sd is not believed."""
 _CANDIDATES = 300
@@ -25,24 +26,30 @@ def check_emulator(calibration: Calibration, words: Wording = PLAIN) -> Check:
     the run's root-mean-square standardised error `z`, and its meter's `ratio` (see `error_ratio`).
     """
     table = by_meter(calibration, lambda meter: _held_out(calibration, meter))
-    meter = table["meter"][table["ratio"].idxmax()]
-    own = table[table["meter"] == meter]
-    ratio, z = own["ratio"].iloc[0], _rms(own["z"])
+    ratios = table.groupby("meter", sort=False)["ratio"].first()
+    limits = pd.Series({name: max(DOMINANT, np.sqrt(len(data.z) / 2)) for name, data in calibration.meters.items()})
+    meter = (ratios / limits).idxmax() if (ratios > limits).any() else ratios.idxmax()
+    own, which = table[table["meter"] == meter], f"{of_meter(calibration, meter)}{words.observation}s"
+    ratio, z = ratios[meter], _rms(own["z"])
+    verdict: Verdict = "pass"
     sentence = (
-        f"The emulator, which stands in for the simulator, predicts each of the {len(own)} runs from the others to "
-        f"within {_rms(own['miss']):.1%} of their spread. Where the posterior lies, its error is {ratio:.0%} of that "
-        f"of the {of_meter(calibration, meter)}{words.observation}s (noise and discrepancy)"
+        f"A quick stand-in for the simulator (the emulator) was fitted to {len(own)} runs. It typically misses a run "
+        f"by {_rms(own['miss']):.1%} of their spread, and its error is {ratio:.0%} of that of the {which}"
     )
-    if ratio <= SMALL:
+    if ratio > limits[meter]:
+        verdict, sentence = "fail", f"{sentence}. That drowns what they have to say. Add runs, or narrow the priors."
+    elif ratio <= SMALL:
         sentence += ", which is too small to matter."
     elif z > OVERCONFIDENT:
-        sentence += f", and {z:.1f} times what it allows for, so the intervals may be too narrow. Add runs."
+        verdict = "warn"
+        sentence += f". It errs {z:.1f} times as much as it allows for, so the ranges may be too narrow. Add runs."
     else:
-        sentence += ". The intervals allow for that; more runs would narrow them."
+        verdict = "warn" if ratio > LARGE else "note"
+        sentence += ". The ranges allow for that, and more runs would narrow them."
     return Check(
         "emulator",
         "The emulator against the simulator",
-        "pass" if ratio <= SMALL else "warn" if ratio > LARGE or z > OVERCONFIDENT else "note",
+        verdict,
         sentence,
         table,
         "Each run as predicted from all the others, with the emulator's own 90% range. Most ranges should reach zero.",
@@ -53,7 +60,7 @@ def error_ratio(calibration: Calibration) -> float:
     """The emulator's error over that of noise and δ, at the posterior and for the worst meter.
 
     The emulator errs in all observations at once, so errors are summed over them: the ratio is √tr(R⁻¹E), with E the
-    emulator's covariance and R the rest. It is raised in proportion if the runs show the emulator to be overconfident.
+    emulator's covariance and R the rest. E is raised wherever the runs show the emulator to be overconfident.
     """
     return max(_held_out(calibration, meter)["ratio"].iloc[0] for meter in calibration.meters)
 
@@ -66,7 +73,7 @@ def next_runs(calibration: Calibration, count: int) -> pd.DataFrame:
     """
     theta = calibration.theta.drop_duplicates()
     candidates = theta.iloc[spread_over(len(theta), max(_CANDIDATES, 3 * count))]
-    covariances = np.array([_remaining(calibration.emulator(meter), candidates) for meter in calibration.meters])
+    covariances = np.array([_remaining(calibration, meter, candidates) for meter in calibration.meters])
     weights = np.array([_held_out(calibration, meter)["ratio"].iloc[0] ** 2 for meter in calibration.meters])
     weights /= np.einsum("mii->m", covariances)
     chosen: list[int] = []
@@ -80,12 +87,11 @@ def next_runs(calibration: Calibration, count: int) -> pd.DataFrame:
     return candidates.iloc[chosen].reset_index(drop=True)
 
 
-def _remaining(emulator: Emulator, candidates: pd.DataFrame) -> np.ndarray:
+def _remaining(calibration: Calibration, meter: str, candidates: pd.DataFrame) -> np.ndarray:
     """The emulator's covariance between the candidates, given the runs, at any one x."""
-    data = emulator.data
-    runs = np.unique(data.theta, axis=0)
-    points = np.ascontiguousarray(((np.vstack([runs, candidates[data.parameters]]) - data.centre) / data.half_range).T)
-    joint = kernels.over_runs(points, np.zeros(len(points)), emulator.vector, data.options, 0)[0][:-1, :-1]
+    data = calibration.meters[meter]
+    runs, theta = np.unique(data.theta, axis=0), calibration.problem.meter_theta(data, candidates.to_numpy())
+    joint = calibration.emulator(meter).covariance_over(np.vstack([runs, theta]))
     root = np.linalg.cholesky(joint)[len(runs) :, len(runs) :]
     return root @ root.T
 
@@ -93,16 +99,21 @@ def _remaining(emulator: Emulator, candidates: pd.DataFrame) -> np.ndarray:
 def _held_out(calibration: Calibration, meter: str) -> pd.DataFrame:
     data, found = calibration.meters[meter], moments(calibration, meter)
     mean, sd = calibration.emulator(meter).leave_one_out()
-    error = mean - data.y
+    error, spread = mean - data.y, data.y.std(axis=0) if data.sizes.size else data.spread
+    squares = (error / np.maximum(sd, 1e-12 * spread)) ** 2
     rows = pd.DataFrame({"output": data.y.mean(axis=1), "error": error.mean(axis=1), "sd": sd.mean(axis=1)})
-    rows = rows.assign(miss=(error**2).mean(axis=1) / data.spread**2, z=((error / sd) ** 2).mean(axis=1))
-    runs = rows.groupby(np.unique(data.theta, axis=0, return_inverse=True)[1].ravel()).mean()
+    rows = rows.assign(miss=((error / spread) ** 2).mean(axis=1), z=squares.mean(axis=1))
+    design = np.hstack([data.theta, data.run_x]) if data.run_x.size else data.theta
+    runs = rows.groupby(np.unique(design, axis=0, return_inverse=True)[1].ravel()).mean()
     runs[["miss", "z"]] **= 0.5
 
-    some = spread_over(len(found.mean), 100)
-    shares = np.linalg.solve(found.covariance[some] - found.emulator[some], found.emulator[some])
-    ratio = np.sqrt(max(np.einsum("dii->d", shares).mean(), 0))
-    return runs.assign(ratio=ratio * max(1.0, _rms(runs["z"])))
+    # Each observation takes the overconfidence at its own site, or that over all sites if it has none.
+    by_site = np.append(squares.mean(axis=0), squares.mean())
+    site = locate(data.on_sites(data.x), data.sites)[1] if data.is_grid else np.ones(len(data.z), int)
+    excess, some = np.sqrt(by_site[site.clip(max=len(by_site) - 1)].clip(1)), spread_over(len(found.mean), 100)
+    of_emulator = found.emulator[some]
+    shares = np.linalg.solve(found.covariance[some] - of_emulator, of_emulator * np.outer(excess, excess))
+    return runs.assign(ratio=np.sqrt(max(np.einsum("dii->d", shares).mean(), 0)))
 
 
 def _rms(values: pd.Series) -> float:

@@ -114,8 +114,8 @@ def _emulator(table: pd.DataFrame) -> Figure:
     own = table[table["meter"] == table["meter"][table["ratio"].idxmax()]]
     fig, ax = figure(height=2.0)
     ax.axhline(0, color=GREY, lw=0.6)
-    reach, many = _Z90 * own["sd"], len(own) > 1000
-    ax.errorbar(own["output"], own["error"], reach, fmt="o", ms=2.5, color=BLUE, ecolor=LIGHT, lw=1, rasterized=many)
+    half, many = _Z90 * own["sd"], len(own) > 1000
+    ax.errorbar(own["output"], own["error"], half, fmt="o", ms=2.5, color=BLUE, ecolor=LIGHT, lw=1, rasterized=many)
     ax.set(xlabel="Mean output of the run", ylabel="Emulator − simulator")
     return fig
 
@@ -124,8 +124,8 @@ def _emulator(table: pd.DataFrame) -> Figure:
 def _prediction(table: pd.DataFrame) -> Figure:
     fig, ax = _in_order(table, "Error, share of the mean")
     scale, places = _scale(table, "observed"), np.arange(len(table))
-    reach = _Z90 * table["sd"] / scale
-    ax.fill_between(places, -reach, reach, step="mid", color=BLUE, alpha=BAND, lw=0)
+    half = _Z90 * table["sd"] / scale
+    ax.fill_between(places, -half, half, step="mid", color=BLUE, alpha=BAND, lw=0)
     ax.plot(places, (table["observed"] - table["mean"]) / scale, "o", color=INK, ms=3.5)
     ax.yaxis.set_major_formatter(_percent())
     return fig

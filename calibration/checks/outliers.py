@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import special, stats
 
 from calibration.checks.base import Check
-from calibration.checks.moments import by_meter, moments, of_meter
+from calibration.checks.moments import Judged, by_meter, chosen, moments, of_meter
 from calibration.checks.wording import PLAIN, Wording
 from calibration.koh.result import Calibration
 from calibration.words import listed
@@ -15,13 +15,14 @@ LEVEL = 0.005
 _MAX_OUTLIERS = 20
 
 
-def check_outliers(calibration: Calibration, words: Wording = PLAIN) -> Check:
+def check_outliers(calibration: Calibration, words: Wording = PLAIN, judged: Judged = None) -> Check:
     """Name the observations that lie too far from what the others predict.
 
     A wild value inflates the fitted noise and so hides itself. Each is therefore judged by the scatter of the others.
-    The table is that of `find_outliers`, with each observation's `row` and `meter`.
+    The table is that of `find_outliers`, with each observation's `row` and `meter`. `judged` is as for
+    `check_prediction`.
     """
-    table = by_meter(calibration, lambda meter: _judge(calibration, meter))
+    table = by_meter(calibration, lambda meter: _judge(calibration, meter, judged))
     wild = table[table["outlying"]]
     sentence = f"No {words.observation} stands out from the others."
     if len(wild):
@@ -30,9 +31,13 @@ def check_outliers(calibration: Calibration, words: Wording = PLAIN) -> Check:
             for row in wild.astype({"score": float}).itertuples()
         )
         opening = f"One {words.observation} does" if len(wild) == 1 else f"{len(wild)} {words.observation}s do"
+        robust = all(calibration.meters[meter].degrees_of_freedom for meter in wild["meter"])
+        effect = (
+            f"The fit gives such {words.observation}s little weight" if robust else "That may have moved the results"
+        )
         sentence = (
-            f"{opening} not fit with the others, and may have moved the results: {listed(names, most=5)}. "
-            "Check the figures, and leave out any that is wrong or untypical."
+            f"{opening} not fit with the others: {listed(names, most=5)}. {effect}. Check the figures, and leave out "
+            "any that is wrong or untypical."
         )
     caption = f"How far each {words.observation} lies from what the others predict. Past the lines, it stands out."
     return Check(
@@ -81,12 +86,15 @@ def find_outliers(residual: np.ndarray, covariance: np.ndarray, freedom: float =
     return pd.DataFrame({"error": found[0], "score": found[1], "limit": limit, "outlying": outlying})
 
 
-def _judge(calibration: Calibration, meter: str) -> pd.DataFrame:
+def _judge(calibration: Calibration, meter: str, judged: Judged) -> pd.DataFrame:
     data, found = calibration.meters[meter], moments(calibration, meter)
+    kept, rest = np.flatnonzero(chosen(data, judged)), found.covariance.mean(axis=0)
+    if data.degrees_of_freedom:  # a heavy tail would hide the very observation that it absorbs
+        rest += (found.draws.noise(np.ones(found.mean.shape)) - found.draws.noise()).mean(axis=0)
     # The posterior's spread, times the number of observations, frees θ and ρ to be fitted again without each one.
-    free, rest = len(data.z) * np.atleast_2d(np.cov(found.mean.T)), found.covariance.mean(axis=0)
+    free, rest = len(kept) * np.atleast_2d(np.cov(found.mean[:, kept].T)), rest[np.ix_(kept, kept)]
     freedom = np.trace(np.linalg.solve(rest + free, free))
-    table = find_outliers(data.z - found.mean.mean(axis=0), rest + free, freedom)
+    table = find_outliers((data.z - found.mean.mean(axis=0))[kept], rest + free, freedom)
     # Among values that are all far more exact than the model allows for, the least exact is no outlier.
     table["outlying"] &= table["error"].abs() > np.sqrt(1 / np.diag(np.linalg.inv(rest)))
-    return table.assign(row=data.rows)
+    return table.assign(row=np.array(data.rows)[kept])

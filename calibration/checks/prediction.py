@@ -1,14 +1,13 @@
 """Leave-one-observation-out prediction, without fitting again."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 from scipy import special, stats
 
 from calibration.checks.base import Check
-from calibration.checks.moments import by_meter, moments, of_meter
+from calibration.checks.moments import Judged, Scales, by_meter, chosen, moments, of_meter, scale_of
 from calibration.checks.wording import PLAIN, Wording
+from calibration.koh.posterior.pointwise import conditionals
 from calibration.koh.result import Calibration
 
 LEVEL = 0.005
@@ -18,7 +17,7 @@ POOR = 0.3
 
 
 def check_prediction(
-    calibration: Calibration, words: Wording = PLAIN, scales: Mapping[str, float] | None = None
+    calibration: Calibration, words: Wording = PLAIN, scales: Scales = None, judged: Judged = None
 ) -> Check:
     """Predict each observation from all the others, and judge the errors and the 90% ranges.
 
@@ -27,24 +26,29 @@ def check_prediction(
         words: For the sentence.
         scales: By meter, the mean observation, where errors are to be judged as a share of it. By default they are
             judged beside the spread of the runs' outputs, which suits an output whose zero means nothing.
+        judged: By meter, a mask of the observations to judge, where the model makes no attempt to follow the rest.
     """
-    table = by_meter(calibration, lambda meter: leave_one_out(calibration, meter))
+    table = by_meter(
+        calibration, lambda name: leave_one_out(calibration, name)[chosen(calibration.meters[name], judged)]
+    )
     sentences, sound = [], True
     for meter, own in table.groupby("meter", sort=False):
-        scale = scales[str(meter)] if scales else calibration.meters[str(meter)].spread
-        error = np.sqrt(np.mean((own["observed"] - own["mean"]) ** 2)) / scale
+        data, which = calibration.meters[str(meter)], f"{of_meter(calibration, meter)}{words.observation}"
+        error = np.sqrt(np.mean(((own["observed"] - own["mean"]) / scale_of(data, scales)[chosen(data, judged)]) ** 2))
         inside = int(own["pit"].between(0.05, 0.95).sum())
-        sentences.append(
-            f"Predicted from the others, the {len(own)} {of_meter(calibration, meter)}{words.observation}s are missed "
-            f"by {error:.1%} of {'their mean' if scales else 'the spread of the runs'} (root mean square), and "
-            f"{inside} lie within their 90% ranges."
-        )
+        share = f"{error:.0%} of {f'an average {words.observation}' if scales else 'the spread of the runs'}"
+        held = f"{inside} of the {len(own)} {which}s lie within the 90% range that the others predict"
         if stats.binom.cdf(inside, len(own), 0.9) < LEVEL:
             sound = False
-            sentences.append("That is too few: the model is surer than it should be. Allow for more noise.")
+            sentences.append(f"Only {held}. The model is surer than it should be, so its ranges may be too narrow.")
         elif error > POOR:
             sound = False
-            sentences.append(f"That error is large: much of what moves {words.data} is missing from the model.")
+            sentences.append(
+                f"The model does not follow the {which}s well, so treat the results as rough. It typically misses "
+                f"one by {share}."
+            )
+        else:
+            sentences.append(f"{held}. A typical miss is {share}.")
     return Check(
         "prediction",
         f"Predicting each {words.observation} from the others",
@@ -59,15 +63,12 @@ def leave_one_out(calibration: Calibration, meter: str) -> pd.DataFrame:
     """A row an observation: `observed`; the `mean` and `sd` predicted from the others; `pit`, the chance of a lower
     value; and `log_density`.
 
-    For each draw the conditional is normal, in closed form. Draws are then weighted by the inverse of its density, to
-    take the observation out of the posterior, with the weights truncated at √draws times their mean.
+    For each draw the conditional is in closed form. Draws are then weighted by the inverse of its density, to take
+    the observation out of the posterior, with the weights truncated at √draws times their mean.
     """
     data, found = calibration.meters[meter], moments(calibration, meter)
-    precision = np.linalg.inv(found.covariance)
-    variance = 1 / np.einsum("dii->di", precision)
-    mean = data.z - variance * np.einsum("dij,dj->di", precision, data.z - found.mean)
-    conditional = stats.norm(mean, np.sqrt(variance))
-    log_density = conditional.logpdf(data.z)
+    conditional = conditionals(found.draws, found.mean, found.covariance)
+    mean, variance, log_density = conditional.mean, conditional.variance, conditional.log_density(data.z)
     weights = np.minimum(special.softmax(-log_density, axis=0), len(mean) ** -0.5)
     weights /= weights.sum(axis=0)
     centre = (weights * mean).sum(axis=0)

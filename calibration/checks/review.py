@@ -13,7 +13,7 @@ _UNCHECKED = Check(
     "unchecked",
     "No checks were run",
     "warn",
-    "The checks need the user's own kernel for δ, which is not stored. To include them, pass write_report the result "
+    "The checks need the user's own kernel, which is not stored. To include them, pass write_report the result "
     "of Calibration.load(folder, kernel).",
     pd.DataFrame(),
 )
@@ -22,8 +22,7 @@ _UNCHECKED = Check(
 def review(result: Calibration) -> tuple[bool, tuple[str, ...], tuple[Check, ...]]:
     """Whether a calibration can be trusted, all that its reader must be warned of, and the checks behind both."""
     if result not in _CHECKED:
-        without_kernel = result.problem.discrepancy == "own" and result.problem.own_kernel is None
-        _CHECKED[result] = (_UNCHECKED,) if without_kernel else run_checks(result)
+        _CHECKED[result] = (_UNCHECKED,) if result.problem.lacks_kernel else run_checks(result)
     checks = _CHECKED[result]
     trusted = result.converged and all(check.verdict != "fail" for check in checks)
     return trusted, (*result.warnings, *(check.sentence for check in checks if check.alarming)), checks

@@ -1,7 +1,7 @@
-from .emulator import Emulator
-from .fitting import calibrate, emulate, fit, prior_predictive
-from .meter import Meter
-from .model import build_model
+from .emulators.base import Emulator
+from .fitting import calibrate, emulate, fit, from_draws, prior_predictive
+from .meter import Meter, Term
+from .model import build_model, observe
 from .prediction import Prediction
 from .result import Calibration
 
@@ -10,9 +10,12 @@ __all__ = [
     "Emulator",
     "Meter",
     "Prediction",
+    "Term",
     "build_model",
     "calibrate",
     "emulate",
     "fit",
+    "from_draws",
+    "observe",
     "prior_predictive",
 ]

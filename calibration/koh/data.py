@@ -1,7 +1,7 @@
 """One meter's validated numbers, and the arrays that the compiled algebra takes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,15 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from calibration.koh.meter import Meter
-from calibration.koh.tables.columns import read_columns
-from calibration.koh.tables.layout import arrange, locate, snap
-from calibration.readers.columns import find_column
-from simulators.errors import InputError
+from calibration.koh.sites import locate
 
 EMULATOR = ("eta_sd", "eta_nugget_theta", "eta_nugget_x", "beta_sd", "eta_length_theta", "eta_length_x")
-OBSERVATIONS = ("rho", "lambda", "delta_sd", "delta_length")
-"""The hyperparameters of a meter, in the order of the compiled algebra."""
+OBSERVATIONS = ("rho", "lambda", "delta_sd", "delta_length", "term_sd", "noise_factor")
+"""The hyperparameters of a meter, in the order of the compiled algebra. A vector with no elements is left out."""
 KERNELS = {"squared-exponential": 0.0, "matern52": 5.0, "matern32": 3.0, "matern12": 1.0}
 JITTER = 1e-9
 """Added to the diagonals of K_t and K_x, relative to their size, so that exactly linear simulators still factorise."""
@@ -31,21 +27,30 @@ class MeterData:
         name: The meter's name.
         prefix: What stands before the names of its variables.
         output: The name of the output.
-        inputs: The names of the p inputs x.
+        inputs: The names of the inputs x: the p of `sites`, the r of `run_x`, and then those that only δ sees.
         parameters: The names of the q parameters θ.
         delta_inputs: The inputs on which δ depends.
         rows: The user's label for each of the o observations.
-        theta: (m, q), as in `Layout`; likewise `sites`, `y` and `where`.
-        x: (o, p), with rounding undone.
+        theta: (m, q), as in `Layout`; likewise `sites`, `y`, `where` and `run_x`.
+        x: (o, inputs), with rounding undone.
         z: (o,), the observations.
         noise_weights: (o,).
         delta_weights: (o,).
-        directions: (o, r), to which δ is orthogonal.
+        directions: (o, rank), to which δ is orthogonal.
         level: The emulator's prior mean.
         spread: The size of the output's variation, which sets the default priors.
         tilt: (p,). s(x) = exp(tilt · (x − its mean)) follows how much the runs differ from period to period.
         kernel: One of `KERNELS`.
         jitter: See `JITTER`.
+        emulator: `"kernel"`, `"basis"`, or `"own"` for a user's kernel.
+        basis_kernels: For a basis, a row of hyperparameters for each kernel over the runs.
+        site_kernel: For a basis, those of the kernel that interpolates between the sites.
+        own_discrepancy: Whether δ has a user's kernel.
+        sizes: For outputs of unlike size, (o,), the spread of the runs at each observation. Otherwise empty.
+        noise_correlation: (o, o), or empty if the noise is independent.
+        degrees_of_freedom: Of the noise, or None if it is normal.
+        terms: The names of the further errors whose sd is sampled.
+        term_covariances: (terms, o, o), followed by the sum of the terms with a fixed sd, if there are any.
     """
 
     name: str
@@ -69,6 +74,16 @@ class MeterData:
     tilt: np.ndarray
     kernel: str
     jitter: float = JITTER
+    run_x: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    emulator: str = "kernel"
+    basis_kernels: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    site_kernel: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    own_discrepancy: bool = False
+    sizes: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    noise_correlation: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    degrees_of_freedom: float | None = None
+    terms: list[str] = field(default_factory=list)
+    term_covariances: np.ndarray = field(default_factory=lambda: np.zeros((0, 0, 0)))
 
     @property
     def is_grid(self) -> bool:
@@ -86,6 +101,16 @@ class MeterData:
         """The output and the inputs of the observations that are used."""
         return pd.DataFrame(np.column_stack([self.z, self.x]), self.rows, [self.output, *self.inputs])
 
+    @property
+    def simulator_inputs(self) -> list[str]:
+        return self.inputs[: self.sites.shape[1] + self.run_x.shape[1]]
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """(2, inputs): the least and greatest of each input in the runs or, if only δ sees it, in the observations."""
+        columns = [*self.sites.T, *self.run_x.T, *self.x.T[len(self.simulator_inputs) :]]
+        return np.array([(column.min(), column.max()) for column in columns]).reshape(-1, 2).T
+
     @cached_property
     def centre(self) -> np.ndarray:
         """The middle of the runs' range of each parameter."""
@@ -97,116 +122,78 @@ class MeterData:
 
     @property
     def options(self) -> np.ndarray:
-        return np.array([KERNELS[self.kernel], self.jitter])
+        factors = len(self.z) if self.degrees_of_freedom else 0
+        return np.array([KERNELS[self.kernel], self.jitter, len(self.terms), factors])
+
+    def on_sites(self, x: np.ndarray) -> np.ndarray:
+        """The columns of x that `sites` has."""
+        return x[:, : self.sites.shape[1]]
 
     def scale(self, x: np.ndarray) -> np.ndarray:
         """s(x), held at its last value beyond the runs' range of x."""
-        return np.exp(
-            (np.clip(x, self.sites.min(axis=0), self.sites.max(axis=0)) - self.sites.mean(axis=0)) @ self.tilt
-        )
+        inside = np.clip(self.on_sites(x), self.sites.min(axis=0), self.sites.max(axis=0))
+        return np.exp((inside - self.sites.mean(axis=0)) @ self.tilt)
 
-    def as_points(self, x: np.ndarray, names: list[str] | None = None) -> np.ndarray:
-        """Rows of x as centred columns, with all the inputs or those named."""
-        chosen = [self.inputs.index(name) for name in (self.inputs if names is None else names)]
-        return np.ascontiguousarray((x - self.sites.mean(axis=0))[:, chosen].T)
+    def site_points(self, x: np.ndarray) -> np.ndarray:
+        """Rows of x as centred columns, for the emulator's kernel."""
+        return np.ascontiguousarray((self.on_sites(x) - self.sites.mean(axis=0)).T)
+
+    def delta_points(self, x: np.ndarray) -> np.ndarray:
+        """Rows of x as centred columns, for δ's kernel."""
+        return np.ascontiguousarray((x - self.bounds.mean(axis=0))[:, self.delta_columns].T)
+
+    @property
+    def delta_columns(self) -> list[int]:
+        return [self.inputs.index(name) for name in self.delta_inputs]
 
     def emulator_arrays(self, x: np.ndarray) -> dict[str, np.ndarray]:
         """The compiled algebra's `runs`, `y`, `where`, `sites` and `seen`, for the emulator at `x`."""
-        sites, seen = locate(x, self.sites)
+        sites, seen = locate(self.on_sites(x), self.sites)
         scale = self.scale(self.sites)
         return {
             "runs": np.ascontiguousarray(((self.theta - self.centre) / self.half_range).T),
             "y": np.ascontiguousarray((self.y - self.level) / (scale if self.is_grid else scale[self.where, None])),
             "where": self.where,
-            "sites": self.as_points(sites),
+            "sites": self.site_points(sites),
             "seen": seen,
         }
 
-    def observation_arrays(self) -> dict[str, np.ndarray]:
-        """The compiled algebra's `Observed`."""
-        level = np.full(len(self.z), self.level)
-        return {
-            "table": np.array([self.z, level, self.scale(self.x), self.noise_weights, self.delta_weights]),
-            "inputs": self.as_points(self.x, self.delta_inputs),
-            "directions": np.ascontiguousarray(self.directions),
+    def observation_arrays(self, level: np.ndarray | None = None) -> dict[str, np.ndarray]:
+        """The compiled algebra's `Observed`, with the emulator's `level` at each observation if that varies."""
+        level = np.full(len(self.z), self.level) if level is None else level
+        arrays = {
+            "z": self.z,
+            "table": np.array([level, self.scale(self.x), self.noise_weights, self.delta_weights]),
+            "inputs": self.delta_points(self.x),
+            "directions": self.directions,
+            "terms": self.term_covariances,
+            "correlation": self.noise_correlation,
             "options": self.options,
         }
+        return {name: np.array(array, float, order="C") for name, array in arrays.items()}
 
     def nearest(self, x: np.ndarray) -> np.ndarray:
         """The observation nearest to each row of `x`."""
-        ranges = np.ptp(self.sites, axis=0)
+        ranges = np.ptp(self.bounds, axis=0)
         return KDTree(self.x / ranges).query(x / ranges)[1] if self.inputs else np.zeros(len(x), int)
 
     def without_observations(self) -> Self:
-        none = np.zeros(0)
-        changes = {"z": none, "noise_weights": none, "delta_weights": none, "directions": np.zeros((0, 0))}
-        return replace(self, rows=[], x=self.x[:0], **changes)  # type: ignore[arg-type]
+        """The runs alone."""
+        none, inputs = np.zeros(0), self.simulator_inputs
+        vectors: Any = dict.fromkeys(("z", "noise_weights", "delta_weights", "sizes"), none)
+        vectors |= dict.fromkeys(("directions", "noise_correlation"), none.reshape(0, 0))
+        lists: Any = {"rows": [], "terms": [], "delta_inputs": [], "inputs": inputs}
+        x, terms = self.x[:0, : len(inputs)], none.reshape(0, 0, 0)
+        return replace(self, x=x, term_covariances=terms, degrees_of_freedom=None, **vectors, **lists)
 
     def split(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """The fields as JSON and as arrays, from which `MeterData(**plain, **arrays)` makes it again."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
         arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
         return {name: value for name, value in values.items() if name not in arrays}, arrays
 
 
 def emulator_vector(values: Mapping[str, Any], half_range: Any) -> list[Any]:
-    """The parts of the compiled algebra's vector of hyperparameters, from arrays or from model variables."""
+    """The parts of the compiled algebra's vector of hyperparameters."""
     scaled = {**values, "eta_length_theta": values["eta_length_theta"] / half_range}
     return [scaled[name] for name in EMULATOR if name in scaled]
-
-
-def read_meter(meter: Meter, prefix: str, kernel: str) -> tuple[MeterData, list[str]]:
-    """Validate and arrange a meter. Also returns notes on whatever was left out."""
-    if kernel not in KERNELS:
-        raise InputError(f"There is no kernel {kernel!r}. Choose from {', '.join(KERNELS)}.")
-    columns = read_columns(meter.observations, meter.runs, meter.output)
-    notes, observations = columns.notes, columns.observations
-    layout = arrange(columns, notes)
-    kept = observations[columns.output].notna().to_numpy()
-    if not kept.all():
-        notes.append(
-            f"Observations with no value are left out (rows {', '.join(map(str, observations.index[~kept]))})."
-        )
-    x = observations[columns.inputs].to_numpy(float)[kept]
-
-    def weights(given: Any, name: str) -> np.ndarray:
-        values = np.ones(len(meter.observations)) if given is None else np.asarray(given, dtype=float)
-        if values.shape != (len(meter.observations),) or not (np.isfinite(values) & (values > 0)).all():
-            raise InputError(
-                f"{name} needs one positive number for each of the {len(meter.observations)} observations."
-            )
-        return values[meter.observations.notna().any(axis=1).to_numpy()][kept]
-
-    chosen = [find_column(observations, name) for name in meter.discrepancy_inputs or ()]
-    level, spread = meter.scaling or (layout.y.mean(), layout.y.std(ddof=1))
-    data = MeterData(
-        name=meter.name,
-        prefix=prefix,
-        output=columns.output,
-        inputs=columns.inputs,
-        parameters=columns.parameters,
-        delta_inputs=[name for name in columns.inputs if meter.discrepancy_inputs is None or name in chosen],
-        rows=[str(label) for label in observations.index[kept]],
-        theta=layout.theta,
-        sites=layout.sites,
-        y=layout.y,
-        where=layout.where,
-        x=snap(x, layout.sites) if not len(layout.where) else x,
-        z=observations[columns.output].to_numpy()[kept],
-        noise_weights=weights(meter.noise_weights, "noise_weights"),
-        delta_weights=weights(meter.discrepancy_weights, "discrepancy_weights"),
-        directions=np.zeros((kept.sum(), 0)),
-        level=float(level),
-        spread=float(spread),
-        tilt=np.zeros(len(columns.inputs)) if meter.scaling or len(layout.where) else _tilt(layout.sites, layout.y),
-        kernel=kernel,
-    )
-    return data, notes
-
-
-def _tilt(sites: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """A ridge regression on x of the log spread of each period, with a floor for periods in which all runs agree."""
-    spread = y.std(axis=0)
-    target = np.log(spread + 0.1 * spread.mean() + 1e-9 * y.std())
-    unit = (sites - sites.mean(axis=0)) / sites.std(axis=0)
-    return np.linalg.solve(unit.T @ unit + np.eye(unit.shape[1]), unit.T @ target) / sites.std(axis=0)

@@ -12,9 +12,9 @@ from scipy.ndimage import gaussian_filter1d
 from calibration.koh.data import MeterData
 from calibration.koh.prediction import Prediction
 from calibration.plotting import BAND, BLUE, GREY, INK, LIGHT, ORANGE, figure, legend, shorten, styled
-from calibration.priors import Prior
 from calibration.readers.columns import find_column
 from simulators.errors import InputError
+from simulators.priors import Prior
 
 
 @styled

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from simulators.errors import InputError
 
@@ -15,6 +16,12 @@ PARTS = ("eta", "delta", "process", "observation")
 def spread_over(total: int, count: int, repeat: bool = False) -> np.ndarray:
     """`count` positions, evenly spaced among `total`; fewer if they would otherwise `repeat`."""
     return np.linspace(0, total - 1, count if repeat else min(count, total)).round().astype(int)
+
+
+def flatten(posterior: xr.Dataset) -> dict[str, np.ndarray]:
+    """Each variable's draws, chain after chain."""
+    drawn = {name: draws.values for name, draws in posterior.data_vars.items() if draws.dims[:2] == ("chain", "draw")}
+    return {str(name): draws.reshape(-1, *draws.shape[2:]) for name, draws in drawn.items()}
 
 
 @dataclass(frozen=True, eq=False)

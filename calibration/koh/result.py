@@ -1,7 +1,7 @@
 """The result of a calibration."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -9,20 +9,26 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from calibration.display import Shown
 from calibration.koh.data import EMULATOR, MeterData
-from calibration.koh.prediction import PARTS, Prediction
+from calibration.koh.prediction import PARTS, Prediction, flatten
 from calibration.koh.problem import Problem
-from calibration.priors import Prior
 from calibration.sampling.fit import Fit, summarise
 from calibration.storage import Storable, read_summary, versions, write_summary
+from simulators.findings import Finding
+from simulators.priors import Prior
 
 if TYPE_CHECKING:
+    import pymc as pm
     from matplotlib.figure import Figure
 
-    from calibration.koh.emulator import Emulator
+    from calibration.koh.emulators.base import Emulator
     from calibration.koh.posterior.conditioning import Draws
+
+MAX_SAVED_WORK = 2e10
+"""Past this many draws × observations³, `save` leaves the rest of `tree` to be worked out when it is asked for."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,11 +45,35 @@ class Calibration(Storable, Shown):
     """The SHA-256 of each input file, by its role."""
     versions: Mapping[str, str] = field(default_factory=versions)
     """Of the software that made the result."""
+    model: "pm.Model | None" = None
+    """The model that was sampled. It is code, so a stored or pickled result has none."""
 
-    @property
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"model": None}
+
+    @cached_property
     def tree(self) -> xr.DataTree:
-        """The draws, for ArviZ: θ, ρ, λ, β and the kernels' hyperparameters, in physical units."""
-        return self.fit.tree
+        """Every group that ArviZ reads, in physical units. All but the draws are worked out on first use."""
+        if "log_likelihood" in self.fit.tree.children or self.problem.lacks_kernel:
+            return self.fit.tree
+        from calibration.koh.posterior.groups import PRIOR_DRAWS, complete
+
+        of_model, model, seed = None, self.model, self.fit.seed
+        if model is not None:
+            from calibration.koh.model.draws import log_prior_of, prior_draws
+
+            of_model = prior_draws(model, self.problem, PRIOR_DRAWS, seed), log_prior_of(model, self._values)
+        return complete(self.problem, self._with_beta.tree, of_model, seed)
+
+    @cached_property
+    def _with_beta(self) -> Fit:
+        tree = self.fit.tree.copy()
+        missing = [data for data in self.meters.values() if f"{data.prefix}beta" not in tree["posterior"]]
+        if any(data.emulator == "kernel" for data in missing) and not self.problem.lacks_kernel:
+            from calibration.koh.posterior.groups import with_beta
+
+            tree["posterior"] = with_beta(self.problem, tree["posterior"].to_dataset(), self.fit.seed)
+        return replace(self.fit, tree=tree)
 
     @property
     def meters(self) -> Mapping[str, MeterData]:
@@ -68,6 +98,11 @@ class Calibration(Storable, Shown):
         return self.fit.divergences
 
     @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Of the sampler, and on the tables."""
+        return (*self.fit.findings, *self.problem.findings)
+
+    @property
     def warnings(self) -> tuple[str, ...]:
         """Whatever the user should know, a failure to converge first."""
         return self.fit.warnings + self.problem.notes
@@ -75,23 +110,25 @@ class Calibration(Storable, Shown):
     @property
     def theta(self) -> pd.DataFrame:
         """The draws of the parameters, chain after chain."""
-        return pd.DataFrame(self._values["theta"], columns=list(self.priors))
+        return pd.DataFrame(self._values[self.problem.vector], columns=list(self.priors))
 
     @cached_property
     def _values(self) -> dict[str, np.ndarray]:
-        posterior = self.tree["posterior"].data_vars
-        return {str(name): draws.values.reshape(-1, *draws.shape[2:]) for name, draws in posterior.items()}
+        return flatten(self.fit.tree["posterior"].to_dataset())
 
     def summary(self, hyperparameters: bool = False) -> pd.DataFrame:
         """Mean, sd, percentiles, bulk effective sample size and R-hat of each parameter, or of all else."""
         if hyperparameters:
-            posterior = self.tree["posterior"]
+            posterior = self._with_beta.tree["posterior"]
             shown = [
                 str(name) for name, draws in posterior.data_vars.items() if np.ptp(draws.values, axis=(0, 1)).any()
             ]
-            repeats = {"theta", *(name for name in self.priors if name in shown and self._is_theta(name))}
-            return self.fit.summary(name for name in shown if name not in repeats and not name.endswith("_score"))
-        draws = np.asarray(self.tree["posterior/theta"])
+            repeats = {self.problem.vector, *(name for name in self.priors if name in shown and self._is_theta(name))}
+            repeats |= {data.prefix + name for data in self.meters.values() for name in ("theta", "noise_factor")}
+            return self._with_beta.summary(
+                name for name in shown if name not in repeats and not name.endswith("_score")
+            )
+        draws = np.asarray(self.fit.tree["posterior"][self.problem.vector])
         return summarise({name: draws[..., place] for place, name in enumerate(self.priors)})
 
     def _is_theta(self, name: str) -> bool:
@@ -104,7 +141,14 @@ class Calibration(Storable, Shown):
         return Draws(self.problem, self.problem.meter(meter), self._values)
 
     def predict(
-        self, x: Any = None, meter: str | None = None, *, draws: int = 1000, seed: int | None = None
+        self,
+        x: Any = None,
+        meter: str | None = None,
+        *,
+        draws: int = 1000,
+        seed: int | None = None,
+        noise_weights: ArrayLike | None = None,
+        discrepancy_weights: ArrayLike | None = None,
     ) -> Prediction:
         """Joint draws of η, δ, the true process ρη + δ and a new observation.
 
@@ -113,10 +157,13 @@ class Calibration(Storable, Shown):
             meter: Which meter.
             draws: How many, spread evenly over the posterior draws.
             seed: By default that of the fit.
+            noise_weights: One for each row of `x`. By default the nearest observation's.
+            discrepancy_weights: Likewise.
         """
         from calibration.koh.posterior.conditioning import predict
 
-        return predict(self.draws(meter), x, draws, self.fit.seed if seed is None else seed)
+        seed = self.fit.seed if seed is None else seed
+        return predict(self.draws(meter), x, draws, seed, True, noise_weights, discrepancy_weights)
 
     def fitted(self, meter: str | None = None) -> Prediction:
         """The prediction at the observed x, which is kept and is stored with the result."""
@@ -127,11 +174,9 @@ class Calibration(Storable, Shown):
 
     def emulator(self, meter: str | None = None) -> "Emulator":
         """The emulator, with its hyperparameters at their posterior medians."""
-        from calibration.koh.emulator import Emulator
-
         draws = self.draws(meter)
-        medians = {name: np.median(draws.own[name], axis=0) for name in EMULATOR if name in draws.own}
-        return Emulator(draws.data, medians)
+        names = [name for name in draws.own if name in EMULATOR or draws.data.emulator == "own"]
+        return self.problem.emulator(draws.data, {name: np.median(draws.own[name], axis=0) for name in names})
 
     def plot_parameters(self) -> "Figure":
         """Each parameter's prior against its posterior."""
@@ -157,6 +202,15 @@ class Calibration(Storable, Shown):
 
         return plots.discrepancy(self.problem.meter(meter), self.fitted(meter), against)
 
+    def whole(self) -> Self:
+        """The same result, with all of `tree` among what it writes, unless that would take long."""
+        work = len(self.theta) * sum(len(data.z) ** 3 for data in self.meters.values())
+        return replace(self, fit=replace(self.fit, tree=self.tree)) if work <= MAX_SAVED_WORK else self
+
+    def save(self, folder: str | Path) -> None:
+        """Store the result, whole or not at all. Only an earlier result is ever replaced."""
+        Storable.save(self.whole(), folder)
+
     def write(self, folder: Path) -> None:
         """Write the result's files into an existing folder."""
         self.fit.write(folder)
@@ -181,10 +235,10 @@ class Calibration(Storable, Shown):
         write_summary(folder, "calibration", content)
 
     @classmethod
-    def load(cls, folder: str | Path, kernel: Any = None) -> Self:
-        """Open a stored result. To predict at new x with your own kernel for δ, give that `kernel` again."""
+    def load(cls, folder: str | Path, kernel: Any = None, eta_kernel: Any = None) -> Self:
+        """Open a stored result. To predict with your own `kernel` for δ or `eta_kernel`, give it again."""
         summary = read_summary(folder)
-        problem, fitted = Problem.read(Path(folder), kernel), {}
+        problem, fitted = Problem.read(Path(folder), kernel, eta_kernel), {}
         with np.load(Path(folder) / "fitted.npz") as stored:
             for place, data in enumerate(problem.meters.values()):
                 parts = (stored[f"{place}.{part}"] for part in (*PARTS, "draws"))

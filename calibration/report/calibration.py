@@ -19,6 +19,13 @@ _DISCREPANCIES = {
     "orthogonal": " δ was kept orthogonal to the simulator's gradient in θ.",
     "none": " No discrepancy was allowed for, so θ absorbs any error of the simulator.",
     "own": " δ has a kernel of the user's own.",
+    "mixed": " The form of δ differs between the meters.",
+}
+_EMULATORS = {
+    "kernel": "",
+    "basis": " The emulator has a kernel for each principal component of the outputs, and takes the size of its error "
+    "from how well the runs predict each other.",
+    "own": " η has a kernel of the user's own.",
 }
 
 
@@ -49,7 +56,10 @@ def _blocks(result: Calibration) -> Iterator[Block]:
     yield Heading("Appendix")
     yield Heading("Method", 2)
     yield from MODEL
-    yield Paragraph(_METHODS[result.method] + _DISCREPANCIES[result.problem.discrepancy])
+    emulators = dict.fromkeys(_EMULATORS[data.emulator] for data in result.meters.values())
+    freedoms = {f"{data.degrees_of_freedom:g}" for data in result.meters.values() if data.degrees_of_freedom}
+    tails = f" The noise is Student's t, with {listed(sorted(freedoms))} degrees of freedom." * bool(freedoms)
+    yield Paragraph(_METHODS[result.method] + "".join(emulators) + _DISCREPANCIES[result.problem.discrepancy] + tails)
     yield Heading("Scale, noise and kernels", 2)
     yield Paragraph("rho is ρ, lambda is the variance of e, and beta holds the coefficients of the emulator's mean.")
     yield parameter_table(result.summary(hyperparameters=True))

@@ -7,22 +7,26 @@ import pandas as pd
 import pytensor
 import pytensor.tensor as pt
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from scipy import integrate, stats
 
 from benchmarks import dense
-from calibration import Meter, build_model
-from calibration.compiled import INTERPRETED
+from calibration import Meter, Prior, build_model
+from calibration.backend.density import Density
+from calibration.backend.graph import INTERPRETED
+from calibration.koh import Term
 from calibration.koh.algebra import likelihood
-from calibration.koh.data import KERNELS, OBSERVATIONS, emulator_vector, read_meter
-from calibration.koh.emulator import Emulator, eta_moments
+from calibration.koh.data import KERNELS, OBSERVATIONS, emulator_vector
+from calibration.koh.emulators.kernel import KernelEmulator
 from calibration.koh.posterior.conditioning import Draws, draw_beta, predict
+from calibration.koh.posterior.pointwise import conditionals
 from calibration.koh.problem import Problem
-from calibration.sampling.native import Density
+from calibration.koh.tables.reading import read_meter
 
 
-def random_case(seed, layout="grid", kernel="squared-exponential", rank=0):
-    """A well-conditioned meter, and a value for each variable."""
+def random_case(seed, layout="grid", kernel="squared-exponential", rank=0, errors=False):
+    """A well-conditioned meter, and a value for each variable. `errors` adds every option of the noise."""
     rng = np.random.default_rng(seed)
     q, p, n = rng.integers(1, 4), rng.integers(1, 3), rng.integers(3, 7)
     theta = pd.DataFrame(rng.uniform(1, 4, (q + rng.integers(2, 6), q))).add_prefix("t")
@@ -35,8 +39,16 @@ def random_case(seed, layout="grid", kernel="squared-exponential", rank=0):
     seen = x if layout == "grid" else pd.concat([x.iloc[[0, 0, 1]], x.iloc[:2] + 0.7], ignore_index=True)
     observations, runs = (table.assign(y=rng.normal(3, 1, len(table))) for table in (seen, runs))
     weights = dict(zip(("noise_weights", "discrepancy_weights"), rng.uniform(0.5, 2, (2, len(seen))), strict=True))
-    data, _ = read_meter(Meter("z", observations, runs, output="y", **weights), "", kernel)
+    if errors:
+        known, *terms = (half @ half.T / 4 for half in rng.normal(size=(4, len(seen), len(seen) + 1)))
+        named = {
+            name: Term(*pair)
+            for name, *pair in zip("abc", terms, [Prior.uniform(0, 1), 0.7, Prior.uniform(0, 2)], strict=True)
+        }
+        weights |= {"noise_weights": None, "covariance": known, "terms": named, "degrees_of_freedom": 4}
+    data, _ = read_meter(Meter("z", observations, runs, output="y", basis=False, **weights), "", kernel)
     sizes = {"theta": q, "eta_length_theta": q, "eta_length_x": p, "delta_length": p, "beta_sd": 2}
+    sizes |= {"term_sd": 2, "noise_factor": len(seen)} if errors else {}
     names = ("rho", "lambda", "delta_sd", "eta_sd", "eta_nugget_theta", "eta_nugget_x", *sizes)
     values = {
         name: np.asarray(rng.uniform(0.5, 2, sizes.get(name, ()))) / (20 if "nugget" in name else 1) for name in names
@@ -46,18 +58,22 @@ def random_case(seed, layout="grid", kernel="squared-exponential", rank=0):
 
 def fast_parameters(data, v):
     unit = (v["theta"] - data.centre) / data.half_range
-    return [unit], emulator_vector(v, data.half_range), [v[name] for name in OBSERVATIONS]
+    return [unit], emulator_vector(v, data.half_range), [v[name] for name in OBSERVATIONS if name in v]
 
 
-@settings(max_examples=20)
+@settings(max_examples=8)
 @given(
     st.integers(0, 10**6),
     st.sampled_from(["grid", "elsewhere", "dense"]),
     st.sampled_from(["squared-exponential", "matern52", "matern32"]),
     st.integers(0, 2),
+    st.booleans(),
 )
-def test_likelihood_and_gradient_match_dense_algebra(seed, layout, kernel, rank):
-    data, values = random_case(seed, layout, kernel, rank)
+@example(1, "grid", "matern52", 1, True)
+@example(2, "dense", "matern32", 0, True)
+@example(3, "elsewhere", "squared-exponential", 0, False)
+def test_likelihood_and_gradient_match_dense_algebra(seed, layout, kernel, rank, errors):
+    data, values = random_case(seed, layout, kernel, rank, errors)
     v = {name: pt.tensor(shape=value.shape) for name, value in values.items()}
     logp = dense.log_likelihood(data, v)
     reference = pytensor.function(list(v.values()), [logp, *pt.grad(logp, list(v.values()))], mode=INTERPRETED)
@@ -69,7 +85,7 @@ def test_likelihood_and_gradient_match_dense_algebra(seed, layout, kernel, rank)
     value, gradient = likelihood.joint(data.layout)(np.hstack(theta + hyper + rest), *arrays.values())
 
     in_units = [gradients["theta"] * data.half_range, *emulator_vector(gradients, 1 / data.half_range)]
-    wanted = np.hstack([*in_units, *(gradients[name] for name in OBSERVATIONS)])
+    wanted = np.hstack([*in_units, *(gradients[name] for name in OBSERVATIONS if name in v)])
     assert value == pytest.approx(expected, rel=1e-7)
     assert np.linalg.norm(gradient - wanted) <= 1e-7 * np.linalg.norm(wanted)
 
@@ -81,10 +97,10 @@ def test_held_likelihood_is_the_joint_one_less_that_of_the_runs(seed, layout, ke
     arrays, observed, alone = data.emulator_arrays(data.x), data.observation_arrays(), data.without_observations()
     joint, gradient = likelihood.joint(data.layout)(np.r_[theta, hyper, rest], *arrays.values(), *observed.values())
     of_runs, _ = likelihood.joint(data.layout)(
-        np.r_[theta, hyper, rest], *(alone.emulator_arrays(alone.x) | alone.observation_arrays()).values()
+        np.r_[theta, hyper, rest[:3]], *(alone.emulator_arrays(alone.x) | alone.observation_arrays()).values()
     )
-    factored = Emulator(data, values).factored()
-    held, slope = likelihood.held(data.layout)(np.r_[theta, rest], *factored.values(), *observed.values())
+    factored = KernelEmulator(data, values).arrays()
+    held, slope = likelihood.held(data.layout)(np.r_[theta, rest], *factored.values())
     assert held == pytest.approx(joint - of_runs, rel=1e-8)
     np.testing.assert_allclose(slope, np.r_[gradient[: len(theta)], gradient[-len(rest) :]], rtol=1e-7, atol=1e-9)
 
@@ -133,21 +149,23 @@ def test_emulator_matches_dense_conditioning(seed, layout):
     x, y = np.vstack([data.sites[:2], data.sites[:2] + 0.4]), data.y.ravel()
     prior = dense.eta_covariance(data, values, x).eval(mode=INTERPRETED)
     expected = condition(np.full(len(prior), data.level), prior, len(y), y)
-    found = eta_moments(data, values["theta"][None], {name: value[None] for name, value in values.items()}, x)
+    found = KernelEmulator(data, values).eta(values["theta"][None], x)
     for ours, theirs in zip(found, expected, strict=True):
         np.testing.assert_allclose(ours[0], theirs, rtol=1e-7, atol=1e-9)
 
 
-@pytest.mark.parametrize(("layout", "rank"), [("grid", 0), ("elsewhere", 1), ("dense", 0)])
-def test_joint_draws_match_dense_conditioning(layout, rank):
-    data, values = random_case(5, layout, rank=rank)
+@pytest.mark.parametrize(
+    ("layout", "rank", "errors"), [("grid", 0, True), ("elsewhere", 1, False), ("dense", 0, False)]
+)
+def test_joint_draws_match_dense_conditioning(layout, rank, errors):
+    data, values = random_case(5, layout, rank=rank, errors=errors)
     new, y, o, count = data.sites[:2] + 0.5, data.y.ravel(), len(data.z), 40_000
     x = np.vstack([data.x, new])
     weights = data.delta_weights[np.r_[np.arange(o), data.nearest(new)]]
     eta = dense.eta_covariance(data, values, x).eval(mode=INTERPRETED)
     delta = dense.delta_covariance(data, values, x, weights).eval(mode=INTERPRETED)
     # The sources are η at every row, δ at every x, and the noise; the rest are sums of them.
-    sources = pt.linalg.block_diag(eta, delta, np.diag(values["lambda"] * data.noise_weights**2)).eval(mode=INTERPRETED)
+    sources = pt.linalg.block_diag(eta, delta, dense.error_covariance(data, values)).eval(mode=INTERPRETED)
     of_eta, of_delta, of_noise = np.split(np.eye(len(sources)), [len(eta), len(eta) + len(delta)])
     seen = values["rho"] * of_eta[len(y) : len(y) + o] + of_delta[:o] + of_noise
     sums = np.vstack([of_eta[: len(y)], seen, of_eta[-2:], of_delta[-2:]])
@@ -160,7 +178,8 @@ def test_joint_draws_match_dense_conditioning(layout, rank):
     np.testing.assert_allclose((np.cov(both.T) - covariance) / np.outer(sds, sds), 0, atol=0.03)
     np.testing.assert_allclose(drawn.process, values["rho"] * drawn.eta + drawn.delta)
     noise = np.sqrt(values["lambda"]) * data.noise_weights[data.nearest(new)]
-    np.testing.assert_allclose((drawn.observation - drawn.process).std(axis=0), noise, rtol=0.02)
+    quartile = (stats.t(4) if errors else stats.norm).ppf(0.75)
+    np.testing.assert_allclose(np.median(abs(drawn.observation - drawn.process), axis=0), quartile * noise, rtol=0.03)
 
 
 @pytest.mark.parametrize("layout", ["grid", "dense"])
@@ -179,7 +198,7 @@ def test_beta_is_the_regression_on_theta_when_the_rest_of_the_gp_vanishes(layout
 @pytest.mark.parametrize("layout", ["grid", "dense"])
 def test_leave_one_out_matches_refitting(layout):
     data, values = random_case(4, layout)
-    mean, sd = Emulator(data, values).leave_one_out()
+    mean, sd = KernelEmulator(data, values).leave_one_out()
     run = dense.rows_of(data)[1]
     out = (run == run[0]).all(axis=1)
     order = np.argsort(out, kind="stable")
@@ -187,3 +206,24 @@ def test_leave_one_out_matches_refitting(layout):
     expected, covariance = condition(np.full(len(run), data.level), prior, (~out).sum(), data.y.ravel()[~out])
     np.testing.assert_allclose(mean.ravel()[out], expected, rtol=1e-7)
     np.testing.assert_allclose(sd.ravel()[out], np.sqrt(np.diag(covariance)), rtol=1e-7)
+
+
+@pytest.mark.parametrize("correlated", [True, False])
+def test_each_observation_given_the_others_integrates_out_its_heavy_tail(correlated):
+    data, values = random_case(6, errors=True)
+    data = replace(data, z=data.z + 30 * (np.arange(len(data.z)) == 1))
+    data = data if correlated else replace(data, noise_correlation=np.zeros((0, 0)))
+    draws = repeated(data, values, 1)
+    parts = (*draws.eta(data.x), draws.delta(data.x, data.delta_weights)(draws))
+
+    def density(log_factor, point):
+        factors, others = draws.noise_factors.copy(), np.arange(len(data.z)) != point
+        factors[0, point] = np.exp(log_factor)
+        (mean,), (covariance,) = draws.observed(*parts, factors)
+        rest = stats.multivariate_normal.logpdf(data.z[others], mean[others], covariance[np.ix_(others, others)])
+        prior = stats.invgamma.logpdf(factors[0, point], 2, scale=2) + log_factor
+        return np.exp(stats.multivariate_normal.logpdf(data.z, mean, covariance) - rest + prior)
+
+    expected = [np.log(integrate.quad(density, -5, 16, (point,), epsabs=0, epsrel=1e-4)[0]) for point in (0, 1)]
+    found = conditionals(draws, *draws.observed(*parts)).log_density(data.z)[0, :2]
+    np.testing.assert_allclose(found, expected, atol=0.01)

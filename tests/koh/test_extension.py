@@ -5,8 +5,8 @@ import pandas as pd
 import pymc as pm
 import pytest
 
-from calibration.compiled import INTERPRETED
-from calibration.koh.emulator import Emulator
+from calibration.backend.graph import INTERPRETED
+from calibration.koh.emulators.kernel import KernelEmulator
 from calibration.koh.posterior import extension
 from calibration.koh.posterior.conditioning import predict
 from tests.koh.test_algebra import random_case, repeated
@@ -60,6 +60,6 @@ def test_extended_draws_have_the_joint_distribution_of_direct_ones(layout, rank,
 def test_the_emulator_predicts_many_points_as_its_moments_say(layout):
     data, values = random_case(3, layout)
     x = pd.DataFrame(np.random.default_rng(0).uniform(-6, 6, (70, len(data.inputs))), columns=data.inputs)
-    emulator, theta = Emulator(data, values), pd.DataFrame(data.theta[:3] + 0.2, columns=data.parameters)
+    emulator, theta = KernelEmulator(data, values), pd.DataFrame(data.theta[:3] + 0.2, columns=data.parameters)
     mean, covariance = emulator.moments(theta, x)
     np.testing.assert_allclose(emulator.predict(theta, x), [mean, np.einsum("dii->di", covariance) ** 0.5])

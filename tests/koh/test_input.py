@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calibration import InputError, Meter, Prior, build_model
-from calibration.koh.data import read_meter
+from calibration.koh.tables.reading import read_meter
 
 
 def read(observations, runs, **options):
@@ -59,7 +59,7 @@ def test_names_match_in_any_case_and_the_output_can_be_named(toy):
 def test_runs_with_one_right_reading_are_mended_with_a_note(toy, change, note, shape):
     data, notes = read(toy.observations(), change(toy.runs()))
     assert (data.y.shape, data.parameters) == (shape, ["a", "b"])
-    assert note in " ".join(notes)
+    assert note in " ".join(each.text for each in notes)
 
 
 def test_an_observation_without_a_value_is_left_out_with_its_weight(toy):
@@ -67,7 +67,7 @@ def test_an_observation_without_a_value_is_left_out_with_its_weight(toy):
     observations.loc[2, "y"] = np.nan
     data, notes = read(observations, toy.runs(), noise_weights=np.arange(1, 10))
     assert data.noise_weights.tolist() == [1, 2, 4, 5, 6, 7, 8, 9]
-    assert "rows 2" in notes[0]
+    assert "rows 2" in notes[0].text
 
 
 def text_in(table, column):
@@ -86,6 +86,7 @@ def text_in(table, column):
         (lambda o, r: (o, pd.concat([r, r.iloc[:1].assign(y=99.0)])), "give different outputs"),
         (lambda o, r: (o, r.iloc[:27]), "3 distinct runs are too few for 2 parameters"),
         (lambda o, r: (o.rename(columns={"x": "xx"}), r), "'xx' is not in The runs. Did you mean 'x'"),
+        (lambda o, r: (o.assign(angle=o["x"] % 2), r), "--discrepancy-input angle"),
         (lambda o, r: (o, r[["y", "x"]]), "no parameter to calibrate"),
         (lambda o, r: (r.add_prefix("sim_"), o), "share no column name"),
         (lambda o, r: (o, r.assign(days=30 + r["x"])), "'days': it follows the inputs"),
@@ -108,7 +109,16 @@ def test_bad_tables_are_refused_with_the_cause(toy, change, message):
     [
         ({"priors": {"a": (0, 6)}}, "outside the runs"),
         ({"priors": {"a": pm.Normal.dist(2, 2)}}, "outside the runs"),
-        ({"priors": {"a": 2.0}}, "not a prior on one number"),
+        ({"priors": {"a": "wide"}}, "not a prior on one number"),
+        ({"priors": {"a": 20.0}}, "fixed at 20, outside the runs"),
+        ({"covariance": np.eye(8)}, "each of the 9 observations"),
+        ({"covariance": np.ones((9, 9)) - 2 * np.eye(9)}, "no covariance"),
+        ({"covariance": np.eye(9), "noise_weights": np.ones(9)}, "not both"),
+        ({"degrees_of_freedom": 1}, "above 2"),
+        ({"extra_inputs": ["x"]}, "both see it already"),
+        ({"basis": True, "method": "joint"}, "A basis fits its own kernels"),
+        ({"covariances": 1}, "Did you mean 'covariance'"),
+        ({"kernel": pm.gp.cov.ExpQuad(2, 1)}, "input_dim=3, for x, a, b"),
         ({"priors": {"roh": 1}}, "Did you mean 'rho'"),
         ({"priors": {"lambda": -1}}, "cannot be fixed at -1"),
         ({"priors": {"eta_length_theta": [1.0]}}, "2 elements"),

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from benchmarks import problems
 from calibration.koh.algebra import kernels, likelihood, linalg
-from calibration.koh.data import read_meter
 from calibration.koh.meter import Meter
+from calibration.koh.tables.reading import read_meter
 
 SIZES = st.integers(0, 20) | st.integers(linalg.SMALL - 2, linalg.SMALL + 9) | st.just(2 * linalg.SMALL + 1)
 

@@ -51,8 +51,9 @@ def check_prior_edges(
     if (cramped := table["pressed"] & ~table["physical"]).any():
         verdict = "warn"
         sentence = (
-            f"The fit is pushed to the edge of the prior for {named(cramped)}. The truth may lie beyond it, and other "
-            "parameters then make up the difference. Widen the prior, or look for a wrong fixed value."
+            f"{words.data.capitalize()} push against the limit of what was allowed for {named(cramped)}. The truth may "
+            "lie beyond it, and other values then make up the difference. Widen that prior, or look for a wrong fixed "
+            "value."
         )
     elif table["pressed"].any():
         verdict, sentence = "note", f"The fit rests at a physical limit for {named(table['pressed'])}."

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 
+from calibration.checks.moments import scale_of
 from calibration.koh.prediction import spread_over
 from calibration.koh.result import Calibration
 
@@ -60,11 +61,14 @@ def _slopes(calibration: Calibration, points: pd.DataFrame) -> np.ndarray:
     """(points, observations of all meters, parameters): ∂η/∂θ, in units of each meter's spread."""
     steps = _STEP * np.array([prior.sd for prior in calibration.priors.values()])
     moved = points.to_numpy()[:, None, None] + np.array([np.diag(steps), -np.diag(steps)])
-    cases, slopes = pd.DataFrame(moved.reshape(-1, len(steps)), columns=points.columns), []
+    cases, slopes = moved.reshape(-1, len(steps)), []
     for name, data in calibration.meters.items():
-        x = data.observations[data.inputs].iloc[spread_over(len(data.z), 36)]
-        output = calibration.emulator(name).predict(cases, x)[0].reshape(*moved.shape[:3], -1)
-        slopes.append((output[:, 0] - output[:, 1]).mT / (2 * steps * data.spread))
+        theta = pd.DataFrame(calibration.problem.meter_theta(data, cases), columns=data.parameters)
+        some = spread_over(len(data.z), 36)
+        output = (
+            calibration.emulator(name).predict(theta, data.observations.iloc[some])[0].reshape(*moved.shape[:3], -1)
+        )
+        slopes.append((output[:, 0] - output[:, 1]).mT / (2 * steps * scale_of(data, None)[some, None]))
     return np.concatenate(slopes, axis=1)
 
 

@@ -10,10 +10,11 @@ from scipy.stats import qmc
 
 from calibration.checks.base import Check
 from calibration.checks.wording import PLAIN, Wording
-from calibration.koh.emulator import Emulator
-from calibration.priors import Prior, as_prior
+from calibration.koh.emulators.base import Emulator
+from calibration.priors import as_prior
 from calibration.words import listed
 from simulators.errors import InputError
+from simulators.priors import Prior
 
 NEGLIGIBLE = 0.01
 """A parameter whose total Sobol index is below this, for every output, hardly moves the output."""

@@ -55,16 +55,18 @@ def check_prior_sensitivity(
 
     shifted, widened = (table.loc[table[column].abs().idxmax()] for column in ("shifted", "widened"))
     verdict: Verdict = "note" if abs(shifted["shifted"]) > LEANS else "pass"
-    sentence = (
-        f"The prior that matters most is that on {shifted['prior']}: moving it by one standard deviation would move "
-        f"{shifted['answer']} by {abs(shifted['shifted']):.1f} of its own. "
-        + ("It is worth getting right." if verdict == "note" else "No result hangs on any one prior.")
-    )
+    sentence = "No result hangs on any one starting assumption."
+    if verdict == "note":
+        sentence = (
+            f"The starting assumption (the prior) that matters most is that on {shifted['prior']}, so it is worth "
+            f"getting right. Moving it by its own uncertainty would move {shifted['answer']} by "
+            f"{abs(shifted['shifted']):.0%} of its own."
+        )
     if abs(widened["widened"]) > CONFLICT:
         verdict = "warn"
         sentence = (
-            f"The prior on {widened['prior']} is at odds with {words.data}: doubling its variance would move "
-            f"{widened['answer']} by about {abs(widened['widened']):.1f} standard deviations. Check that prior."
+            f"The starting assumption (the prior) on {widened['prior']} is at odds with {words.data}, and holds back "
+            f"{widened['answer']}. Check that prior."
         )
     caption = "How far each result moves, in its own standard deviations, when one prior moves by one of its own."
     return Check("prior_sensitivity", "Dependence on the priors", verdict, sentence, table, caption)

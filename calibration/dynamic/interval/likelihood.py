@@ -24,7 +24,7 @@ from calibration import koh
 from calibration.compiled import log_density
 from calibration.dynamic.interval.bands import Band
 from calibration.jit import jit
-from calibration.koh.algebra.kernels import over_runs, pull_theta
+from calibration.koh.algebra.kernels import over_runs, pull_point, rows_with_runs, with_runs
 from calibration.koh.algebra.linalg import dot, dott
 from calibration.priors import Prior
 from calibration.sampling.variables import parameter_vector
@@ -58,7 +58,7 @@ def coordinates_density(
     """
     d, m = runs.shape
     rho, gradient = parameters[d], np.zeros(len(parameters))
-    last, points, parts = over_runs(runs, parameters, hyper, options, m)
+    last, slope = with_runs(runs, parameters, hyper, options)
     white = dott(last, root)
     unknown = last[0, m] - dott(white, white)[0, 0]
     shift, shift_bar = dott(white, weights), np.empty((1, len(table)))
@@ -83,7 +83,7 @@ def coordinates_density(
     cross_bar, last_bar = dot(white_bar, root), np.full((1, m + 1), unknown_bar)
     for i in range(m):
         last_bar[0, i] = cross_bar[0, i]
-    pull_theta(points, parts, last_bar, hyper, gradient)
+    pull_point(runs, parameters, slope, last_bar, hyper, gradient[:d])
     return value, gradient
 
 
@@ -135,8 +135,8 @@ def mean_simulation(
     names, hyper, options = emulator.data.parameters, emulator.vector, emulator.data.options
     points = _on_scale(emulator, theta[names].to_numpy(float))
     draws = _on_scale(emulator, calibration.theta[names].to_numpy()).T.copy()
-    cross = np.array([over_runs(points, draw, hyper, options, len(theta))[0][0, :-1] for draw in draws])
-    rho = np.ravel(calibration.tree["posterior"][f"{emulator.data.prefix}rho"])
+    cross = rows_with_runs(points, draws, hyper, options)[:, :-1]
+    rho = np.ravel(calibration.fit.tree["posterior"][f"{emulator.data.prefix}rho"])
     factors, mean = np.stack([np.ones(len(rho)), rho]) / len(rho), runs.mean(axis=0)
     weights = np.linalg.solve(_among(points, hyper, options), (factors @ cross).T).T
     plain, scaled = np.outer(factors.sum(axis=1), mean) + weights @ (runs - mean)
@@ -161,4 +161,4 @@ def _on_scale(emulator: koh.Emulator, theta: np.ndarray) -> np.ndarray:
 
 
 def _among(points: np.ndarray, hyper: np.ndarray, options: np.ndarray) -> np.ndarray:
-    return over_runs(points, np.zeros(len(points)), hyper, options, 0)[0][:-1, :-1]
+    return over_runs(points, np.zeros(len(points)), hyper, options)[0][:-1, :-1]

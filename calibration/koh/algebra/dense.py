@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from calibration.jit import jit
 from calibration.koh.algebra.linalg import add, dot, dott, inner, inverse, scatter, solve, take, tdot, whitener
 from calibration.koh.algebra.observations import LOG_TWO_PI
+from simulators.jit import jit
 
 type State = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """All that prediction needs of the runs, whatever θ is: R, K⁻¹y, K_x between the sites seen and the rows, and Kₒₒ."""

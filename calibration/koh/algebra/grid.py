@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from calibration.backend.simd import WIDTH, load, store
-from calibration.jit import jit
 from calibration.koh.algebra.linalg import add, dot, dott, inner, inverse, scatter, solve, take, tdot, whiten, whitener
 from calibration.koh.algebra.observations import LOG_TWO_PI
+from simulators.jit import jit
 
 type State = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """All that prediction needs of the runs, whatever θ is: R_t, K_t⁻¹ Y K_x⁻¹ Kₓₒ, Kₒₓ K_x⁻¹ Kₓₒ and Kₒₒ."""

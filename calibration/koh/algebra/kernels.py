@@ -5,16 +5,33 @@ and linear coefficients, q lengths for θ, then p lengths for x. `options` holds
 Points are stored one to a column.
 """
 
+from typing import Any
+
 import numpy as np
 
 from calibration.backend.simd import WIDTH, exp_neg, fill, fma, load, sqrt, store, total
-from calibration.jit import jit
 from calibration.koh.algebra.linalg import add, dot, dott, inner, tdot, whitener
+from simulators.jit import jit
 
 SD, NUGGET_RUNS, NUGGET_SITES, CONSTANT, LINEAR, LENGTHS = range(6)
 
 type Correlation = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Correlations, their derivatives with respect to the squared distance, and the points divided by their lengths."""
+
+
+@jit(inline="always")
+def _shape(squares: Any, code: float) -> tuple[Any, Any]:
+    """The correlation at these squared distances, and its derivative with respect to them."""
+    if code == 0:  # squared exponential; the others are Matérn, with code = 2ν
+        found = exp_neg(0.5 * squares)
+        return found, -0.5 * found
+    r = sqrt(code * squares)
+    tail = exp_neg(r)
+    if code == 5:
+        return (1.0 + r + r * r / 3.0) * tail, -5 / 6 * (1.0 + r) * tail
+    if code == 3:
+        return (1.0 + r) * tail, -1.5 * tail
+    return tail, -0.5 * tail / (r + 1e-100)
 
 
 @jit
@@ -32,18 +49,7 @@ def correlate(points: np.ndarray, lengths: np.ndarray, code: float, first: int) 
             for k in range(dimensions):
                 gap = load(scaled, k, j) - scaled[k, i]
                 squares = fma(gap, gap, squares)
-            if code == 0:  # squared exponential; the others are Matérn, with code = 2ν
-                found = exp_neg(0.5 * squares)
-                rate = -0.5 * found
-            else:
-                r = sqrt(code * squares)
-                tail = exp_neg(r)
-                if code == 5:
-                    found, rate = (1.0 + r + r * r / 3.0) * tail, -5 / 6 * (1.0 + r) * tail
-                elif code == 3:
-                    found, rate = (1.0 + r) * tail, -1.5 * tail
-                else:
-                    found, rate = tail, -0.5 * tail / (r + 1e-100)
+            found, rate = _shape(squares, code)
             store(value, i - first, j, found)
             store(slope, i - first, j, rate)
     return value, slope, scaled
@@ -67,39 +73,73 @@ def pull_lengths(parts: Correlation, bar: np.ndarray, factor: float, lengths: np
 
 @jit
 def over_runs(
-    runs: np.ndarray, theta: np.ndarray, hyper: np.ndarray, options: np.ndarray, first: int
+    runs: np.ndarray, theta: np.ndarray, hyper: np.ndarray, options: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, Correlation]:
-    """K_t = σ²(C + νI) + τ₀² + τ₁² tᵀt over the runs and then θ, from row `first` on; with the points and C."""
+    """K_t = σ²(C + νI) + τ₀² + τ₁² tᵀt over the runs and then θ; with the points and C."""
     q, m = runs.shape
-    points, chosen = np.empty((q, m + 1)), np.empty((q, m + 1 - first))
+    points = np.empty((q, m + 1))
     for k in range(q):
         for j in range(m):
             points[k, j] = runs[k, j]
         points[k, m] = theta[k]
-        for j in range(m + 1 - first):
-            chosen[k, j] = points[k, first + j]
-    parts = correlate(points, hyper[LENGTHS:], options[0], first)
+    parts = correlate(points, hyper[LENGTHS:], options[0], np.int64(0))
     variance, constant, linear = hyper[SD] ** 2, hyper[CONSTANT] ** 2, hyper[LINEAR] ** 2
-    covariance, correlation, gram = np.empty((m + 1 - first, m + 1)), parts[0], tdot(chosen, points)
-    for i in range(m + 1 - first):
+    covariance, correlation = tdot(points, points), parts[0]
+    for i in range(m + 1):
         for j in range(0, m + 1, WIDTH):
-            store(covariance, i, j, variance * load(correlation, i, j) + constant + linear * load(gram, i, j))
-    for i in range(m + 1 - first):
-        covariance[i, first + i] += variance * hyper[NUGGET_RUNS] + options[1] * (variance + constant + linear)
+            store(covariance, i, j, variance * load(correlation, i, j) + constant + linear * load(covariance, i, j))
+        covariance[i, i] += variance * hyper[NUGGET_RUNS] + options[1] * (variance + constant + linear)
     return covariance, points, parts
 
 
 @jit
-def pull_theta(points: np.ndarray, parts: Correlation, bar: np.ndarray, hyper: np.ndarray, out: np.ndarray) -> None:
-    """Write to `out` the gradient for θ, where the last row of `bar` belongs to that of K_t."""
-    _, slope, scaled = parts
-    last, m = len(bar) - 1, points.shape[1] - 1
-    for k in range(len(points)):
-        stationary, linear = 0.0, bar[last, m] * points[k, m]
-        for j in range(m + 1):
-            stationary += bar[last, j] * slope[last, j] * (scaled[k, m] - scaled[k, j])
-            linear += bar[last, j] * points[k, j]
-        out[k] = 2 * hyper[SD] ** 2 * stationary / hyper[LENGTHS + k] + hyper[LINEAR] ** 2 * linear
+def with_runs(
+    runs: np.ndarray, theta: np.ndarray, hyper: np.ndarray, options: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The last row of `over_runs`, without copying the runs; and the slopes that `pull_point` needs."""
+    q, m = runs.shape
+    variance, constant, linear = hyper[SD] ** 2, hyper[CONSTANT] ** 2, hyper[LINEAR] ** 2
+    last, slope, inverse_lengths, own = np.empty((1, m + 1)), np.empty((1, m)), np.empty(q), 0.0
+    for k in range(q):
+        inverse_lengths[k] = 1 / hyper[LENGTHS + k]
+        own += theta[k] * theta[k]
+    for j in range(0, m, WIDTH):
+        squares = gram = fill(0.0)
+        for k in range(q):
+            points = load(runs, k, j)
+            gap = (points - theta[k]) * inverse_lengths[k]
+            squares, gram = fma(gap, gap, squares), fma(points, theta[k], gram)
+        found, rate = _shape(squares, options[0])
+        store(last, 0, j, variance * found + constant + linear * gram)
+        store(slope, 0, j, rate)
+    last[0, m] = variance + constant + linear * own
+    last[0, m] += variance * hyper[NUGGET_RUNS] + options[1] * (variance + constant + linear)
+    return last, slope
+
+
+@jit
+def pull_point(
+    runs: np.ndarray, theta: np.ndarray, slope: np.ndarray, bar: np.ndarray, hyper: np.ndarray, out: np.ndarray
+) -> None:
+    """Add to `out` the gradient for the first coordinates of θ, where the row `bar` belongs to `with_runs`' row."""
+    m = runs.shape[1]
+    for k in range(len(out)):
+        stationary = linear = fill(0.0)
+        for j in range(0, m, WIDTH):
+            points, bars = load(runs, k, j), load(bar, 0, j)
+            stationary = fma(bars * load(slope, 0, j), theta[k] - points, stationary)
+            linear = fma(bars, points, linear)
+        out[k] += 2 * (hyper[SD] / hyper[LENGTHS + k]) ** 2 * total(stationary)
+        out[k] += hyper[LINEAR] ** 2 * (total(linear) + 2 * bar[0, m] * theta[k])
+
+
+@jit
+def rows_with_runs(runs: np.ndarray, thetas: np.ndarray, hyper: np.ndarray, options: np.ndarray) -> np.ndarray:
+    """`with_runs` for each row of `thetas`."""
+    rows = np.zeros((len(thetas), runs.shape[1] + 1))
+    for i in range(len(thetas)):
+        add(rows[i : i + 1], 1.0, with_runs(runs, thetas[i], hyper, options)[0])
+    return rows
 
 
 @jit

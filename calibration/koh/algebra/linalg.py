@@ -8,11 +8,12 @@ import numpy as np
 
 from calibration.backend.blas import gemm, lauum, potrf, trmm, trtri
 from calibration.backend.simd import WIDTH, fill, fma, load, store, total
-from calibration.jit import jit
 from calibration.koh.algebra import small
+from simulators.jit import jit
 
-_L, _N, _T, _U = map(ord, "LNTU")
-_SCALARS = np.array([1.0, 0.0])
+_L, _N, _R, _T, _U = map(ord, "LNRTU")
+_SCALARS = np.array([1.0, 0.0, -1.0])
+_BLOCK = 32
 SMALL = 64
 """The largest order of a small matrix. A small product takes at most the cube of it in multiplications."""
 
@@ -70,18 +71,25 @@ def whitener(covariance: np.ndarray, size: int) -> tuple[np.ndarray, float]:
     for i in range(size):
         for j in range(i + 1):
             root[i, j] = covariance[i, j]
-    v = np.empty(5, np.int32)
-    v[0], v[1], v[2], v[3] = _U, _N, size, max(size, 1)
-    upper, step = np.intp(v.ctypes.data), 4
-    plain, order, lead, status = upper + step, upper + 2 * step, upper + 3 * step, upper + 4 * step
-    potrf(upper, order, root.ctypes.data, lead, status)
-    if v[4]:
+    v = np.empty(9, np.int32)
+    v[0], v[1], v[2], v[3], v[4], v[5] = _U, _N, _L, _R, size, 0
+    upper, first, one = np.intp(v.ctypes.data), np.intp(root.ctypes.data), np.intp(_SCALARS.ctypes.data)
+    plain, left, right, order, status, done, block = (
+        upper + 4, upper + 8, upper + 12, upper + 16, upper + 20, upper + 24, upper + 28
+    )  # fmt: skip
+    potrf(upper, order, first, order, status)
+    if v[5]:
         return root, np.nan
     log_determinant = 0.0
     for i in range(size):
         log_determinant += 2 * np.log(root[i, i])
-    trtri(upper, plain, order, root.ctypes.data, lead, status)
-    return root, np.nan if v[4] else log_determinant
+    for start in range(0, size, _BLOCK):  # OpenBLAS's own inverse of a whole triangle is several times slower
+        v[6], v[7] = start, min(_BLOCK, size - start)
+        edge, corner = first + 8 * start * size, first + 8 * start * (size + 1)
+        trtri(upper, plain, block, corner, order, status)
+        trmm(left, upper, plain, plain, done, block, one, first, order, edge, order)
+        trmm(right, upper, plain, plain, done, block, one + 16, corner, order, edge, order)
+    return root, np.nan if v[5] else log_determinant
 
 
 @jit

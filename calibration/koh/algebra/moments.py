@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from calibration.jit import jit, jit_for_module
-from calibration.koh.algebra.kernels import CONSTANT, LINEAR, correlate, orthogonalise, over_runs, over_sites
+from calibration.koh.algebra.kernels import CONSTANT, LINEAR, correlate, orthogonalise, over_runs, over_sites, with_runs
 from calibration.koh.algebra.linalg import add
+from simulators.jit import jit, jit_for_module
 
 
 @jit
@@ -29,13 +29,14 @@ def _with_average(k_x: np.ndarray, seen: np.ndarray, average: np.ndarray) -> np.
 def emulator(layout: Any) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
     """For each draw, the mean and covariance given the runs of f at the sites `seen`, for `grid` or `dense`.
 
-    `hypers` has a row for each draw, or one for all. If `average` holds a weight for each site seen, the q + 1
-    coefficients β follow, averaged with those weights.
+    Row b of `hypers` serves the draws from `starts[b]` to `starts[b + 1]`. If `average` holds a weight for each site
+    seen, the q + 1 coefficients β follow, averaged with those weights.
     """
 
     def moments(
         thetas: np.ndarray,
         hypers: np.ndarray,
+        starts: np.ndarray,
         runs: np.ndarray,
         y: np.ndarray,
         where: np.ndarray,
@@ -50,19 +51,19 @@ def emulator(layout: Any) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
             targets[i] = seen[i]
         size, rows = o + count - 1, np.zeros((count, m + count))
         means, covariances = np.zeros((len(thetas), 1, size)), np.zeros((len(thetas), size, size))
-        share, centre = len(thetas) // len(hypers), np.zeros(q)
         for block in range(len(hypers)):
             hyper = hypers[block]
-            k_t = over_runs(runs, centre, hyper, options, np.int64(0))[0]
+            k_t = over_runs(runs, thetas[0], hyper, options)[0]
             k_x = over_sites(sites, hyper, options)[0]
             k_x = _with_average(k_x, seen, average) if sums else k_x
             state = layout.factor(k_t, k_x, y, where, targets)[1]
-            for draw in range(block * share, (block + 1) * share):
-                last, points, _ = over_runs(runs, thetas[draw], hyper, options, m)
+            for draw in range(starts[block], starts[block + 1]):
+                last = with_runs(runs, thetas[draw], hyper, options)[0]
                 for k in range(count):
                     rows[k, m + k] = variance = hyper[CONSTANT if k == 1 else LINEAR] ** 2
                     for j in range(m + 1):
-                        rows[k, j] = last[0, j] if k == 0 else variance * (1.0 if k == 1 else points[k - 2, j])
+                        term = 1.0 if k < 2 else runs[k - 2, j] if j < m else thetas[draw, k - 2]
+                        rows[k, j] = last[0, j] if k == 0 else variance * term
                     rows[0, m + k] = rows[k, m]
                 found = layout.predict(rows, o, state)
                 add(means[draw], 1.0, found[0])

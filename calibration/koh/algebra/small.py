@@ -6,7 +6,7 @@ It prepares them under a lock that all chains share, so these also let small fit
 import numpy as np
 
 from calibration.backend.simd import WIDTH, fill, fma, load, store, total
-from calibration.jit import jit
+from simulators.jit import jit
 
 
 @jit

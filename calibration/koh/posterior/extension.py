@@ -11,12 +11,17 @@ from scipy.linalg import solve_triangular
 
 from calibration.koh.algebra import kernels
 from calibration.koh.data import KERNELS, MeterData, emulator_vector
-from calibration.koh.tables.layout import locate
+from calibration.koh.sites import locate
 
 MANY = 200
 """Up to this many points, their whole covariance is quicker."""
 TOLERANCE = 1e-5
 """The share of the largest unknown variance that is drawn point by point. It is the most by which a covariance errs."""
+
+
+def applies(data: MeterData) -> bool:
+    """Whether η and δ both have one of our kernels over the same x."""
+    return data.emulator == "kernel" and not data.own_discrepancy and data.inputs == data.simulator_inputs
 
 
 def unobserved_sites(data: MeterData) -> np.ndarray:
@@ -38,12 +43,12 @@ def extend_eta(
     sites, place = locate(x, distinct)
     runs, vectors = data.emulator_arrays(x[:0])["runs"], np.column_stack(emulator_vector(hyper, data.half_range))
     variances = [
-        kernels.over_runs(runs, unit, vector, data.options, len(data.theta))[0][0, -1]
+        kernels.with_runs(runs, unit, vector, data.options)[0][0, -1]
         for unit, vector in zip(np.ascontiguousarray((theta - data.centre) / data.half_range), vectors, strict=True)
     ]
     values = (known[:, first] - data.level) / data.scale(distinct)
     lengths, nuggets = vectors[:, vectors.shape[1] - len(data.inputs) :], vectors[:, kernels.NUGGET_SITES] + data.jitter
-    f = extend(data.as_points(sites), values, np.sqrt(variances), lengths, nuggets, data.kernel, rng)
+    f = extend(data.site_points(sites), values, np.sqrt(variances), lengths, nuggets, data.kernel, rng)
     return data.level + data.scale(x) * f[:, place]
 
 

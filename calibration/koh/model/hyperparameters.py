@@ -1,0 +1,116 @@
+"""A meter's hyperparameters as variables of the current model, and the first stage, which fits the emulator's alone."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pytensor.graph import graph_replace
+from pytensor.graph.traversal import ancestors
+
+from calibration.backend.graph import INTERPRETED, log_density
+from calibration.koh.algebra import likelihood
+from calibration.koh.data import EMULATOR, MeterData, emulator_vector
+from calibration.koh.emulators import own
+from calibration.koh.model import hyperpriors
+from calibration.priors import random_inputs
+from calibration.sampling import optimise
+from calibration.sampling.variables import variable
+from simulators.errors import InputError
+
+log = logging.getLogger(__name__)
+
+PILOT_RUNS = 200
+"""The fewest runs whose emulator is taken as the start for one of twice as many."""
+
+LENGTHS = ("eta_length_theta", "eta_length_x")
+
+
+def add_hyperparameters(data: MeterData, names: Sequence[str], priors: Mapping[str, Any]) -> dict[str, Any]:
+    """The variables of these names, less any vector that would have no elements."""
+    model, dims, values = pm.modelcontext(None), hyperpriors.dimensions(data), {}
+    for name in names:
+        dim, labels = dims.get(name, (None, None))
+        if labels == []:
+            continue
+        if dim:
+            model.add_coord(dim, labels)
+        values[name] = variable(data.prefix + name, priors[name], dim)
+    return values
+
+
+def require_in_model(tensors: Sequence[Any], what: str) -> None:
+    """Refuse a graph that depends on a random variable which the current model lacks."""
+    if not set(random_inputs(tensors)) <= set(pm.modelcontext(None).basic_RVs):
+        raise InputError(
+            f"{what} depends on a random variable that this model does not sample. Pass a function that makes its "
+            "variables and returns it; or, for the emulator, use method='joint'."
+        )
+
+
+def free_behind(model: pm.Model, meters: Iterable[MeterData], names: Sequence[str]) -> list[str]:
+    """The free variables on which the meters' hyperparameters of these names depend, other than θ."""
+    full = [data.prefix + name for data in meters for name in names]
+    behind = set(ancestors([model[name] for name in full if name in model.named_vars]))
+    return [free.name for free in model.free_RVs if free in behind and free.name != "theta_score"]
+
+
+def runs_model(data: MeterData, priors: Mapping[str, Any]) -> pm.Model:
+    """The emulator's hyperparameters, given the runs alone. That is the joint model with no observations."""
+    data = data.without_observations()
+    with pm.Model(model=None) as model:
+        values = add_hyperparameters(data, EMULATOR, priors)
+        require_in_model(list(values.values()), "A prior on the emulator")
+        parameters = [np.zeros(len(data.parameters)), *emulator_vector(values, data.half_range), np.ones(3)]
+        arrays = map(pytensor.shared, (data.emulator_arrays(data.x) | data.observation_arrays()).values())
+        pm.Potential("runs", log_density(likelihood.joint(data.layout), parameters, *arrays))
+    return model
+
+
+def fit_kernel(data: MeterData, priors: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """The hyperparameters of a `KernelEmulator` at their mode, by name."""
+    log.info("Fitting the emulator to %d runs", len(data.y))
+    mode = kernel_mode(data, hyperpriors.defaults(data) | {name: priors[name] for name in EMULATOR if name in priors})
+    return {name: mode[data.prefix + name] for name in EMULATOR if data.prefix + name in mode}
+
+
+def kernel_mode(data: MeterData, priors: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """All the variables of `runs_model` at their mode."""
+    model = runs_model(data, priors)
+    if not model.free_RVs:
+        return {each.name: each.eval(mode=INTERPRETED) for each in model.deterministics}
+    # A step costs the cube of the runs, so the search among modes is made on every other one.
+    half = replace(data, theta=data.theta[::2], y=data.y[::2], where=data.where[::2].copy(), run_x=data.run_x[::2])
+    if len(half.y) < PILOT_RUNS or not half.half_range.all():
+        return optimise(model, free_behind(model, [data], LENGTHS))
+    start = kernel_mode(half, priors)
+    for free in model.free_RVs:
+        model.set_initval(free, start[free.name])
+    return optimise(model)
+
+
+def own_eta(given: Any, data: MeterData, theta: Any, joint: bool) -> tuple[list[Any], dict[str, np.ndarray]]:
+    """The mean and covariance of f at the observations under a user's kernel, and its hyperparameters if held."""
+    rows, y, held = own.rows_of(data), data.y.ravel() - data.level, {}
+    with pm.modelcontext(None) if joint else pm.Model(model=None) as model:
+        kernel = own.make(given, data)
+        root = pt.linalg.cholesky(own.with_jitter(kernel(rows)))
+        require_in_model([root], "η's kernel")
+        white_y = pt.linalg.solve_triangular(root, y, lower=True)
+        density = -white_y @ white_y / 2 - pt.log(root.diagonal()).sum() - len(y) * np.log(2 * np.pi) / 2
+        pm.Potential(f"{data.prefix}runs_likelihood", density)
+    points = pt.concatenate([data.on_sites(data.x), pt.tile(theta, (len(data.z), 1))], axis=1)
+    cross, prior = kernel(rows, points), kernel(points)
+    if not joint:
+        with pytensor.config.change_flags(mode=INTERPRETED):  # LAPACK does the work, so compiling would not repay
+            mode = pm.find_MAP(model=model, progressbar=False) if model.free_RVs else {}
+        held = {free.name.removeprefix(data.prefix): mode[free.name] for free in model.free_RVs}
+        fixed = {free: pt.as_tensor(mode[free.name]) for free in model.free_RVs}
+        root, white_y, cross, prior = graph_replace([root, white_y, cross, prior], fixed, strict=False)
+        root, white_y = (pytensor.shared(each.eval(mode=INTERPRETED)) for each in (root, white_y))
+    white = pt.linalg.solve_triangular(root, cross, lower=True)
+    return [white_y @ white, prior - white.T @ white], held
