@@ -56,7 +56,7 @@ def _exchange_air(z: np.record, outdoor: real) -> None:
     """Start the zone's equations. Unbalanced fans displace some infiltration, as in ANSI/RESNET/ICC 301-2022."""
     for j in range(LANES):
         air, supply, exhaust = z.air[j], z.supply[j], z.exhaust[j] + z.duct_exhaust[j]
-        squared = z.stack[j] * abs(air - outdoor) + z.wind[j]
+        squared = abs(z.stack[j] * abs(air - outdoor) + z.wind[j])  # a signal that is zero may round to just below it
         infiltration = squared / (np.sqrt(squared) + abs(supply - exhaust) + _TINY)
         exchange = infiltration + max(supply, exhaust, supply - exhaust) + z.balanced[j]
         z.before[j], z.infiltration[j], z.exchange[j] = air, infiltration, exchange
@@ -111,7 +111,7 @@ def _control(z: np.record, r: np.record, outdoor: real) -> None:
         low = r.heating_setpoint[j]
         high = max(r.cooling_setpoint[j], low)
         # Open windows pull the air towards the comfortable temperature, or as near it as the outdoor air is.
-        windows = np.sqrt(r.open_stack[j] * abs(comfort - outdoor) + r.open_wind[j])
+        windows = np.sqrt(abs(r.open_stack[j] * abs(comfort - outdoor) + r.open_wind[j]))
         cool, warm, fan = max(comfort, outdoor), min(comfort, outdoor), r.cooling_fan[j]
         cooler = max(fan, windows) if free > cool else _ZERO
         pull, target = (windows, warm) if free < warm else (cooler, cool)

@@ -101,3 +101,13 @@ def test_floor_area_is_required():
 def test_the_manual_lists_every_key(pytestconfig):
     manual = (pytestconfig.rootpath / "docs" / "building.md").read_text(encoding="utf-8")
     assert [key for key in KEYS if f"`{key}`" not in manual and f"`.{key.rpartition('.')[2]}`" not in manual] == []
+
+
+def test_an_office_has_an_offices_priors_and_a_stated_window_has_no_unknown_shade():
+    home, office = (complete({"floor_area": 300, "use": use}, ["gas", "electricity"]) for use in ("home", "office"))
+    # kWh a year for each m²: offices use 20 to 90 for lighting, and homes a tenth of that.
+    assert 8.76 * home.values["lighting"] < 10 and 20 < 8.76 * office.values["lighting"] < 90
+    assert office.values["internal_gains"] > 2 * home.values["internal_gains"]
+    assert office.values["hot_water"] == 4 < home.values["hot_water"] / 3
+    assert "offices" in next(each.source for each in office.assumptions if each.key == "lighting")
+    assert "shading" in home.priors and complete({"floor_area": 300, "window_g": 0.5}).values["shading"] == 0
