@@ -8,12 +8,13 @@ import pandas as pd
 from calibration.audit.bpi_2400 import bpi_2400
 from calibration.audit.checking import audit_checks
 from calibration.audit.draws import draw
-from calibration.audit.fit.correction import Correction, typical_draws
+from calibration.audit.fit.correction import typical_draws
 from calibration.audit.fit.level import check_levels
 from calibration.audit.fit.model import Fitted, Sampling
 from calibration.audit.fit.refinement import calibrate_study
 from calibration.audit.guideline14 import guideline14, guideline14_findings
 from calibration.audit.result import Audit, tables
+from calibration.audit.savings.correction import Correction
 from calibration.audit.savings.offer import find_savings
 from calibration.audit.savings.pairs import TypicalYear
 from calibration.audit.savings.retrofits import Retrofits

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calibration import example_study, load_study
-from calibration.audit.fit.correction import Correction
 from calibration.audit.fit.design import aimed_design, run_design, space_filling
 from calibration.audit.guideline14 import guideline14, guideline14_findings
 from calibration.audit.periods import whole
+from calibration.audit.savings.correction import Correction
 from calibration.audit.savings.offer import find_savings
 from calibration.audit.savings.pairs import TypicalYear
 from calibration.audit.savings.retrofits import Retrofits

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from calibration.audit.draws import generator
-from calibration.audit.fit.correction import Correction
+from calibration.audit.savings.correction import Correction
 from calibration.audit.savings.retrofits import Building, Effect, Retrofits
 from calibration.audit.savings.saving import Saving
 from calibration.audit.study.measures import BEST

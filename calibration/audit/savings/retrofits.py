@@ -4,18 +4,18 @@ docs/savings.md gives the reasoning.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from calibration.audit.draws import draw
-from calibration.audit.fit.correction import Correction
 from calibration.audit.savings.bills import yearly_bill
+from calibration.audit.savings.correction import Correction
 from calibration.audit.savings.pairs import Pairs, TypicalYear
 from calibration.audit.savings.saving import Saving
 from calibration.audit.study.measures import Measure
-from calibration.economics.appraisal import Terms, payback_years, present_worth, weighted_total
+from calibration.economics.appraisal import Terms, payback_years, present_worth
 from calibration.economics.rebates import step_chances
 from simulators.priors import Prior
 
@@ -60,37 +60,37 @@ class Building:
         scales: Mapping[str, np.ndarray],
         runs: Pairs,
     ) -> None:
-        self.year, self.correction, self.scales, self._fuels = year, correction, scales, list(year.study.fuels)
-        self.use, self.generation = correction.use[self._fuels], (correction.rho * generation)[self._fuels]
-        same = {meter: (before, before) for meter, (before, _) in runs.profiles.items()}
-        today = Pairs(runs.saved, runs.generated, same, runs.like)
-        bills = {meter: self._bill(meter, today, self.use[meter], self.generation[meter]) for meter in scales}
-        self.bills = pd.DataFrame(bills, self.use.index)
+        self.year, self.correction, self.scales, self.use = year, correction, scales, correction.use
+        self.generation = correction.rho[self.use.columns] * generation
+        self._use, self._made = self.use.to_numpy().T, self.generation.to_numpy().T
+        today = replace(runs, profiles={meter: (before, before) for meter, (before, _) in runs.profiles.items()})
+        self._bills = {
+            meter: self._bill(place, today, self._use[place], self._made[place])
+            for place, meter in enumerate(self.use)
+            if meter in scales
+        }
+        self.bills = pd.DataFrame(self._bills, self.use.index)
 
     def effect(self, pairs: Pairs, error: np.ndarray) -> Effect:
         """The bill before less the bill after, and the rest, given the factor of the simulator's error."""
-        saved = self.correction.saved(pairs.saved, error)[self._fuels]
-        generated = pairs.generated.mul(error, axis=0).clip(lower=-self.generation)
-        money = np.zeros(len(saved))
-        for meter, (before, after) in pairs.profiles.items():
+        saved = self.correction.saved(pairs.saved, error).to_numpy().T
+        generated = np.maximum(pairs.generated.to_numpy().T * error, -self._made)
+        money, co2, factors = np.zeros(len(error)), np.zeros(len(error)), self.year.study.economics.co2
+        for place, meter in enumerate(self.use):
+            before, after = pairs.profiles[meter]
             if np.array_equal(before.use, after.use) and np.array_equal(before.generation, after.generation):
                 continue
-            if meter not in self.scales:
-                money += np.nan
-                continue
-            use, made = self.use[meter] - saved[meter], self.generation[meter] + generated[meter]
-            money += self.bills[meter].to_numpy() - self._bill(meter, pairs, use, made)
-        co2 = weighted_total(by_meter := saved + generated, self.year.study.economics.co2)
-        return Effect(
-            by_meter, generated.to_numpy().sum(axis=1), money, np.full(len(saved), np.nan if co2 is None else co2)
-        )
+            co2 += factors.get(meter, np.nan) * (saved[place] + generated[place])
+            use, made = self._use[place] - saved[place], self._made[place] + generated[place]
+            money += self._bills[meter] - self._bill(place, pairs, use, made) if meter in self.scales else np.nan
+        by_meter = pd.DataFrame((saved + generated).T, self.use.index, self.use.columns)
+        return Effect(by_meter, generated.sum(axis=0), money, co2)
 
-    def _bill(self, meter: str, pairs: Pairs, use: pd.Series, generation: pd.Series) -> np.ndarray:
-        totals = {
-            "before": self.use[meter].to_numpy(),
-            "use": use.to_numpy().clip(0),
-            "generation": generation.to_numpy(),
-        }
+    def _bill(self, place: int, pairs: Pairs, use: np.ndarray, generation: np.ndarray) -> np.ndarray:
+        meter, totals = (
+            self.use.columns[place],
+            {"before": self._use[place], "use": use.clip(0), "generation": generation},
+        )
         tariff, calendar = self.year.study.pricing.meters[meter].tariff, self.year.calendars[meter]
         return yearly_bill(meter, tariff, calendar, pairs.profiles[meter], pairs.like, totals, self.scales[meter])
 
@@ -127,6 +127,8 @@ class Retrofits:
             [[rebate.rule for rebate in measure.table.rebate] for measure in measures],
             pricing.rebates,
         )
+        unpriced = self.today.use.drop(columns=self.today.bills.columns).any(axis=None)
+        self._bill = np.nan if unpriced else self.today.bills.to_numpy().sum(axis=1)
         self._effects = {(place,): effect for place, effect in enumerate(self.alone)}
 
     def chosen(self, measures: Sequence[Measure]) -> np.ndarray:
@@ -151,14 +153,13 @@ class Retrofits:
         gross, rebate = terms.price(chosen, used_less)
         extra = gross - rebate - terms.unavoidable(chosen)
         lifetime = terms.lifetime_savings(chosen, effect.money, overlap)
-        unpriced = self.today.use.drop(columns=self.today.bills.columns).any(axis=None)
         rules = terms.rules(chosen)
         draws = {
             "savings_kwh": effect.kwh,
             "savings_share": effect.kwh / use,
             "generation_kwh": effect.generated if effect.generated.any() else np.nan,
             "savings_money": effect.money,
-            "bill_after": np.nan if unpriced else self.today.bills.to_numpy().sum(axis=1) - effect.money,
+            "bill_after": self._bill - effect.money,
             "savings_co2_kg": effect.co2,
             "cost_before_rebates": gross if rules else np.nan,
             "rebate": rebate if rules else np.nan,
@@ -174,7 +175,7 @@ class Retrofits:
             changes="; ".join(measure.changes for measure in measures),
             life=max(measure.life for measure in measures),
             by_meter=effect.by_meter,
-            draws=pd.DataFrame(draws).dropna(axis=1),
+            draws=pd.DataFrame({key: values for key, values in draws.items() if not np.isnan(values).any()}),
             includes=tuple(measure.name for measure in measures) if name != measures[0].name else (),
             rebate_steps=tuple({"saving": s, "chance": c} for s, c in step_chances(rules, used_less).items()),
         )
