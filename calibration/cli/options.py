@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -24,3 +25,25 @@ class Fitting:
     seed: int = 0
     draws: int = 500
     chains: int = 4
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Site:
+    """Options that take the place of a study's `[weather]` keys. An HPXML file needs the first.
+
+    Args:
+        weather: The weather of the billed years, as `koh weather` fetches it. Repeat it for several files.
+        latitude: Degrees north, if neither the weather nor the HPXML file says.
+        longitude: Degrees east.
+    """
+
+    weather: Annotated[list[Path] | None, Parameter(negative=())] = None
+    latitude: float | None = None
+    longitude: float | None = None
+
+    @property
+    def table(self) -> dict[str, Any] | None:
+        """Those that are given, as keys of `[weather]`."""
+        keys = {"files": self.weather, "latitude": self.latitude, "longitude": self.longitude}
+        return {key: value for key, value in keys.items() if value is not None} or None

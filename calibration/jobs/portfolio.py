@@ -10,13 +10,14 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 
 from calibration.audit.portfolio import TABLES, Entry, Portfolio, excerpt
-from calibration.audit.study.loading import load_study, read_toml, study_file
+from calibration.audit.study.loading import AnyWeather, load_study, read_toml, study_file
 from calibration.audit.study.schema import UNNAMED
 from calibration.audit.study.study import Study
 from calibration.jobs.results import write_report
@@ -38,6 +39,7 @@ def run_portfolio(
     studies: Iterable[str | Path],
     out: str | Path,
     *,
+    weather: AnyWeather = None,
     workers: int | None = None,
     scheduler: str | None = None,
     seed: int = 0,
@@ -50,8 +52,9 @@ def run_portfolio(
     changed since its result was written is not run again.
 
     Args:
-        studies: Study files, or their folders.
+        studies: Study files, their folders, or HPXML files.
         out: A new folder, or that of an earlier portfolio.
+        weather: In place of each study's, as for `load_study`. In a folder, `house.xml` takes `house.csv` or `.epw`.
         workers: How many studies run at once; by default one for each core.
         scheduler: The address of a `dask.distributed` scheduler, to use in place of this machine.
         seed: Fixes every number.
@@ -78,7 +81,7 @@ def run_portfolio(
         for path in paths:
             entry = None
             try:
-                study = load_study(path)
+                study = load_study(path, weather=weather)
                 entry = _named(_file_name(path) if study.name == UNNAMED else study.name, taken)
                 check_target(folder / entry.folder)
             except Exception as error:  # whatever is wrong with one building, the others go on
@@ -180,6 +183,8 @@ def _publish(portfolio: Portfolio, folder: Path) -> None:
         draft = Path(scratch)
         portfolio.write(draft)
         write_report(portfolio, draft)
-        (folder / "report.pdf").unlink(missing_ok=True)  # it would describe the earlier portfolio
+        if (pdf := folder / "report.pdf").exists():
+            names = (folder / f"report-earlier-{number}.pdf" for number in count(1))
+            log.info("The earlier portfolio's PDF is now %s", pdf.rename(next(n for n in names if not n.exists())))
         for file in sorted(draft.iterdir(), key=lambda file: file.name == "summary.json"):
             file.replace(folder / file.name)

@@ -39,15 +39,19 @@ def check_levels(study: Study, runs: Runs, seed: int) -> Iterator[Finding]:
         parts = np.array([np.ones(len(billed)), np.isin(np.arange(len(billed)), least)])[: 1 + (len(least) > 1)]
         below = stats.norm.cdf(_scores(billed, simulated, parts)[:, 0]).mean()
         read = meter.unit or "kWh"
+        in_doubt = _convertible(read, name) and f"bills.{name}.unit" not in study.confirmed
         fits = {
             unit: _log_density(billed * kwh_per(unit, name) / kwh_per(read, name), simulated, parts)
-            for unit in (UNITS.get(fuel_in(name) or "", ()) if _convertible(read, name) else ())
+            for unit in (UNITS.get(fuel_in(name) or "", ()) if in_doubt else ())
         }
         likely = [unit for unit, fit in fits.items() if fit > _log_density(billed, simulated, parts) + np.log(ODDS)]
         likely = [unit for unit in likely if fits[unit] > max(fits.values()) - np.log(ODDS)]
         if likely or not MIN_CHANCE < below < 1 - MIN_CHANCE:
             low, high = np.quantile(simulated.sum(axis=1), [0.05, 0.95]) / meter.days.sum()
-            hint = f"They were read in {read}, and would fit in {' or '.join(likely)}. " * bool(likely)
+            hint = bool(likely) * (
+                f"They were read in {read}, and would fit in {' or '.join(likely)}; if {read} is right, add confirm = "
+                f'["bills.{name}.unit"]. '
+            )
             text = (
                 f"The {name} bills come to {billed.sum() / meter.days.sum():,.1f} kWh a day, and the building as "
                 f"described would use {low:,.1f} to {high:,.1f}. {hint}Check the unit of the bills, the building's "

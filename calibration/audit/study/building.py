@@ -13,6 +13,8 @@ from calibration.audit.study.precomputed import PrecomputedRuns
 from calibration.audit.study.values import Entry, File, Fuel, LowerCase, Number, Table, flatten, read_value, unknown
 from simulators.base import Simulator
 from simulators.building import Building
+from simulators.building.audited import AuditedHouse, Parts, house_from_parts
+from simulators.building.hpxml import Home, read_hpxml
 from simulators.errors import InputError
 from simulators.external.function import Function, Source
 from simulators.external.slow import TIMEOUT, SlowSimulator
@@ -37,8 +39,12 @@ class ModelTable(Table):
     """Meters without bills that the model also draws on, to be counted in the savings."""
 
     @abstractmethod
-    def simulator(self, folder: Path, passed: OwnSimulator) -> Simulator:
+    def simulator(self, folder: Path, passed: OwnSimulator, home: Home | None, system: System) -> Simulator:
         """The model, before it has the study's values. Nothing is simulated, and no code of the user's is run."""
+
+    def home(self, folder: Path) -> Home | None:
+        """The HPXML file that the table names, if any."""
+        return None
 
     @property
     def values(self) -> dict[str, Number]:
@@ -50,11 +56,27 @@ class BuiltInTable(ModelTable):
     """The built-in building."""
 
     model: Annotated[Literal["builtin"], LowerCase] = "builtin"
+    hpxml: File | None = None
+    """The house, as an HPXML file. Other keys override it."""
+    hpxml_building: str | None = None
+    """The BuildingID, if the file holds several."""
+    parts: Parts | None = None
+    """The house described by its parts, for a study without HPXML."""
 
-    def simulator(self, folder: Path, passed: OwnSimulator) -> Simulator:
+    def home(self, folder: Path) -> Home | None:
+        return self.hpxml and read_hpxml(folder / self.hpxml, self.hpxml_building)
+
+    def simulator(self, folder: Path, passed: OwnSimulator, home: Home | None, system: System) -> Simulator:
         if "file" in self.values:
             raise InputError('building.file: say what it is, with model = "energyplus", "fmu" or "python".')
-        return Building()
+        if home and self.parts:
+            raise InputError("building.parts: the house is described twice. Keep either hpxml or parts.")
+        if self.parts:
+            try:
+                return AuditedHouse(house_from_parts(self.parts, system), system=system)
+            except InputError as error:
+                raise InputError(f"building.{error}") from None
+        return AuditedHouse(home, system=system) if home else Building()
 
 
 class SlowTable(ModelTable):
@@ -68,7 +90,7 @@ class SlowTable(ModelTable):
     def read(self, file: Path, folder: Path) -> SlowSimulator:
         """The model in a file."""
 
-    def simulator(self, folder: Path, passed: OwnSimulator) -> Simulator:
+    def simulator(self, folder: Path, passed: OwnSimulator, home: Home | None, system: System) -> Simulator:
         if passed is not None:
             made = copy(passed) if isinstance(passed, Simulator) else Function(passed)
         elif self.file is None or not (folder / self.file).is_file():
@@ -131,7 +153,7 @@ class ExternalTable(ModelTable):
     design: File = Path("design.csv")
     outputs: File = Path("outputs.csv")
 
-    def simulator(self, folder: Path, passed: OwnSimulator) -> Simulator:
+    def simulator(self, folder: Path, passed: OwnSimulator, home: Home | None, system: System) -> Simulator:
         return PrecomputedRuns(folder / self.design, folder / self.outputs)
 
 

@@ -13,6 +13,7 @@ from calibration.audit.study import plausibility
 from calibration.audit.study.building import OwnSimulator, read_building
 from calibration.audit.study.economics import Letterhead, PriceKeys, read_economics, read_letterhead
 from calibration.audit.study.errors import Errors
+from calibration.audit.study.home import check_place, with_home
 from calibration.audit.study.measurements import Measurement, read_measurement
 from calibration.audit.study.measures import Measure, read_measures, read_packages, retrofits, uncertain_changes
 from calibration.audit.study.meters import BilledMeter, digest, read_meter, read_site_weather
@@ -32,28 +33,33 @@ from simulators.weather import Weather
 
 type AnyStudy = Study | str | Path | Mapping[str, Any]
 
+type AnyWeather = str | Path | pd.DataFrame | Weather | Sequence[str | Path] | Mapping[str, Any] | None
+
 MAX_CHARACTERS, MAX_PARAMETERS = 1_000_000, 50
 
 
-def load_study(source: str | Path | Mapping[str, Any], simulator: OwnSimulator = None) -> Study:
+def load_study(
+    source: str | Path | Mapping[str, Any], simulator: OwnSimulator = None, *, weather: AnyWeather = None
+) -> Study:
     """Read and check a study, with its bills and weather. Nothing is simulated.
 
     Args:
-        source: A study file (or its folder), or the same tables as a dict. In a dict, paths are relative to the working
-            directory, a DataFrame may stand for a file, and a PyMC distribution for a prior.
+        source: A study file (or its folder), an HPXML file, or a study's tables as a dict. In a dict, paths are
+            relative to the working directory, a DataFrame may stand for a file, and a PyMC distribution for a prior.
         simulator: A `Simulator` or a Python function to use in place of `building.model`.
+        weather: Files to use in place of `weather.files`, or a dict of any keys of `[weather]`. An HPXML file needs it.
 
     Raises:
         InputError: Listing every error, each with its key, cause and remedy.
     """
     if isinstance(source, Mapping):
-        return _read(source, Path(), simulator, {})
+        return _read(_with_weather(source, weather, ""), Path(), simulator, {})
     path = study_file(source)
-    content = read_toml(path)
+    content = {"units": "US", "building": {"hpxml": path.name}} if is_hpxml(path) else read_toml(path)
     try:
-        return _read(content, path.parent, simulator, {"study": sha256(path)})
+        return _read(_with_weather(content, weather, path.stem), path.parent, simulator, {"study": sha256(path)})
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {str(error).removeprefix(f'building.hpxml: {path}: ')}") from None
 
 
 def as_study(study: AnyStudy) -> Study:
@@ -64,6 +70,11 @@ def as_study(study: AnyStudy) -> Study:
 def study_file(given: str | Path) -> Path:
     """The path of a study, which may be given as its folder."""
     return Path(given) / "study.toml" if Path(given).is_dir() else Path(given)
+
+
+def is_hpxml(path: Path) -> bool:
+    """Whether a path is that of an HPXML file, and not of a study."""
+    return path.suffix.lower() in (".xml", ".hpxml")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -79,6 +90,26 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from None
 
 
+def _with_weather(content: Mapping[str, Any], weather: AnyWeather, name: str) -> Mapping[str, Any]:
+    """The study's tables with other weather, whose paths start at the working directory and not at the study."""
+
+    def located(file: Any) -> Any:
+        if not isinstance(file, str | Path):
+            return file
+        if not (path := Path(file).expanduser().absolute()).is_dir():
+            return path
+        return next(
+            (one for one in sorted(path.iterdir()) if name and one.name.startswith((f"{name}.csv", f"{name}.epw"))),
+            path / f"{name}.csv",
+        )
+
+    given = dict(weather) if isinstance(weather, Mapping) else {} if weather is None else {"files": weather}
+    for key in given.keys() & {"files", "typical"}:
+        given[key] = list(map(located, given[key])) if isinstance(given[key], list | tuple) else located(given[key])
+    own = content.get("weather", {})
+    return {**content, "weather": {**own, **given}} if given and isinstance(own, Mapping) else content
+
+
 def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator, hashes: dict[str, str]) -> Study:
     """Read each table, going on after an error to whatever does not depend on it."""
     if passed is not None and isinstance(table := content.get("building", {}), Mapping):
@@ -87,20 +118,28 @@ def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator, hashes
     file = validate(content, errors)
     errors.confirmed = file.confirm
     system: System = "US" if file.units == "us" else "SI"
-    billed, findings = _billed(file, errors), list[Finding]()
-    simulator = None
+    home, simulator, findings = None, None, list[Finding]()
+    with errors.at("building.hpxml"):
+        home = file.building.home(folder)
+    if errors.within("building.hpxml"):  # nothing else can be judged without the house and its bills
+        errors.raise_any()
+    file = with_home(file, home, errors) if home else file
+    billed = _billed(file, errors)
     if "building" in file.model_fields_set or not errors.within("building"):
         with errors.at("building"):
-            simulator = read_building(file.building, file.building.simulator(folder, passed), billed, system, errors)
+            simulator = read_building(
+                file.building, file.building.simulator(folder, passed, home, system), billed, system, errors
+            )
     solar = bool(simulator and simulator.generates)
     weather, typical, meters = _read_metering(file, billed, folder, solar, findings, errors)
     bills = {name: meter.table(name, weather) for name, meter in meters.items() if weather}
+    findings += check_place(home, weather) if home and weather else ()
 
     measures, measurements, fuels = tuple[Measure, ...](), list[Measurement](), tuple(billed)
     if simulator:
         sound = not errors.within("building")
         simulator = simulator.informed_by(bills) if sound else simulator
-        measures = read_measures(file.measures, simulator, file.economics.life, system, errors)
+        measures = read_measures(file.measures, simulator, file.economics.life, system, folder, errors)
         for number, measured in enumerate(file.measurements if sound else (), 1):
             with errors.at(f"measurements[{number}]"):
                 measurements += [read_measurement(measured, simulator, system)] if measured else []
@@ -121,6 +160,7 @@ def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator, hashes
     assert simulator and weather and file.weather
     sources = {f"bills.{fuel}": file.bills[fuel].file for fuel in billed} | {"weather.typical": file.weather.typical}
     sources |= {f"weather.files[{number}]": source for number, source in enumerate(file.weather.files, 1)}
+    sources |= {f"{measure.key}.hpxml": measure.table.hpxml for measure in measures}
     hashes |= {role: digest(source, folder) for role, source in sources.items() if source is not None}
     study = Study(
         name=file.name,
@@ -139,6 +179,7 @@ def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator, hashes
         measurements=tuple(measurements),
         options=file.calibration,
         assumptions=assumptions,
+        confirmed=tuple(file.confirm),
         hashes=hashes | pricing.hashes | dict(simulator.hashes),
         findings=(*findings, *simulator.findings, *_notes(file, measures, fuels, economics.prices)),
     )
@@ -150,6 +191,8 @@ def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator, hashes
 def _billed(file: StudyFile, errors: Errors) -> list[str]:
     """The meters that have bills. A table with nothing but a price serves a fuel that a measure switches to."""
     billed = [fuel for fuel, table in file.bills.items() if table.file is not None]
+    if errors.within("building.hpxml"):  # it has none
+        return billed
     if not file.bills and not errors.within("bills"):
         errors.add("bills", 'this is missing. Add a table such as [bills.gas], with file = "…".')
     for fuel, table in file.bills.items():
@@ -167,7 +210,9 @@ def _read_metering(
     if not errors.within("weather"):
         with errors.at("weather"):
             if file.weather is None:
-                raise InputError('this is missing. Add [weather] with files = ["…"]; `koh weather` fetches the file.')
+                raise InputError(
+                    'this is missing. Give --weather, or files = ["…"] under [weather]. `koh weather` fetches it.'
+                )
             weather, typical, found = read_site_weather(file.weather, folder, errors.confirms("weather.typical"))
             findings += found
     for fuel in billed:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from pathlib import Path
 
 import pandas as pd
 
@@ -19,6 +20,8 @@ from simulators.priors import Prior
 from simulators.suggest import suggest
 
 PACKAGE, BEST = "All together", "Best package"
+PROPOSAL = "hpxml"
+"""The key under which a simulator takes the path of the house as proposed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +69,7 @@ def read_measures(
     simulator: Simulator,
     life: float | None,
     system: units.System,
+    folder: Path,
     errors: Errors,
 ) -> tuple[Measure, ...]:
     """Check each `[[measures]]` table against the simulator's keys."""
@@ -77,6 +81,11 @@ def read_measures(
         if table.name in (PACKAGE, BEST, *(earlier.name for earlier in measures)):
             errors.add(f"{key}.name", "another measure, or the package, has this name. Give each its own.")
         new = _read_set(flatten(table.set), simulator, system, f"{key}.set", errors)
+        if table.hpxml:
+            with errors.at(f"{key}.hpxml"):
+                if PROPOSAL not in simulator.parameters:
+                    raise InputError("a proposed HPXML file needs the audit's own to compare with. Set building.hpxml.")
+                new[PROPOSAL] = str((folder / table.hpxml).absolute())
         factors = {}
         for name, raw in flatten(table.scale).items():
             with errors.at(f"{key}.scale.{name}"):
@@ -134,6 +143,8 @@ def _read_set(
     words = {key: plain_name(raw) for key, raw in table.items() if isinstance(raw, str)}  # a fuel bounds an efficiency
     for key, raw in table.items():
         with errors.at(f"{where}.{key}"):
+            if key == PROPOSAL:
+                raise InputError('this is a key of the measure itself. Write hpxml = "…" beside its name.')
             parameter = find_parameter(simulator, key)
             low, high = simulator.bounds(key, words)
             new[key] = read_value(raw, replace(parameter, low=low, high=high), system)
@@ -152,5 +163,10 @@ def _read_factor(key: str, raw: Number, simulator: Simulator, new: Mapping[str, 
 def _describe(
     new: Mapping[str, Value], factors: Mapping[str, Value], parameters: Mapping[str, Parameter], system: units.System
 ) -> str:
-    words = [f"{parameters[key].label or key} to {parameters[key].write(value, system)}" for key, value in new.items()]
+    words = [
+        parameters[key].label
+        if key == PROPOSAL
+        else f"{parameters[key].label or key} to {parameters[key].write(value, system)}"
+        for key, value in new.items()
+    ]
     return "; ".join(words + [f"{parameters[key].label or key} × {in_words(one)}" for key, one in factors.items()])

@@ -13,6 +13,7 @@ from calibration.audit.study.errors import Errors
 from calibration.audit.study.values import (
     DateOrder,
     Entry,
+    File,
     Fuel,
     LowerCase,
     Name,
@@ -81,6 +82,8 @@ class MeasureTable(CostKeys):
     """New values of the building's keys."""
     scale: dict[str, Entry] = {}
     """Factors on today's values: 0.6 takes off 40%."""
+    hpxml: File | None = None
+    """The house as proposed. The measure is its difference from `building.hpxml`."""
 
 
 class MeasurementTable(Table):

@@ -36,6 +36,7 @@ class Study:
         precomputed: The runs, if they were made elsewhere. The simulator can then answer for those alone.
         packages: The sets of measures that the study names.
         assumptions: Economic figures, given or assumed, by key.
+        confirmed: The keys whose unusual values are meant.
         hashes: SHA-256 of each input, by role. File names are kept out, since downloads carry account numbers in them.
         findings: What was filled in, merged or assumed while reading.
     """
@@ -56,6 +57,7 @@ class Study:
     measurements: tuple[Measurement, ...]
     options: CalibrationTable
     assumptions: Mapping[str, Parameter]
+    confirmed: tuple[str, ...]
     hashes: Mapping[str, str]
     findings: tuple[Finding, ...]
 
