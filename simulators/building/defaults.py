@@ -33,8 +33,8 @@ _CRAWLSPACE_HEIGHT = 0.9  # m, where it has no foundation wall
 
 def complete(house: House) -> House:
     """The house with every None filled in, but for capacities and the power of fans and pumps, which follows them."""
-    parts = (*house.surfaces, *house.foundation_walls, *house.slabs)
-    faced = {part.inside for part in parts} | {surface.outside for surface in house.surfaces}
+    faced = {place for surface in house.surfaces for place in (surface.inside, surface.outside)}
+    faced |= {wall.inside for wall in house.foundation_walls} | {slab.inside for slab in house.slabs}
     stated = {space.place: space for space in house.spaces}
     height = np.mean(house.storeys * np.minimum(house.volume / house.floor_area, 2 * STOREY_HEIGHT))
     return replace(

@@ -103,8 +103,6 @@ def room_air(house: House, site: Climate) -> dict[str, Value]:
     squared = (_OPENED * operable * site.air_capacity) ** 2
     ranks = _DAY_RANKS[site.day_of_week]
     days = [(dry * (ranks == rank), np.clip(house.airing.days - rank, 0, 1)) for rank in range(7)]
-    if not np.ndim(house.airing.days):
-        days = [(dry * np.clip(house.airing.days - ranks, 0, 1), 1.0)]
     fans = [fan for fan in house.fans if fan.kind == "cooling"]
     balanced = [fan for fan in house.fans if fan.kind == "balanced"]
     return {

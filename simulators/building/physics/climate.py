@@ -86,7 +86,8 @@ class Climate:
         thickness, exponent = _TERRAINS[self.terrain]
         return 27**0.14 * (height / thickness) ** exponent
 
-    def relative(self, series: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    @staticmethod
+    def relative(series: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """A series over its weighted mean; over its plain mean where the weather lacks the season."""
         series = np.maximum(series, 1e-9)
         return series / np.average(series, weights=weights + 1e-9)

@@ -226,7 +226,9 @@ def _glazed(house: House, site: Climate) -> list[tuple[Place, Element]]:
 def _buried(house: House) -> list[tuple[Place, Element]]:
     capacity, effusivity = _LININGS["masonry"]
     elements = []
-    for place in dict.fromkeys(part.inside for part in (*house.slabs, *house.foundation_walls)):
+    for place in dict.fromkeys(
+        [slab.inside for slab in house.slabs] + [wall.inside for wall in house.foundation_walls]
+    ):
         slabs = [slab for slab in house.slabs if slab.inside == place]
         floors, bands = ground.contacts(house, place)
         for path, tilt, contacts in ("floor", 180.0, floors), ("foundation_walls", 90.0, bands):

@@ -4,7 +4,7 @@ Compressors follow RESNET's addendum 82 to ANSI/RESNET/ICC 301, as OpenStudio-HP
 fixes capacity and power at a few outdoor temperatures, and both are linear in between.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +63,7 @@ class Unit:
 
     speeds: list[Speed]
     cycling: float = 0.0
-    standby: Signal = Signal()
+    standby: Signal = field(default_factory=Signal)
 
 
 class _Curves(NamedTuple):
@@ -138,7 +138,9 @@ def cooler(system: Cooler, capacity: Number, site: Climate, own_compressor: bool
     seer2 = 3.412 * system.efficiency * (0.95 if system.distribution or system.kind == "central" else 1.0)
     slope, intercept = _EER2[system.speeds]
     eer2 = np.minimum(slope * seer2 + intercept, seer2)
-    cop, steps = eer2 / 3.412, [((1 / 0.936, 1.0), (1 / 1.244, 1.0))]
+    cop: Number = eer2 / 3.412
+    # For each speed: capacity, and electricity for a unit of cooling, at the two points, over those rated at 35 °C.
+    steps: list[tuple[tuple[Number, Number], tuple[Number, Number]]] = [((1 / 0.936, 1.0), (1 / 1.244, 1.0))]
     if system.kind == "room":
         cop = system.efficiency
     elif system.speeds == "single":
@@ -174,8 +176,9 @@ def _compressor(
     sign: int,
 ) -> Speed:
     """One speed, with the fan that its rating includes replaced by the one installed."""
+    rated_fan: Number = 0.0
     if system.kind == "room":
-        flow, rated_fan = _ROOM_UNIT_FLOW * capacity, 0.0
+        flow = _ROOM_UNIT_FLOW * capacity
     else:
         watts_per_cfm = 0.171 if system.distribution is None else 0.414 if system.speeds == "single" else 0.281
         flow, rated_fan = _COIL_FLOW * capacity, watts_per_cfm / _CFM * _RATED_FLOW * capacity * speed**_FAN_LAW

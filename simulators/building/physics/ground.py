@@ -91,8 +91,8 @@ def contacts(house: House, place: Place) -> tuple[list[Contact], list[Contact]]:
 def _contact(
     area: Number, surface: Number, deep: Number, periodic: Number, quick: Number, own: Number, factor: Number
 ) -> Contact:
-    flows = np.real(surface + deep), np.real(deep), periodic, np.abs(quick)
-    return Contact(area, *(factor * each for each in flows), own / area / factor)  # type: ignore[call-arg]
+    steady, deep = factor * np.real(surface + deep), factor * np.real(deep)
+    return Contact(area, steady, deep, factor * periodic, factor * np.abs(quick), own / area / factor)
 
 
 def _sections(house: House, place: Place) -> Iterator[tuple[Slab, FoundationWall | None, Number, Number]]:

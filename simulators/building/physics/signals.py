@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -57,4 +58,4 @@ def hourly(series: np.ndarray, weight: Number = 1.0) -> Signal:
 
 def total(values: Iterable[Value]) -> Signal:
     """The sum of some signals, which may be none."""
-    return sum(values, Signal())
+    return reduce(Signal.__add__, values, Signal())

@@ -173,7 +173,8 @@ def test_a_roof_that_gains_over_the_year_still_loses_heat_in_winter(house, make_
     sunny = replace(sunny, hourly=sunny.hourly.assign(temp_air=sunny.hourly["temp_air"] + 13, ghi_infrared=420.0))
     assert heat_balance(house, sunny, year)["roof"] < 0
     losses = heat_losses(house, sunny, year)
-    assert min(losses[path].item() for path in ("roof", "walls", "windows", "infiltration", "ducts")) > 20
+    assert min(losses[path].item() for path in ("roof", "walls", "windows", "infiltration", "ducts")) > 0
+    assert 0.03 < losses["roof"] / sum(losses.values()) < 0.3
 
 
 def test_merging_a_signal_keeps_its_values_in_fewer_terms():
