@@ -27,7 +27,16 @@ _ACCEPTANCE = (0.9, 0.95, 0.99)  # the targets tried in turn while draws diverge
 _WARM_UP = 100  # enough where the modes' shapes have set the scales and correlations
 
 
-def sample(model: pm.Model, *, seed: int = 0, draws: int = 500, chains: int = 4, starts: int = STARTS, **_: Any) -> Fit:
+def sample(
+    model: pm.Model,
+    *,
+    seed: int = 0,
+    draws: int = 500,
+    chains: int = 4,
+    starts: int = STARTS,
+    target_accept: float = 0.9,
+    **_: Any,
+) -> Fit:
     """Sample a model with NUTS, weighing any separate modes, in up to six rounds. The draws of every round are kept.
 
     Args:
@@ -36,6 +45,7 @@ def sample(model: pm.Model, *, seed: int = 0, draws: int = 500, chains: int = 4,
         draws: Draws a chain, at least.
         chains: Number of chains. The environment variable `KOH_CORES` caps how many run at once.
         starts: How many starts the search for modes begins with. With 1 it only climbs from the model's initial point.
+        target_accept: NUTS's acceptance rate in the first round. Lower is quicker, and diverges more readily.
     """
     check_request(seed, draws, chains)
     density, rng = Density(model), np.random.default_rng(seed)
@@ -43,7 +53,7 @@ def sample(model: pm.Model, *, seed: int = 0, draws: int = 500, chains: int = 4,
     with one_blas_thread():
         search = find_modes(density, rng, starts)
         draw, tune = _sampler(density, search, chains, rng)
-        run, diagnosis = _until_trusted(draw, max(draws, 400 // chains, 50), tune)
+        run, diagnosis = _until_trusted(draw, max(draws, 400 // chains, 50), tune, target_accept)
     record = {"seed": seed, "r_hat": diagnosis.r_hat, "ess": diagnosis.ess}
     record |= {"modes": len(search.modes), "modes_missing": int(not search.complete)}
     return Fit(_tree(density, run, record))
@@ -64,12 +74,14 @@ def _sampler(density: Density, search: Search, chains: int, rng: np.random.Gener
     return draw, _WARM_UP if overlay else 4 * _WARM_UP
 
 
-def _until_trusted(draw: Callable[..., Run], length: int, tune: int) -> tuple[Run, Diagnosis]:
+def _until_trusted(
+    draw: Callable[..., Run], length: int, tune: int, target_accept: float = 0.9
+) -> tuple[Run, Diagnosis]:
     """Lengthen the chains, with more care each time, until all their draws together pass or there is no hope of it."""
     log.info("Sampling %d draws a chain", length)
-    settings = {"tune": tune, "maxdepth": 6 if tune == _WARM_UP else 8, "target_accept": _ACCEPTANCE[0]}
+    settings = {"tune": tune, "maxdepth": 6 if tune == _WARM_UP else 8, "target_accept": target_accept}
     run = latest = draw(draws=length, **settings)
-    limit, cautions = run["diverging"].size + MAX_ADDED, iter(_ACCEPTANCE[1:])
+    limit, cautions = run["diverging"].size + MAX_ADDED, (rate for rate in _ACCEPTANCE if rate > target_accept)
     for number in range(1, ROUNDS + 1):
         diagnosis = Diagnosis.of(run["position"], run["diverging"])
         log.info("  %s", diagnosis)
@@ -78,7 +90,7 @@ def _until_trusted(draw: Callable[..., Run], length: int, tune: int) -> tuple[Ru
         if diagnosis.converged or hopeless or number == ROUNDS:
             break
         if latest["diverging"].any():
-            settings["target_accept"] = next(cautions, _ACCEPTANCE[-1])
+            settings["target_accept"] = next(cautions, settings["target_accept"])
         settings |= {"tune": settings["tune"] + _WARM_UP, "maxdepth": 8}
         wanted = np.clip(max(enough, 1.2 * total * MIN_ESS / max(diagnosis.ess, 1)), 1.5 * total, 3 * total)
         length = int(np.ceil((min(wanted, limit) - total) / len(run["diverging"])))
