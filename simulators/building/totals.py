@@ -135,7 +135,7 @@ def with_panels(house: House, kilowatts: Number) -> House:
     if not house.solar:
         return replace(house, solar=(SolarArray("panels", 1000 * kilowatts),) if np.any(kilowatts) else ())
     factor = ratio(1000 * kilowatts, sum(each.power for each in arrays(house)))
-    return replace(house, solar=changed(arrays(house), bool, power=lambda each: each.power * factor))
+    return replace(house, solar=tuple(replace(each, power=each.power * factor) for each in arrays(house)))
 
 
 def meters(house: House) -> set[str]:

@@ -47,7 +47,7 @@ def _scaling(parameter: Parameter, read: Callable[[House], Any], scale: Callable
 
 
 def _times(parts: tuple, factor: Number, *names: str, where: Callable[[Any], Any] = lambda _: True) -> tuple:
-    return changed(parts, where, **{name: lambda part, name=name: getattr(part, name) * factor for name in names})  # type: ignore[misc]
+    return changed(parts, where, **{name: lambda part, name=name: getattr(part, name) * factor for name in names})
 
 
 def _resized(house: House, factor: Number) -> House:

@@ -34,11 +34,6 @@ _INSTEAD = {
     "internal_gains": "plug_loads",
     "shading": "solar_gain",
 }
-_SOURCES = {
-    "measured": "Measured in the audit",
-    "stated": "Stated in the audit",
-    "assumed": "Assumed, as usual for such a home",
-}
 
 
 class AuditedHouse(HouseSimulator):
@@ -58,7 +53,8 @@ class AuditedHouse(HouseSimulator):
         meters: Iterable[str] = (),
         system: units.System = "US",
     ) -> None:
-        self.home, self._audit = (audit, audit.house) if isinstance(audit, Home) else (None, audit)
+        self.home = audit if isinstance(audit, Home) else None
+        self._audit = audit.house if isinstance(audit, Home) else audit
         self._billed, self._system = tuple(dict.fromkeys(meters)), system
         self.stated = _as_ach50(given or {})
         refuse_measures(self.stated)
@@ -84,7 +80,7 @@ class AuditedHouse(HouseSimulator):
         return replace(house, origins={**house.origins, **own})  # type: ignore[dict-item]
 
     @cached_property
-    def defaults(self) -> Mapping[str, float | str]:  # type: ignore[override]
+    def defaults(self) -> Mapping[str, float | str]:
         """The value of each key in the house as it is described."""
         values = {key: factor.read(self.described) for key, factor in self._factors.items()}
         return {key: v if isinstance(v, str) else float(v) for key, v in values.items() if v is not None}
@@ -100,7 +96,7 @@ class AuditedHouse(HouseSimulator):
             one = replace(one, value=value, high=high, source="", quantity=quantities.get(key, one.quantity))
             meter = key.removeprefix("other_use.")
             if isinstance(value, float) and (found := default_prior(key, value, house, self._billed)):
-                one = replace(one, value=found[0].cut(low, high), source=_SOURCES[found[1]])
+                one = replace(one, value=found[0].cut(low, high), source=found[1])
             elif meter in self._billed and (unlisted := unlisted_use(meter, house)):
                 one = replace(one, value=unlisted[0].cut(low, high), source=f"Our judgement: {unlisted[1]}")
             keys[key] = one
@@ -165,6 +161,10 @@ class AuditedHouse(HouseSimulator):
         """Also what a proposal adds that is not modelled."""
         yield from super().review_change(change)
         if self.home and "hpxml" in change.set and (file := str(change.set["hpxml"])) in self._proposals:
+            size = self._proposal(file).house.floor_area / self._audit.floor_area
+            if not 0.9 < size < 1.1:
+                text = f"describes a house with {size:.0%} of the audit's floor area. Check that it is the same home."
+                yield Finding("hpxml.inconsistent", text, "warning")
             new = self._proposal(file).house.not_modelled.keys() - self._audit.not_modelled.keys()
             if new:
                 text = (

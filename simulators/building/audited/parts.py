@@ -116,7 +116,7 @@ class WaterHeating(_Part):
 
     type: Annotated[Literal["tank", "tankless", "heat pump"], _LOWER] = "tank"
     fuel: Fuel | None = None
-    uef: float | None = Field(None, gt=0.2, le=6)
+    uef: float | None = Field(default=None, gt=0.2, le=6)
     place: Where = "living space"
 
 

@@ -1,7 +1,8 @@
 """Which of an audit's values are calibrated, and how far each may be from the truth.
 
-The widths are our judgement. They take in the model's own error as well as the audit's: a blower door is good to 10%,
-but the air that then leaks in depends on where the holes are and on shelter.
+The widths take in the model's own error as well as the audit's: a blower door is good to 10%, but the air that then
+leaks in depends on where the holes are and on shelter. They began as our judgement, and were widened and moved once,
+by what the bills of real audited homes call for (benchmarks/audit_priors.py): most use less than their audits predict.
 """
 
 from collections.abc import Callable, Collection
@@ -10,13 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from simulators.building import totals
-from simulators.building.house import ELECTRICITY, Heater, House, Origin
+from simulators.building.house import ELECTRICITY, Heater, House
 from simulators.priors import Prior
 
 WIDENING = 1.3
 """The factor on the width of the priors behind a meter on which something is not modelled."""
 MIN_SHARE = 0.02
 """A group of surfaces with less than this share of the envelope's conductance is not calibrated."""
+_SOURCES = {"measured": "Measured in the audit", "stated": "Stated in the audit", "assumed": "Usual for such a home"}
 
 
 @dataclass(frozen=True)
@@ -61,30 +63,30 @@ def _burners(house: House) -> set[str]:
 
 
 WIDTHS = {
-    "air_leakage": Width(1.3, 1.45, 1.7, _climate, always=True),
-    "wall_u": Width(1.15, 1.25, 1.7, _climate, always=True),
-    "roof_u": Width(1.2, 1.35, 1.9, _climate, always=True),
+    "air_leakage": Width(1.45, 1.6, 1.85, _climate, centre=0.87, always=True),
+    "wall_u": Width(1.15, 1.38, 1.75, _climate, centre=0.9, always=True),
+    "roof_u": Width(1.2, 1.45, 1.9, _climate, centre=0.95, always=True),
     "floor_u": Width(1.2, 1.35, 1.7, _climate, always=True),
-    "foundation_loss": Width(1.3, 1.4, 1.6, _climate, always=True),
+    "foundation_loss": Width(1.3, 1.65, 1.8, _climate, centre=0.8, always=True),
     "window_u": Width(1.1, 1.15, 1.25, _climate, always=True),
     "solar_gain": Width(1.2, 1.4, 1.4, _climate, centre=0.85, always=True),  # audits seldom record trees or neighbours
     "duct_leakage": Width(1.25, 1.5, 1.9, _climate, always=True),
-    "heating_setpoint": Width(0.7, 1.4, 1.8, _heating, offset=True, always=True),
-    "cooling_setpoint": Width(0.7, 1.6, 2.0, _cooling, offset=True, always=True),
-    "heating_efficiency": Width(1.03, 1.06, 1.12, _heating, centre=0.98, always=True),
-    "cooling_efficiency": Width(1.1, 1.2, 1.35, _cooling, centre=0.95),
-    "hot_water_use": Width(1.15, 1.5, 1.65, lambda h: {each.fuel for each in totals.water_heaters(h)}, always=True),
-    "lighting_use": Width(1.2, 1.6, 1.6, _electricity),
-    "plug_loads": Width(1.15, 1.4, 1.55, _electricity, always=True),
-    "fuel_appliances": Width(1.2, 1.6, 1.6, _burners),
+    "heating_setpoint": Width(0.7, 1.7, 2.0, _heating, offset=True, always=True),
+    "cooling_setpoint": Width(0.7, 2.1, 2.4, _cooling, offset=True, always=True),
+    "heating_efficiency": Width(1.03, 1.06, 1.12, _heating, always=True),
+    "cooling_efficiency": Width(1.1, 1.25, 1.4, _cooling),
+    "hot_water_use": Width(1.15, 1.75, 1.9, lambda h: {each.fuel for each in totals.water_heaters(h)}, always=True),
+    "lighting_use": Width(1.2, 1.85, 1.85, _electricity, centre=0.78),
+    "plug_loads": Width(1.15, 1.6, 1.9, _electricity, centre=0.76, always=True),
+    "fuel_appliances": Width(1.2, 1.75, 1.75, _burners, centre=0.9),
     "outdoor_loads": Width(1.2, 1.7, 1.7, lambda house: {ELECTRICITY} | _burners(house)),
     "solar_panels": Width(1.05, 1.15, 1.3, _electricity),
 }
-_HEAT_PUMP = Width(1.08, 1.18, 1.3, _heating, centre=0.95, always=True)  # ratings say less of them than of burners
+_HEAT_PUMP = Width(1.08, 1.18, 1.3, _heating, always=True)  # ratings say less of them than of burners
 
 
-def default_prior(key: str, value: float, house: House, billed: Collection[str]) -> tuple[Prior, Origin] | None:
-    """The prior around an audit's value, and how that value was obtained; None if it is not to be calibrated."""
+def default_prior(key: str, value: float, house: House, billed: Collection[str]) -> tuple[Prior, str] | None:
+    """The prior around an audit's value, and where it comes from; None if it is not to be calibrated."""
     if key not in WIDTHS or not _matters(key, house):
         return None
     main = totals.largest(house.heating)
@@ -96,7 +98,8 @@ def default_prior(key: str, value: float, house: House, billed: Collection[str])
     origin = house.origins.get(key, "assumed")
     size, wider = getattr(width, origin), WIDENING if meters & set(house.not_modelled.values()) else 1.0
     prior = Prior.normal(value, size * wider) if width.offset else Prior.lognormal(value * width.centre, size**wider)
-    return prior, origin
+    shift = f", × {width.centre:g} as real homes' bills suggest" if width.centre != 1 else ""
+    return prior, _SOURCES[origin] + shift
 
 
 def _matters(key: str, house: House) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
+from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -73,7 +74,7 @@ def calibrated_hpxml(home: Home, house: House) -> bytes:
     note = " Calibrated on the home's bills by koh-calibration: each value is at its posterior median. "
     if lost := list(_differences(written(), house)):
         note += f"These could not be written, and are as in the audit: {', '.join(lost)}. "
-    document.root.insert(0, ElementTree.Comment(note))  # type: ignore[arg-type]
+    document.root.insert(0, ElementTree.Comment(note))
     if document.namespace:
         document.root.set("xmlns", document.namespace)
     ElementTree.indent(document.root)
@@ -109,20 +110,20 @@ def _reach(parent: Element, path: str) -> Element:
     return parent
 
 
-def _put(parent: Element, path: str, value: object) -> None:
-    text = value if isinstance(value, str) else np.format_float_positional(value, 5, fractional=False, trim="-")  # type: ignore[call-overload]
+def _put(parent: Element, path: str, value: Any) -> None:
+    text = value if isinstance(value, str) else np.format_float_positional(value, 5, fractional=False, trim="-")
     (parent if path == "." else _reach(parent, path)).text = text
 
 
-def _scale(parent: Element, path: str, factor: object, default: float | None = None) -> None:
+def _scale(parent: Element, path: str, factor: Any, default: float | None = None) -> None:
     """Multiply the numbers at a path. With a default, one is made if there is none."""
-    if np.isclose(factor, 1):  # type: ignore[call-overload]
+    if np.isclose(factor, 1):
         return
     found = [each for each in parent.iterfind(path) if (each.text or "").strip()]
     for element in found:
-        _put(element, ".", float(element.text or "") * factor)  # type: ignore[operator]
+        _put(element, ".", float(element.text or "") * factor)
     if not found and default is not None:
-        _put(parent, path, default * factor)  # type: ignore[operator]
+        _put(parent, path, default * factor)
 
 
 def _resize(details: Element, audit: House, house: House) -> None:

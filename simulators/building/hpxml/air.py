@@ -104,7 +104,7 @@ def _height(home: Context, enclosure: Enclosure, volume: float) -> float:
 def _outside_share(enclosure: Enclosure) -> float:
     """The share of a dwelling's envelope that does not face its neighbours or a garage."""
     shared = (Place.NEIGHBOUR, Place.HEATED_COMMON, Place.BUFFER, Place.NON_FREEZING, Place.GARAGE)
-    parts = (*enclosure.surfaces, *enclosure.windows, *enclosure.foundation_walls, *enclosure.slabs)
+    parts: tuple[Any, ...] = (*enclosure.surfaces, *enclosure.windows, *enclosure.foundation_walls, *enclosure.slabs)
     whole = sum(part.area for part in parts if part.inside == Place.LIVING)
     inner = sum(part.area for part in enclosure.surfaces if part.inside == Place.LIVING and part.outside in shared)
     return float(1 - inner / whole)

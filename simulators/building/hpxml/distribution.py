@@ -64,7 +64,7 @@ def _ducts(air: Node, served: float, home: Context) -> list[Duct]:
     if home.levels > home.storeys:  # a conditioned basement
         usual = Place.LIVING
     runs = [(node.choice("DuctType", _SIDES, ""), node) for node in air.all("Ducts")] or [("", air.one("Ducts"))]
-    sided = [(side, node) for stated, node in runs for side in _SIDES if stated in (side, "")]
+    sided: list[tuple[Any, Node]] = [(side, node) for stated, node in runs for side in _SIDES if stated in (side, "")]
     ducts = []
     for side, node in sided:
         share = node.number("FractionDuctArea", 1 / sum(each == side for each, _ in sided), high=1)

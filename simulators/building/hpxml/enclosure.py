@@ -9,13 +9,14 @@ from simulators.building.house import UNHEATED, FoundationWall, Layer, Place, Sl
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node, by_id
 from simulators.building.hpxml.glazing import read_window
-from simulators.building.hpxml.vocabulary import azimuth, place, scaled
+from simulators.building.hpxml.vocabulary import ABSENT, azimuth, place, scaled
 from simulators.building.ratings import assembly_resistance
 from simulators.building.totals import group_of
 from simulators.units import FOOT, INCH, R_VALUE
 
 OPAQUE = "Roofs/Roof|Walls/Wall|RimJoists/RimJoist|Floors/Floor|FrameFloors/FrameFloor"
 INNER_FILM = 0.12  # m²K/W
+_GYPSUM = 0.079  # m²K/W
 
 _KINDS: dict[str, Any] = {"Roof": "roof", "Wall": "wall", "RimJoist": "rim joist"}
 _COLOURS = ("dark", "medium dark", "medium", "medium light", "light", "reflective")
@@ -64,7 +65,8 @@ def read_enclosure(home: Context) -> Enclosure:
     surfaces = tuple(part for part in kept if isinstance(part, Surface) and part.inside != part.outside)
     walls = tuple(part for part in kept if isinstance(part, FoundationWall))
     slabs = tuple(slab for node in slab_nodes if (slab := _slab(node, home, walls)).area > 0)
-    home.places = {each.inside for each in (*surfaces, *walls, *slabs)} | {each.outside for each in surfaces}
+    bounds: tuple[Surface | FoundationWall | Slab, ...] = (*surfaces, *walls, *slabs)
+    home.places = {each.inside for each in bounds} | {each.outside for each in surfaces}
     _require_closed(home, surfaces, walls)
     return Enclosure(surfaces, tuple(windows), walls, slabs, tuple(_vents(enclosure, home)))
 
@@ -148,9 +150,10 @@ def _foundation_wall(node: Node, home: Context) -> FoundationWall | Surface:
     area = node.number("Area", scaled(node.number("Length"), height), high=1e5)
     area = FOOT**2 * (node.required("Area") if area is None else area)
     bare = node.number("Thickness", 8.0, high=60) * INCH / _CONDUCTIVITY.get(node.word("Type"), 1.8)
-    insulation = node.one("Insulation")
+    insulation, finish = node.one("Insulation"), node.word("InteriorFinish/Type")
     if (stated := insulation.number("AssemblyEffectiveRValue", low=0.1, high=200)) is not None:
         insulation.skip()
+        finish = "none"  # it is part of the assembly
         bare = min(bare, max(stated * R_VALUE - INNER_FILM, 0.01))
         layers = [Layer(max(stated * R_VALUE - INNER_FILM - bare, 0))]
     else:
@@ -165,6 +168,7 @@ def _foundation_wall(node: Node, home: Context) -> FoundationWall | Surface:
             inside=inside,
             resistance=bare,
             insulation=tuple(layers),
+            finish=None if not finish else 0.0 if finish in ABSENT else _GYPSUM,
             loss_factor=node.number("extension/HeatLossFactor", 1.0, high=20),
         )
     if outside == Place.LIVING:
@@ -292,7 +296,7 @@ def _require_closed(home: Context, surfaces: tuple[Surface, ...], walls: tuple[F
 def _vents(enclosure: Node, home: Context) -> list[Space]:
     spaces = []
     for path, space in (("Attics/Attic", Place.VENTED_ATTIC), ("Foundations/Foundation", Place.VENTED_CRAWLSPACE)):
-        rates = {}
+        rates: dict[str, float | None] = {}
         for node in enclosure.all(path):
             rates |= {each.word("UnitofMeasure"): each.number("Value") for each in node.all("VentilationRate")}
             node.skip()  # the rest repeats what the surfaces say

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from simulators.building.house import ELECTRICITY, Cooler, Distribution, Heater, HeatPump, Place
+from simulators.building.house import ELECTRICITY, Cooler, Distribution, Heater, HeatPump, Place, Speeds
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.distribution import read_distribution
 from simulators.building.hpxml.document import Node, by_id
@@ -210,7 +210,7 @@ def _heat_pump(node: Node, home: Context, networks: Collection[str], heaters: di
         share=share,
         capacity=capacity,
         cold_capacity=cold / capacity if cold and capacity else _retention(node),
-        speeds=node.choice("CompressorType", _SPEEDS, "") or None,
+        speeds=_speeds(node),
         distribution=network,
         backup=backup,
         compressor_lockout=None if compressor is None else celsius(compressor),
@@ -218,6 +218,10 @@ def _heat_pump(node: Node, home: Context, networks: Collection[str], heaters: di
         auxiliary_power=_blower(node, capacity, 360, kind == "ground"),
         name=node.id,
     )
+
+
+def _speeds(node: Node) -> Speeds | None:
+    return node.choice("CompressorType", _SPEEDS) if node.text("CompressorType") else None
 
 
 def _retention(node: Node) -> float | None:
@@ -250,7 +254,7 @@ def _cooler(node: Node, home: Context, networks: Collection[str]) -> Cooler:
         efficiency=rating * BTU,
         share=share,
         capacity=capacity,
-        speeds=node.choice("CompressorType", _SPEEDS, "") or None,
+        speeds=_speeds(node),
         distribution=network,
         auxiliary_power=_blower(node, capacity, 360, kind == "ground"),
         name=node.id,

@@ -19,7 +19,7 @@ from simulators.building.hpxml.loads import read_loads, read_panels
 from simulators.building.hpxml.unread import unread
 from simulators.building.hpxml.vocabulary import scaled
 from simulators.building.hpxml.water import read_water
-from simulators.building.totals import main_fuel
+from simulators.building.totals import main_fuel, water_heaters
 from simulators.building.uses.usual import Dwelling
 from simulators.errors import InputError
 from simulators.findings import Finding
@@ -84,7 +84,7 @@ def read_document(document: Document, building: str | None, proposed: bool = Fal
     home = _context(node.one("BuildingDetails"))
     house = _house(home, root.flag("SoftwareInfo/extension/ApplyASHRAE140Assumptions"))
     site = _site(node)
-    water = house.water_heaters[0].fuel if house.water_heaters else ELECTRICITY
+    water = next((heater.fuel for heater in water_heaters(house)), ELECTRICITY)
     left = home.approximated.copy()
     for section in (home.details, root.one("SoftwareInfo")):
         left |= unread(section, main_fuel(house), water)
@@ -136,7 +136,7 @@ def _house(home: Context, ideal: bool) -> House:
     enclosure = read_enclosure(home)
     systems = read_systems(home)
     appliances = read_loads(home)
-    water_heaters, pumps, flue = read_water(home, appliances.hot_water, systems.boilers)
+    heaters, pumps, flue = read_water(home, appliances.hot_water, systems.boilers)
     summary = home.details.one("BuildingSummary")
     soil = summary.number("Site/Soil/Conductivity|Site/extension/GroundConductivity", 1.0, low=0.05, high=5)
     house = House(
@@ -159,7 +159,7 @@ def _house(home: Context, ideal: bool) -> House:
         heating=systems.heating,
         cooling=systems.cooling,
         thermostat=read_thermostat(home),
-        water_heaters=water_heaters,
+        water_heaters=heaters,
         loads=(*appliances.loads, *pumps),
         solar=tuple(read_panels(home)),
     )

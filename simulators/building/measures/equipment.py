@@ -19,6 +19,7 @@ from simulators.units import BTU, HSPF2_PER_HSPF, SEER2_PER_SEER
 
 USUAL_HSPF, USUAL_SEER = 8.5 * BTU / HSPF2_PER_HSPF, 16 * BTU / SEER2_PER_SEER
 """Of a heat pump whose rating is not given: 8.5 HSPF2 and 16 SEER2."""
+USUAL_GROUND_COP = 3.6
 _UNKNOWN_LAMPS = 30.0  # lm/W: about half are still incandescent
 _OLD_TANK = {False: 0.58, True: 0.9}  # the share of its fuel that reaches the tap, for a burner and for elements
 
@@ -69,7 +70,7 @@ def air_conditioner(house: House, efficiency: Number = USUAL_SEER) -> House:
 
 def heat_pump(
     house: House,
-    efficiency: Number = USUAL_HSPF,
+    efficiency: Number | None = None,
     cooling_efficiency: Number | None = None,
     type: str | None = None,
     capacity: Number | None = None,
@@ -93,7 +94,7 @@ def heat_pump(
     common["speeds"] = "two" if kind == "ground" else "variable"
     new = HeatPump(
         kind=kind,
-        efficiency=efficiency,
+        efficiency=(USUAL_GROUND_COP if kind == "ground" else USUAL_HSPF) if efficiency is None else efficiency,
         share=share * _total(house.heating),
         backup=replace(kept, share=1.0),
         compressor_lockout=switchover,

@@ -1,22 +1,22 @@
-"""How far the model's saving for each kind of measure is from EnergyPlus's, as the sd of the log of their ratio.
+"""How far the model's saving for each kind of measure is from EnergyPlus's, as a share of it.
 
 `python benchmarks/measure_errors.py DATA/hpxml` works them out, from pairs of files that differ in one thing.
 """
 
 MODEL_ERRORS = {
-    "insulation": 0.15,
-    "foundation": 0.15,
-    "windows": 0.15,
-    "air": 0.15,
-    "ducts": 0.15,
-    "thermostat": 0.15,
-    "heating": 0.15,
-    "heat pump": 0.15,
-    "cooling": 0.15,
-    "water": 0.15,
-    "loads": 0.15,
-    "solar": 0.15,
-    "any": 0.15,
+    "insulation": 0.16,
+    "foundation": 0.23,
+    "windows": 0.12,
+    "air": 0.12,
+    "ducts": 0.1,
+    "thermostat": 0.09,
+    "heating": 0.06,
+    "heat pump": 0.13,
+    "cooling": 0.14,
+    "water": 0.06,
+    "loads": 0.06,
+    "solar": 0.11,
+    "any": 0.13,
 }
 
 KINDS = {

@@ -25,7 +25,7 @@ def as_proposed(house: House, audited: House, proposed: House) -> House:
         new = totals.with_leakage(new, totals.ratio(target, totals.ach50(new)))
     heaters = [totals.water_heaters(each) for each in (house, audited, proposed)]
     if all(heaters):  # a new heater serves the same household
-        water = _merged(*(own[0].water for own in heaters))
+        water = _merged(heaters[0][0].water, heaters[1][0].water, heaters[2][0].water)
         new = replace(new, water_heaters=tuple(replace(each, water=water) for each in totals.water_heaters(new)))
     return new
 
@@ -47,11 +47,7 @@ def _merged(now: Any, before: Any, after: Any, owner: str = "", name: str = "") 
     if same(before, after) and not (is_dataclass(after) or isinstance(after, tuple)):
         return now
     if is_dataclass(after) and type(now) is type(before) is type(after):
-        kind = type(after).__name__
-        values = {
-            f.name: _merged(*(getattr(x, f.name) for x in (now, before, after)), kind, f.name) for f in fields(after)
-        }
-        return replace(now, **values)
+        return _merged_fields(now, before, after)
     if isinstance(after, tuple) and isinstance(before, tuple) and all(map(is_dataclass, (*before, *after))):
         return _merged_parts(now, before, after)
     if not all(isinstance(each, float | int | np.ndarray) for each in (now, before, after)):
@@ -63,6 +59,13 @@ def _merged(now: Any, before: Any, after: Any, owner: str = "", name: str = "") 
     if name in _LOWER_IS_BETTER and after < before:
         return np.minimum(now, after)
     return after
+
+
+def _merged_fields(now: Any, before: Any, after: Any) -> Any:
+    def merged(name: str) -> Any:
+        return _merged(getattr(now, name), getattr(before, name), getattr(after, name), type(now).__name__, name)
+
+    return replace(now, **{each.name: merged(each.name) for each in fields(now)})
 
 
 def _merged_parts(now: tuple, before: tuple, after: tuple) -> tuple:
