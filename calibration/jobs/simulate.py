@@ -42,7 +42,7 @@ class SimulatedYear:
 
 
 def simulate(source: str | Path, weather: str | Path | Weather | None = None) -> SimulatedYear:
-    """Simulate an HPXML file or a study for a year. In a study, each prior is taken at its median.
+    """Simulate an HPXML file or a study for a year. A prior that the study gives is taken at its median.
 
     Args:
         source: An HPXML file, or a study file or its folder.

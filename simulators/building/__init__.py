@@ -1,7 +1,5 @@
-"""The built-in hourly simulator: one heated zone, after ISO 52016-1."""
+"""The built-in hourly simulator of a whole house. Reading an HPXML file does not import its kernel."""
 
-from simulators.building.description import Assumption, Description, complete
-from simulators.building.keys import KEYS
-from simulators.building.model import Building
+import lazy_loader
 
-__all__ = ["KEYS", "Assumption", "Building", "Description", "complete"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
