@@ -23,7 +23,7 @@ _FUELS = {
     "district heat": r"steam|district (hot water|heat\w*)|fernwarme",
     "wood": r"wood|firewood|pellets?",
     "coal": r"coal|coke",
-    "water": r"(?<!hot )water(?! heat)|sewer\w*|waste\w*|(non)?potable|irrigation|reclaimed|stormwater|trash|recycl\w*"
+    "water": r"(?<!hot )water(?! heat)|sewer\w*|waste\w*|(non)?potable|irrigation|reclaimed|stormwater|trash|refuse|recycl\w*"
     r"|compost\w*|(other|mixed|well) (indoor|outdoor)|wasser",
 }
 
@@ -96,6 +96,7 @@ _UNITS = (
     Unit("klb", r"klbs?|thousand pounds", "mass", 1000 * POUND),
     Unit("lb", r"lbs?", "mass", POUND),
     Unit("kW", r"kw|kilowatts?", "power", 1),
+    Unit("MW", r"mw|megawatts?", "power", 1e3),
     Unit("W", r"w|watts?|wattage", "power", 1e-3),
     Unit("cords", r"cords?", "stack", 1, "wood"),
 )

@@ -21,7 +21,7 @@ def bills(
     """Print a file's bills as they were read: start, end (both included), kWh and whether the read is estimated.
 
     Args:
-        file: CSV, a workbook, a Portfolio Manager export or Green Button XML.
+        file: CSV, a workbook, a Portfolio Manager export, Green Button XML or HPXML.
         unit: The unit, if the file has none: kWh, therms, ccf, m3, gallons, litres and others.
         fuel: Picks among the file's meters, and says what a gallon or a litre is of.
         meter: One of several meters, by number or by its name in the file; "all" adds them up.

@@ -65,7 +65,8 @@ def name_key(name: object) -> str:
 def name_words(name: object) -> list[str]:
     """A name's words in lower case, without accents, however joined: `StartDate`, `start_date`, `START DATE`."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", unicodedata.normalize("NFKD", str(name)))
-    return re.findall(r"[^\W_]+|[$€£%]", re.sub("[\u0300-\u036f]", "", spaced.casefold()))
+    plain = re.sub("[\u0300-\u036f]", "", spaced.casefold())
+    return re.findall(r"[^\W_]+|[$€£%]", re.sub(r"(start|end|read|from|to|usage|bill)(?=date|time)", r"\1 ", plain))
 
 
 def label(table: pd.DataFrame, column: str) -> str:

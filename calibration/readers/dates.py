@@ -16,7 +16,7 @@ from simulators.errors import InputError
 type DateOrder = Literal["day-first", "month-first", "year-first"]
 
 MAX_DAYS = 40_000
-_ORDERS = {"day-first": "%d %m {}", "month-first": "%m %d {}", "year-first": "{} %m %d"}
+_ORDERS = ("day-first", "month-first", "year-first")
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "est": -5, "edt": -4, "cst": -6, "cdt": -5}
 _ZONES |= {"mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _CLOCK = (
@@ -133,12 +133,18 @@ def _column(table: Table, column: str, orders: list[str]) -> tuple[dict[str, np.
     if len(days) > MAX_DAYS:
         raise InputError(f"{table.source}: the file is past the limit of {MAX_DAYS:,} different days.")
     since_midnight, offsets = _clock(pd.Series(clocks).replace("", "0"))
-    parsed = [_day(day, orders) for day in days]
     times_by_order = {
-        order: np.array([day[place] for day in parsed], "datetime64[us]")[day_codes] + since_midnight[clock_codes]
-        for place, order in enumerate(orders)
+        order: each[day_codes] + since_midnight[clock_codes] for order, each in _days(days, orders).items()
     }
     return times_by_order, offsets[clock_codes], ~is_missing(text)
+
+
+def _days(texts: pd.Index, orders: list[str]) -> dict[str, np.ndarray]:
+    """Distinct dates under each order."""
+    if texts.str.fullmatch(r"(19|20|21)\d\d-\d\d-\d\d").all():
+        return dict.fromkeys(orders, pd.to_datetime(texts, format="%Y-%m-%d", errors="coerce").to_numpy("M8[us]"))
+    parsed = [_day(text, orders) for text in texts.tolist()]
+    return {order: pd.DatetimeIndex([day[n] for day in parsed]).to_numpy("M8[us]") for n, order in enumerate(orders)}
 
 
 def _day(text: str, orders: list[str]) -> list[datetime | None]:
@@ -146,15 +152,18 @@ def _day(text: str, orders: list[str]) -> list[datetime | None]:
     figures = re.fullmatch(r"(?:[a-z]{3,9}\.?,? )?(\d{1,4})[-/. ]+(\d\d?)[-/. ]+(\d{1,4})\.?", text)
     if figures is None:
         return [_named_day(text)] * len(orders)
-    if len(figures[1]) == 4:
-        return [_attempt(" ".join(figures.groups()), "%Y %m %d")] * len(orders)
-    year = "%Y" if len(figures[3]) == 4 else "%y"
-    return [_attempt(" ".join(figures.groups()), _ORDERS[order].format(year)) for order in orders]
+    one, two, three = figures.groups()
+    if len(one) == 4:
+        return [_attempt(one, two, three)] * len(orders)
+    parts = {"day-first": (three, two, one), "month-first": (three, one, two), "year-first": (one, two, three)}
+    return [_attempt(*parts[order]) for order in orders]
 
 
-def _attempt(text: str, spelling: str) -> datetime | None:
+def _attempt(year: str, month: str, day: str) -> datetime | None:
+    """Two figures are a year from 1969 to 2068, as in POSIX."""
+    century = 0 if len(year) != 2 else 1900 if year >= "69" else 2000
     try:
-        return _in_range(datetime.strptime(text, spelling))
+        return _in_range(datetime(century + int(year), int(month), int(day))) if len(day) <= 2 else None
     except ValueError:
         return None
 

@@ -41,6 +41,9 @@ class NumberText:
     @classmethod
     def of(cls, cells: pd.Series) -> "NumberText":
         """Prepare stripped text cells."""
+        # Most columns hold nothing but plain numbers, and show in their first rows that a comma would not do.
+        if not cells.iloc[:50].str.fullmatch(f"|{_SPELLINGS[',']}").all() and cells.str.fullmatch(f"|{_PLAIN}").all():
+            return cls(cells, "", {".": np.ones(len(cells), bool), ",": np.zeros(len(cells), bool)})
         missing = is_missing(cells)
         digits, unit = cells.mask(missing, "") if missing.any() else cells, ""
         point = missing | digits.str.fullmatch(_PLAIN).to_numpy(bool)
@@ -76,8 +79,10 @@ class NumberText:
         return None if separator == ";" or (separator in "\t|" and used == ",") else self._under(".")
 
     def _under(self, mark: str) -> np.ndarray:
-        digits = self.digits.str.replace(f"[{',' if mark == '.' else '.'} ']", "", regex=True)
-        return digits.str.replace(",", ".").replace("", "nan").to_numpy(object).astype(float)
+        digits = self.digits
+        if digits.str.contains("[, '+]" if mark == "." else "[., '+]").any():
+            digits = digits.str.replace(f"^[+]|[{',' if mark == '.' else '.'} ']", "", regex=True).str.replace(",", ".")
+        return digits.mask(digits == "").astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
 
 
 def _strip_units(cells: pd.Series, missing: np.ndarray) -> tuple[pd.Series, str]:

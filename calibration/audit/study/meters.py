@@ -90,7 +90,7 @@ def digest(source: Any, folder: Path) -> str:
 
 
 def read_site_weather(
-    table: WeatherTable, folder: Path, anywhere: bool = False
+    table: WeatherTable, folder: Path, anywhere: bool = False, needs_sun: bool = True
 ) -> tuple[Weather, tuple[Weather, ...], list[Finding]]:
     """The billed years, and the whole years for savings, which with `anywhere` may be of another place."""
 
@@ -98,7 +98,7 @@ def read_site_weather(
         if len(sources) == 1 and isinstance(sources[0], Weather):
             return sources[0]
         options = table.model_dump(exclude={"files", "typical"})
-        return read_weather([locate(source, folder) for source in sources], **options, typical=typical)
+        return read_weather([locate(source, folder) for source in sources], **options, typical=typical, needs_sun=needs_sun)
 
     weather = read(table.files, typical=False)
     if table.typical is None:
@@ -128,9 +128,18 @@ def _whole_years(weather: Weather, key: str) -> tuple[Weather, ...]:
 
 
 def read_meter(
-    fuel: str, table: BillsTable, weather: Weather, folder: Path, solar: bool = False
+    fuel: str, table: BillsTable, weather: Weather, folder: Path, solar: bool = False, own_net: bool = False
 ) -> tuple[BilledMeter, list[Finding]]:
-    """One meter's bills, as they will be fitted. With `solar`, electricity is net of what panels make."""
+    """One meter's bills, as they will be fitted. With `solar`, electricity is net of what the model's panels make.
+
+    `own_net` says that the simulator reports no generation because it takes that off its electricity itself.
+    """
+    if table.solar and not (solar or own_net):
+        raise InputError(
+            f"bills.{fuel}.solar says that the bills are net of solar panels, but the building has none, so their "
+            "output would be taken for low use. Describe the panels, or give columns of import, export and generation "
+            f'and remove the key. If your own simulator gives net electricity, add "bills.{fuel}.solar" to confirm.'
+        )
     named = table.model_dump(include={"unit", "meter", "column", "date_order", "calorific_value"})
     solar = solar or table.solar
     source, options = locate(table.file, folder), Options(**named, fuel=fuel, solar=solar)

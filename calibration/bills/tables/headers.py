@@ -15,6 +15,7 @@ from calibration.readers.stamps import date_parts, stamp_columns
 from simulators.findings import Finding
 
 _MAX_COMPARED, _MAX_CHANNELS = 5, 24
+_STAMP = r"\d+[-/.]\d+[-/.]\d+[ T]\d+:\d\d"
 _FORM_WORDS = re.compile(r"(?i)\((required|optional|pre\W?filled)\)")
 _UNIT_COLUMN = re.compile(
     r"(meter|usage|consumption|energy)?(units?(ofmeasure(ment)?)?|uom|unite|einheit|eenheid)(code)?"
@@ -55,8 +56,11 @@ class Headers:
             role = next((role for role, marks in tests.items() if words & marks), None)
             if role and not words & v.OTHER_DATE and self._holds_dates(name, role):
                 roles[name] = role
-        parts = date_parts(self.table)
-        return roles or ({parts["year"]: "date"} if parts else {})
+        if not roles and (parts := date_parts(self.table)):
+            return {parts["year"]: "date"}
+        # A name in another language may still stand over stamps, which no other kind of cell resembles.
+        text = (name for name, words in self.words.items() if not self._numeric(name) and not words & v.OTHER_DATE)
+        return roles or {name: "date" for name in text if self._sample(name).str.match(_STAMP).all()}
 
     @cached_property
     def timing(self) -> set[str | None]:
@@ -267,6 +271,8 @@ class Headers:
         found = [n for n, w in self.words.items() if self.flow(n) == way and not w & unwanted and self._numeric(n)]
         units = {name: unit_in(label(self.table, name)) for name in found}
         found = [n for n in found if "/" not in n and (units[n] or not self.words[n] & {"rate"})]
+        if any(unit_in(label(self.table, name)) for name in self.words):  # a US bill has a charge called Generation
+            found = [name for name in found if units[name] or not self.words[name] <= v.words("generation gen total")]
         energy = [name for name in found if getattr(units[name], "kind", None) == "energy"] or found
         parts = [name for name in energy if v.names_a_rate(name)]
         return [name for name in energy if "total" in self.words[name]][:1] or parts or energy

@@ -1,6 +1,8 @@
 """NEM12, the Australian market's format for interval meters: a record for each channel (200), then each day (300)."""
 
+import re
 from dataclasses import replace
+from itertools import pairwise
 
 import pandas as pd
 
@@ -13,12 +15,13 @@ _NAMES = ["NMI", "Date", "Start time", "Channel", "Usage", "Unit", "Quality"]
 
 
 def is_nem12(grid: Grid) -> bool:
-    """Whether a grid starts with such records. Some downloads lack the first, numbered 100."""
-    return grid.cells.shape[1] > 24 and list(grid.cells.iloc[:3, 0].str.strip())[:3] in (
-        ["100", "200", "300"],
-        ["200", "300", "300"],
-        ["200", "300", "400"],
-        ["200", "300", "200"],
+    """Whether a day's record follows a channel's near the top. Some downloads lack the first record, numbered 100."""
+    if grid.cells.shape[1] <= 24:
+        return False
+    kinds = grid.cells.iloc[:20, :2].to_numpy(object)
+    return any(
+        (one.strip(), two.strip()) == ("200", "300") and bool(re.fullmatch(r"20\d{6}", day.strip()))
+        for (one, _), (two, day) in pairwise(kinds)
     )
 
 

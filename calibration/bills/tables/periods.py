@@ -188,6 +188,7 @@ def _spelt_out(headers: Headers) -> tuple[Table, dict[str, str]]:
         if (span := re.match(_RANGE, cells.iloc[0][:80])) and not re.match(r"\d\d?:", span[2] or ""):
             parts = cells.str.slice(0, 80).str.extract(_RANGE).fillna("")
             table[name], table[f"{name} (end)"] = (parts[0] + parts[2]).replace("", "?x"), parts[1] + parts[3]
+            del columns[role]
             columns |= {"start": name, "end": f"{name} (end)"}
         elif role in ("month", "date") and cells.str.match("|".join(_MONTH_ONLY)).all():
             for pattern, day in _MONTH_ONLY.items():

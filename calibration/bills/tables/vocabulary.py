@@ -14,9 +14,9 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-START = START_WORDS | words("started first previous prior prev opening startdate fromdate")
-END = END_WORDS | words("ended through thru closing enddate todate")
-READ = words("read reading reads readings register index readdate")
+START = START_WORDS | words("started first previous prior prev opening")
+END = END_WORDS | words("ended through thru closing")
+READ = words("read reading reads readings register index")
 RUNNING = words("cumulative running accumulated odometer totaliser totalizer zahlerstand meterstand stand")
 DATE = DATE_WORDS | {"interval"}
 MONTH = words("month period cycle monat maand mois")

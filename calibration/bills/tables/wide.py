@@ -78,7 +78,8 @@ def _has_dates_across(names: list[str], below: np.ndarray) -> bool:
 
 def _lists_figures(names: list[str], below: np.ndarray) -> bool:
     first = next(place for place, name in enumerate(names) if _DATE.fullmatch(name))
-    return any(re.fullmatch(r"[-$€£]?[\d.,' ]+", cell) and not _DATE.fullmatch(cell) for cell in below[:, first])
+    figures = (re.fullmatch(r"[-$€£]?[\d.,' ]+", cell) and not _DATE.fullmatch(cell) for cell in below[:6, first])
+    return first > 0 and any(figures)
 
 
 def _turned(grid: Grid, place: int, names: list[str]) -> Grid:
@@ -87,7 +88,7 @@ def _turned(grid: Grid, place: int, names: list[str]) -> Grid:
     body = grid.cells.iloc[place:]
     labels = [" ".join(row).strip() for row in body.iloc[:, : dated[0]].to_numpy(object)]
     if not set(name_words(labels[0])) & (v.START | v.END | v.MONTH | v.READ | v.DELIVERY):
-        labels[0] = "Date"
+        labels[0] = f"Date {getattr(unit_in(labels[0]), 'name', '')}"
     rows = [labels, *body.iloc[:, dated].to_numpy(object).T]
     cells = pd.DataFrame(rows, index=[0, *(column + 1 for column in dated)], dtype=str)
     return replace(grid, cells=cells, source=f"{grid.source} (with its columns read as rows)")
@@ -106,7 +107,7 @@ def _months_and_years(grid: Grid, place: int, names: list[str]) -> Grid | None:
     body = grid.cells.iloc[place + 1 :]
     matches = {column: body[column].str.strip().str.fullmatch(pattern) for column in body.columns[: min(across)]}
     other = next((column for column, fits in matches.items() if fits.iloc[:12].mean() > 0.4), None)
-    if other is None or not matches[other].iloc[:2].any():
+    if other is None or not matches[other].iloc[:2].any() or re.fullmatch(pattern, names[other]):
         return None
     cells = grid.cells.drop(index=body.index[~matches[other]])
     cells.iloc[place, other] = "Year" if key == "Month" else "Month"
@@ -125,7 +126,8 @@ def _melted(grid: Grid, place: int, across: dict[int, str], shared: str, key: st
     others = [column for column in body if column not in across and (body[column] != "").any()]
     kept = [column for column in others if not set(name_words(names[column])) & summary]
     values = body[list(across)].to_numpy(object)
-    unit = unit_in(shared) or _unit_of_total(body, names, [c for c in others if c not in kept], values)
+    unit = unit_in(shared) or unit_in(names[kept[0]] if kept else "")
+    unit = unit or _unit_of_total(body, names, [column for column in others if column not in kept], values)
     rows, slots = np.nonzero(values != "")
     columns = [*body[kept].to_numpy(object)[rows].T, np.array(list(across.values()))[slots], values[rows, slots]]
     header = [*names[kept], key, f"Usage {unit.name if unit else ''}"]

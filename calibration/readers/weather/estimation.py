@@ -27,53 +27,72 @@ def daily_cycle(daily: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"temp_air": temperature.ravel()}, pd.DatetimeIndex(hours.ravel()))
 
 
-def estimate(
-    hourly: pd.DataFrame, latitude: float, longitude: float, altitude: float, utc_offset: float
-) -> pd.DataFrame:
-    """Fill every NaN of `Weather.hourly`'s columns, given a `temp_air` that has none."""
-    times = pd.DatetimeIndex(hourly.index)
-    day = times.normalize()
-    air = hourly["temp_air"]
-    low, high = (air.groupby(day).transform(extreme) for extreme in ("min", "max"))
-    from_humidity = atmosphere.tdew_from_rh(air, hourly["relative_humidity"].clip(1, 100))
-    dew = hourly["temp_dew"].fillna(from_humidity).fillna(low)
-
-    day_number = times.day_of_year.to_numpy()
-    zenith = _zenith(times, latitude, longitude, utc_offset)
-    cosine = np.cos(np.radians(zenith)).clip(0)
-    above = pd.Series(irradiance.get_extra_radiation(day_number) * cosine, times)
-    above_daily = above.groupby(day).transform("sum").clip(lower=1)
-    measured = hourly["ghi"].fillna(hourly["dhi"] + hourly["dni"] * cosine)
-    clearness = measured.groupby(day).transform("sum", skipna=False) / above_daily
-    sunny = ((clearness.fillna(HARGREAVES * np.sqrt(high - low)) - OVERCAST) / (CLEAR - OVERCAST)).clip(0, 1)
-    # Each hour is part clear sky and part overcast. An even haze of the same total would starve the windows of beam.
-    shape = clearsky.haurwitz(pd.Series(zenith, times))["ghi"]
-    clear = CLEAR * above_daily * shape / shape.groupby(day).transform("sum").clip(lower=1)
-    ghi = measured.fillna(sunny * clear + (1 - sunny) * OVERCAST * above)
-    beam = irradiance.erbs(measured.fillna(clear).to_numpy(), zenith, day_number)["dni"]
-    dni = hourly["dni"].fillna(beam * sunny.where(measured.isna(), 1))
-
-    cover = 10 * (1 - sunny)
-    cloud = 1 + 0.0224 * cover - 0.0035 * cover**2 + 0.00028 * cover**3
-    emissivity = ((0.787 + 0.764 * np.log((dew + zero_Celsius) / 273)) * cloud).clip(upper=1)
-    return hourly.fillna(
-        {
-            "temp_dew": dew,
-            "relative_humidity": atmosphere.rh_from_tdew(air, dew).clip(upper=100),
-            "pressure": float(atmosphere.alt2pres(altitude)),
-            "wind_speed": WIND_SPEED,
-            "ghi": ghi,
-            "dni": dni,
-            "dhi": (ghi - dni * cosine).clip(lower=0),
-            "ghi_infrared": emissivity * Stefan_Boltzmann * (air + zero_Celsius) ** 4,
-        }
+def with_humidity(hourly: pd.DataFrame) -> pd.DataFrame:
+    """The dew point where only the relative humidity is known, and the other way round."""
+    air, dew, humidity = (hourly[name].to_numpy() for name in ("temp_air", "temp_dew", "relative_humidity"))
+    return hourly.assign(
+        temp_dew=_filled(dew, atmosphere.tdew_from_rh(air, humidity.clip(1, 100))),
+        relative_humidity=_filled(humidity, atmosphere.rh_from_tdew(air, dew).clip(max=100)),
     )
 
 
-def _zenith(times: pd.DatetimeIndex, latitude: float, longitude: float, utc_offset: float) -> np.ndarray:
-    """Degrees, in the middle of each hour."""
-    day = times.day_of_year.to_numpy()
-    clock = times.hour.to_numpy() + 0.5 - utc_offset
-    angle = 15 * (clock - 12) + longitude + solarposition.equation_of_time_spencer71(day) / 4
+def estimate(
+    hourly: pd.DataFrame, latitude: float, longitude: float, altitude: float, utc_offset: float
+) -> pd.DataFrame:
+    """Fill every NaN of `Weather.hourly`'s columns, given a `temp_air` that has none and no missing hour."""
+    times = pd.DatetimeIndex(hourly.index)
+    given = {name: column.to_numpy() for name, column in with_humidity(hourly).items()}
+    day = (np.arange(len(times)) + times[0].hour) // 24
+    starts = np.flatnonzero(np.diff(day, prepend=-1))
+
+    def daily(values: np.ndarray, combine: np.ufunc = np.add) -> np.ndarray:
+        return combine.reduceat(values, starts)[day]
+
+    air = given["temp_air"]
+    low, high = daily(air, np.minimum), daily(air, np.maximum)
+    dew = _filled(given["temp_dew"], low)
+
+    # The sun's path is the same in every year, so it is worked out for one.
+    day_number = times[starts].day_of_year.to_numpy()[day]
+    hour_of_year = 24 * (day_number - 1) + (np.arange(len(times)) + times[0].hour) % 24
+    zenith, cosine, above, shape = _sun_path(latitude, longitude, utc_offset)[:, hour_of_year]
+    above_daily = daily(above).clip(1)
+    measured = _filled(given["ghi"], given["dhi"] + given["dni"] * cosine)
+    clearness = _filled(daily(measured) / above_daily, HARGREAVES * np.sqrt(high - low))
+    sunny = ((clearness - OVERCAST) / (CLEAR - OVERCAST)).clip(0, 1)
+    # Each hour is part clear sky and part overcast. An even haze of the same total would starve the windows of beam.
+    clear = CLEAR * above_daily * shape / daily(shape).clip(1)
+    ghi = _filled(measured, sunny * clear + (1 - sunny) * OVERCAST * above)
+    beam = irradiance.erbs(_filled(measured, clear), zenith, day_number)["dni"]
+    dni = _filled(given["dni"], beam * np.where(np.isnan(measured), sunny, 1))
+
+    cover = 10 * (1 - sunny)
+    cloud = 1 + cover * (0.0224 + cover * (-0.0035 + 0.00028 * cover))
+    emissivity = ((0.787 + 0.764 * np.log((dew + zero_Celsius) / 273)) * cloud).clip(max=1)
+    estimates = {
+        "temp_dew": dew,
+        "relative_humidity": atmosphere.rh_from_tdew(air, dew).clip(max=100),
+        "pressure": float(atmosphere.alt2pres(altitude)),
+        "wind_speed": WIND_SPEED,
+        "ghi": ghi,
+        "dni": dni,
+        "dhi": (ghi - dni * cosine).clip(0),
+        "ghi_infrared": emissivity * Stefan_Boltzmann * (air + zero_Celsius) ** 4,
+    }
+    return hourly.assign(**{name: _filled(given[name], values) for name, values in estimates.items()})
+
+
+def _filled(values: np.ndarray, others: np.ndarray | float) -> np.ndarray:
+    return np.where(np.isnan(values), others, values)
+
+
+def _sun_path(latitude: float, longitude: float, utc_offset: float) -> np.ndarray:
+    """In the middle of each hour of a leap year: the zenith angle (degrees), its cosine by day, and the sun on the
+    horizontal above the atmosphere and under a clear sky (W/m²)."""
+    day, hour = np.divmod(np.arange(366 * 24), 24) + np.array([[1], [0.5]])
+    angle = 15 * (hour - utc_offset - 12) + longitude + solarposition.equation_of_time_spencer71(day) / 4
     declination = solarposition.declination_spencer71(day)
-    return np.degrees(solarposition.solar_zenith_analytical(np.radians(latitude), np.radians(angle), declination))
+    zenith = np.degrees(solarposition.solar_zenith_analytical(np.radians(latitude), np.radians(angle), declination))
+    cosine = np.cos(np.radians(zenith)).clip(0)
+    clear = clearsky.haurwitz(pd.Series(zenith))["ghi"]
+    return np.array([zenith, cosine, irradiance.get_extra_radiation(day) * cosine, clear])

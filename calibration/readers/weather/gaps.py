@@ -42,6 +42,10 @@ def fill(
     hourly = measured.reindex(index=times, columns=list(POSSIBLE))
     hourly[SUN] = hourly[SUN].clip(lower=0)
     hourly["wind_direction"] = hourly["wind_direction"].ffill().fillna(0)
+    if (hourly["temp_dew"].isna() != hourly["relative_humidity"].isna()).any():
+        from calibration.readers.weather.estimation import with_humidity  # pvlib is slow to import
+
+        hourly = with_humidity(hourly)
     holes = hourly.isna()
     if not holes.any(axis=None):
         return hourly, [], ()
@@ -97,10 +101,7 @@ def _bridge(values: pd.Series) -> pd.Series:
 
 
 def _estimated(lacking: pd.DataFrame) -> str:
-    lacking = lacking.assign(
-        **dict.fromkeys(["temp_dew", "relative_humidity"], lacking["temp_dew"] & lacking["relative_humidity"])
-    )
-    names = list(dict.fromkeys(word for name, word in _WORDS.items() if lacking[name].any())) or ["dew point"]
+    names = list(dict.fromkeys(word for name, word in _WORDS.items() if lacking[name].any()))
     if "sunshine" in names:
         names = [name for name in names if name != _WORDS["dni"]]
     share = lacking.any(axis=1).mean()

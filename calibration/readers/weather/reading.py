@@ -85,6 +85,7 @@ def read_weather(
     site, assumed = _complete(site)
     hourly, filled, gaps = fill(measured, site)
     lacking = measured.reindex(columns=hourly.columns.drop("wind_direction")).isna().mean() > 0.75
+    lacking[["temp_dew", "relative_humidity"]] = lacking["temp_dew"] and lacking["relative_humidity"]
     lacking["temp_air"] = all(part.daily and "temp_range" not in part.values for part in parts)
     notes = list(dict.fromkeys([*notes, *filled, *assumed]))
     return Weather(hourly, **site, findings=tuple(notes), gaps=gaps, estimated=tuple(lacking.index[lacking]))
