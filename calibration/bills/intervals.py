@@ -108,7 +108,10 @@ def summed(readings: Readings, rows: pd.DataFrame, length: pd.Timedelta) -> tupl
     )
     whole = sums[(sums["covered"] - length).abs() <= sums["spare"] + 0.001 * length]
     if whole.empty:
-        raise InputError(f"{readings.source}: the readings do not cover one whole {name}. Download a longer period.")
+        raise InputError(
+            f"{readings.source}: the readings do not cover one whole {name}. Fill in those that are missing, or "
+            "download a longer period."
+        )
     lost = pd.date_range(sums.index[0], sums.index[-1], freq=length).difference(whole.index)
     days = listed(np.unique(lost.to_numpy("datetime64[D]")).astype(str), most=5)
     text = f"Left out {counted(len(lost), name)} with readings missing: {days}."

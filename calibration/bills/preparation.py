@@ -121,6 +121,12 @@ def prepare_bills(
             kept, _follow_missing_bills(kept), "It is long and low: the bill before it seems to be missing."
         )
     kept = _merge_estimates(kept, log)
+    if not net and fuel_in(fuel) == "electricity" and any(bill.kwh < 0 for bill in kept):
+        text = (
+            "Some bills are negative, so the others are probably net of solar panels too, and lower than the use. "
+            "If there are panels, describe them."
+        )
+        log.notes.append(Finding("bills.negative", text, "warning"))
     if not net:
         kept = log.keep(kept, [bill.kwh < 0 for bill in kept], "Its use is negative.")
     if fuel_in(fuel) == "electricity" and not net:

@@ -23,7 +23,8 @@ _FUELS = {
     "district heat": r"steam|district (hot water|heat\w*)|fernwarme",
     "wood": r"wood|firewood|pellets?",
     "coal": r"coal|coke",
-    "water": r"(?<!hot )water(?! heat)|sewer\w*|waste\w*|(non)?potable|irrigation|reclaimed|stormwater|trash|refuse|recycl\w*"
+    "water": r"(?<!hot )water(?! "
+    "heat)|sewer\w*|waste\w*|(non)?potable|irrigation|reclaimed|stormwater|trash|refuse|recycl\w*"
     r"|compost\w*|(other|mixed|well) (indoor|outdoor)|wasser",
 }
 

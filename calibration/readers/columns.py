@@ -53,7 +53,7 @@ class Table(pd.DataFrame):
         if isinstance(frame, Table) and frame.source != cls.source and header is None:
             return frame
         table = cls(frame)
-        table.source, table.header = frame.attrs.get("source", source), header or cls.header
+        table.source, table.header = source, header or cls.header
         return table
 
 

@@ -46,10 +46,11 @@ def find_layout(cells: pd.DataFrame) -> Layout | None:
     if not names.any():
         return None
     # A block of metadata may have a header of its own, but then only one row.
-    starts = full[rows] & ~np.append(names[rows][1:], False) & (rows > names.argmax())
+    telling = rows[full[rows] | names[rows]]
+    starts = full[telling] & ~np.append(names[telling][1:], False) & (telling > names.argmax())
     if not starts.any():
         return None
-    first = rows[starts.argmax()]
+    first = telling[starts.argmax()]
     header = int(np.flatnonzero(names[:first])[-1])
     statistics = header > 1 and all(_STATISTIC.fullmatch(cell) for cell in cells.iloc[header])
     skipped = [header] if statistics and _are_units(cells.iloc[header - 1], 0.3) else []

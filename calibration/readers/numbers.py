@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 _MISSING = r"(?i)|#?n/?a|n\.a\.|nan|nat|null|none|missing|not available|unavailable|unknown|no data|[-–—.?]+"
-_PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _UNIT = r"^[(+-]*[\d.,][\d.,' ]*(?:[eE][+-]?\d+)?\)? ?([A-Za-z°%][A-Za-z°%/]{0,9}[23]?)$"
 
 
 def _spelling(point: str, group: str) -> str:
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group} ']\d{{2,3}})*[{group} ']\d{{3}})"
-    return rf"[+-]?(?:{whole}(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][+-]?\d+)?"
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} '][0-9]{{2,3}})*[{group} '][0-9]{{3}})"
+    return rf"[+-]?(?:{whole}(?:[{point}][0-9]*)?|[{point}][0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}

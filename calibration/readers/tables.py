@@ -100,10 +100,7 @@ def _table(grid: Grid) -> Table | None:
     if _ends_in_sums(table):
         table = table.iloc[:-1]
     preamble = tuple(map(tuple, cells.iloc[: min(layout.header, MAX_PREAMBLE)].to_numpy(object)))
-    table.attrs = {"source": grid.source}
-    found = Table.of(table, grid.source, Header(units, repeated, headings, preamble, grid.from_1904))
-    found.attrs = table.attrs
-    return found
+    return Table.of(table, grid.source, Header(units, repeated, headings, preamble, grid.from_1904))
 
 
 def _ends_in_sums(table: pd.DataFrame) -> bool:

@@ -155,7 +155,7 @@ def test_small_workbooks_that_would_fill_memory(tmp_path, monkeypatch):
         read_table(workbook(tmp_path, " " * 200_000))
 
 
-@given(st.text("a1,;\n°³é€£\xa0", min_size=1), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+@given(st.text("a1,;#$[\n°³é€£\xa0", min_size=1), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
 def test_text_survives_each_encoding(text, encoding):
     text = text.replace("é", "é ")  # in Windows-1252, é and two signs can spell a letter of UTF-8
     assert decode(text.encode(encoding), "file") == text

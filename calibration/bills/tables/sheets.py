@@ -155,7 +155,9 @@ def _row_fuels(headers: Headers) -> tuple[pd.Series, pd.Series, pd.Series]:
     kind, fuel = pd.Series("", table.index, dtype=object), pd.Series(None, table.index, dtype=object)
     for name in headers.fuels():
         named = each(table[name], fuel_in)
-        if (headers.words[name] & {"fuel", "commodity", "utility"} or {"meter", "type"} <= headers.words[name]) and named.notna().any():
+        if (
+            headers.words[name] & {"fuel", "commodity", "utility"} or {"meter", "type"} <= headers.words[name]
+        ) and named.notna().any():
             # Where some meters are of gas, one of another type is not, whatever its unit.
             other = named.isna() & (table[name] != "") & each(table[name], v.flow_in).isna()
             named = named.mask(other & ~each(table[name], v.names_a_rate).astype(bool), "other")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -138,9 +139,9 @@ def _melted(grid: Grid, place: int, across: dict[int, str], shared: str, key: st
 
 def _unit_of_total(body: pd.DataFrame, names: pd.Series, totals: list[int], values: np.ndarray) -> Unit | None:
     """The unit of a column that is the sum of the row's values. If they were mean powers, it would not be."""
-    for column in totals:
-        cells = pd.Series([body[column].iloc[0], *values[0]], dtype=str).str.strip()
+    for column, row in product(totals, range(min(3, len(body)))):
+        cells = pd.Series([body[column].iloc[row], *values[row]], dtype=str).str.strip()
         figures = NumberText.of(cells).read(set(), ",")
-        if figures is not None and np.isclose(figures[0], np.nansum(figures[1:]), rtol=0.02):
+        if figures is not None and figures[0] > 0 and np.isclose(figures[0], np.nansum(figures[1:]), rtol=0.02):
             return unit_in(names[column])
     return None
