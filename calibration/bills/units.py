@@ -23,9 +23,8 @@ _FUELS = {
     "district heat": r"steam|district (hot water|heat\w*)|fernwarme",
     "wood": r"wood|firewood|pellets?",
     "coal": r"coal|coke",
-    "water": r"(?<!hot )water(?! "
-    "heat)|sewer\w*|waste\w*|(non)?potable|irrigation|reclaimed|stormwater|trash|refuse|recycl\w*"
-    r"|compost\w*|(other|mixed|well) (indoor|outdoor)|wasser",
+    "water": r"(?<!hot )water(?! heat)|sewer\w*|waste\w*|(non)?potable|irrigation|reclaimed|stormwater|wasser"
+    r"|trash|refuse|recycl\w*|compost\w*|(other|mixed|well) (indoor|outdoor)",
 }
 
 

@@ -134,8 +134,11 @@ def _from_file(path: Path, dated: bool) -> _Request:
     days = []
     for fuel, table in file.bills.items():
         if dated and table.file is not None:
-            named = table.model_dump(include={"unit", "meter", "column", "date_order", "calorific_value", "solar"})
-            rows = load_bills(path.parent / table.file, Options(**named, fuel=fuel)).rows
+            named = table.model_dump(include={"unit", "meter", "column", "date_order", "calorific_value"})
+            try:
+                rows = load_bills(path.parent / table.file, Options(**named, fuel=fuel)).rows
+            except InputError:  # only the dates matter here, so it need not be known whether there are panels
+                rows = load_bills(path.parent / table.file, Options(**named, fuel=fuel, solar=True)).rows
             days += [rows["start"].min().date(), rows["end"].max().date()]
     return replace(request, start=min(days), end=max(days)) if days else request
 
