@@ -49,9 +49,8 @@ def test_a_run_does_not_depend_on_its_neighbours(weather):
     together = Building(HOUSE).simulate(cases, weather, BOTH)
     for row in 0, 64, 199:
         alone = pickle.loads(pickle.dumps(Building(HOUSE))).simulate(cases.iloc[[row]], weather, BOTH)
-        assert [together.kwh[meter][row] for meter in BOTH] == pytest.approx(
-            [alone.kwh[meter][0] for meter in BOTH], rel=1e-5
-        )
+        for meter in BOTH:
+            assert together.kwh[meter][row] == pytest.approx(alone.kwh[meter][0], rel=1e-5)
 
 
 def test_end_uses_add_up_to_their_meter_and_to_what_was_stated(weather):
