@@ -65,6 +65,7 @@ class Simulator(ABC):
         fast: Whether thousands of runs take about a second, so that every posterior draw can be simulated.
         self_contained: Whether `hashes` covers all that the results depend on, so that a stored result may be reused.
         generates: Whether the building makes electricity today, so that its bills are net of that.
+        needs_sun: Whether it takes sunshine from the study's weather, which then needs a latitude.
         hashes: SHA-256 of the model's files, by role.
         findings: What a reader of the results should know about the model.
         unavailable: Why each key that a user might expect cannot be set in this model.
@@ -74,6 +75,7 @@ class Simulator(ABC):
     fast: bool = False
     self_contained: bool = True
     generates: bool = False
+    needs_sun: bool = True
     hashes: Mapping[str, str] = {}
     findings: tuple[Finding, ...] = ()
     unavailable: Mapping[str, str] = {}

@@ -130,8 +130,7 @@ def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator, hashes
             simulator = read_building(
                 file.building, file.building.simulator(folder, passed, home, system), billed, system, errors
             )
-    solar = bool(simulator and simulator.generates)
-    weather, typical, meters = _read_metering(file, billed, folder, solar, findings, errors)
+    weather, typical, meters = _read_metering(file, billed, folder, simulator, findings, errors)
     bills = {name: meter.table(name, weather) for name, meter in meters.items() if weather}
     findings += check_place(home, weather) if home and weather else ()
 
@@ -203,7 +202,12 @@ def _billed(file: StudyFile, errors: Errors) -> list[str]:
 
 
 def _read_metering(
-    file: StudyFile, billed: Sequence[str], folder: Path, solar: bool, findings: list[Finding], errors: Errors
+    file: StudyFile,
+    billed: Sequence[str],
+    folder: Path,
+    simulator: Simulator | None,
+    findings: list[Finding],
+    errors: Errors,
 ) -> tuple[Weather | None, tuple[Weather, ...], dict[str, BilledMeter]]:
     """The billed weather, the typical years, and each meter's bills."""
     weather, typical, meters = None, tuple[Weather, ...](), {}
@@ -213,12 +217,14 @@ def _read_metering(
                 raise InputError(
                     'this is missing. Give --weather, or files = ["…"] under [weather]. `koh weather` fetches it.'
                 )
-            weather, typical, found = read_site_weather(file.weather, folder, errors.confirms("weather.typical"))
+            anywhere, needs_sun = errors.confirms("weather.typical"), not simulator or simulator.needs_sun
+            weather, typical, found = read_site_weather(file.weather, folder, anywhere, needs_sun)
             findings += found
     for fuel in billed:
         if weather and not errors.within(f"bills.{fuel}"):
             with errors.at(f"bills.{fuel}"):
-                meters[fuel], found = read_meter(fuel, file.bills[fuel], weather, folder, solar)
+                solar, meant = bool(simulator and simulator.generates), errors.confirms(f"bills.{fuel}.solar")
+                meters[fuel], found = read_meter(fuel, file.bills[fuel], weather, folder, solar, meant)
                 findings += [replace(each, text=f"{fuel.capitalize()}: {each.text}", subject=fuel) for each in found]
     return weather, typical, meters
 

@@ -98,7 +98,9 @@ def read_site_weather(
         if len(sources) == 1 and isinstance(sources[0], Weather):
             return sources[0]
         options = table.model_dump(exclude={"files", "typical"})
-        return read_weather([locate(source, folder) for source in sources], **options, typical=typical, needs_sun=needs_sun)
+        return read_weather(
+            [locate(source, folder) for source in sources], **options, typical=typical, needs_sun=needs_sun
+        )
 
     weather = read(table.files, typical=False)
     if table.typical is None:

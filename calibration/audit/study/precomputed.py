@@ -40,6 +40,8 @@ class PrecomputedRuns(Simulator):
         returned: Whether any output has been filled in.
     """
 
+    needs_sun = False
+
     def __init__(self, design: Path, outputs: Path) -> None:
         self.files, self._runs, self._outputs = (design, outputs), pd.DataFrame(), {}
         if design.exists() and outputs.exists():
