@@ -123,7 +123,7 @@ def envelope(house: House, site: Climate) -> Envelope:
                 near = 1 / cast(Number, each.part.values["inner"]) + _film(each.tilt, Place.GROUND) / each.area
                 soil, values = ground.soil(each.contact, near, house.soil_conductivity, site)
                 each.part.values.update(values)
-                soil.link, each.part.link = (each.part, "loss"), (soil, "upper")
+                soil.link, each.part.link = (each.part, "core"), (soil, "upper")
                 soils.append(soil)
         sun = _sun([window for window in house.windows if window.inside == place], opaque, site)
         on_air[place], on_surfaces[place] = sun * _CONVECTIVE_SUN, sun * (1 - _CONVECTIVE_SUN)

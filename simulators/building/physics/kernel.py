@@ -44,7 +44,7 @@ def _set_signals(rows: np.ndarray, signals: tuple, group: int, hour: int) -> Non
 @_step
 def _add_up(rows: np.ndarray, sums: tuple, group: int, totals: np.ndarray) -> None:
     """Each product is its total, and its two rows."""
-    first, products = sums
+    first, products, _ = sums
     for k in range(first[group], first[group + 1]):
         total, one, other = totals[products[k, 0]], rows[products[k, 1]], rows[products[k, 2]]
         for j in range(LANES):
@@ -144,10 +144,18 @@ def _substitute(z: np.record, e: np.record) -> None:
     for j in range(LANES):
         air = z.air[j]
         face = e.f0[j] + e.f1[j] * air + e.f2[j] * (z.rb[j] + z.ar[j] * air)
-        core = e.c0[j] + e.c1[j] * face
-        in_core = e.core_capacity[j] * (core - e.core[j])
-        e.stored[j] = e.face_capacity[j] * (face - e.face[j]) + in_core
-        e.face[j], e.core[j], e.loss[j] = face, core, e.inner[j] * (face - core) - in_core
+        e.face[j], e.core[j] = face, e.c0[j] + e.c1[j] * face
+
+
+@_step
+def _account(e: np.record) -> None:
+    """Find the heat that an element has lost and stored in the hour. It takes time, so it is done only on request."""
+    for j in range(LANES):
+        face, core = e.face[j], e.core[j]
+        in_core = e.core_capacity[j] * (core - e.last_core[j])
+        e.stored[j] = e.face_capacity[j] * (face - e.last_face[j]) + in_core
+        e.loss[j] = e.inner[j] * (face - core) - in_core
+        e.last_face[j], e.last_core[j] = face, core
 
 
 @_step
@@ -156,7 +164,7 @@ def _conduct(s: np.record, e: np.record, pace: real) -> None:
     for j in range(LANES):
         upper, lower = s.upper[j], s.lower[j]
         down = s.between[j] * (upper - lower)
-        s.upper[j] = upper + pace * s.upper_rate[j] * (e.loss[j] - down)
+        s.upper[j] = upper + pace * s.upper_rate[j] * ((e.core[j] - upper - e.beyond[j]) / e.resistance[j] - down)
         s.lower[j] = lower + pace * s.lower_rate[j] * (down - s.outward[j] * (lower - s.beyond[j]))
 
 
@@ -230,11 +238,12 @@ def integrate(parts: tuple, links: tuple, signals: tuple, clock: tuple, sums: tu
         signals: The first term of each group, the terms, their weights, and the (hours, k) series, whose first is the
             outdoor temperature. Each stage has a group, which is passed over while it is off; the last is the rest.
         clock: The hour and the soil's pace at each step, and the increasing numbers of steps after which to record.
-        sums: The first product of each group, and the products.
+        sums: The first product of each group, the products, and the elements whose loss or storage they use.
         totals: (stops, k, `LANES`) zeros, which are filled with the sums since the stop before.
     """
     rows, zones, elements, soils, rooms, systems, ducts, stages, shares = parts
     first_element, linked, soil_element, stage_links = links
+    accounted = sums[2]
     order, pace, stops = clock
     room, living = rooms[0], zones[len(zones) - 1]
     stop = 0
@@ -252,6 +261,8 @@ def integrate(parts: tuple, links: tuple, signals: tuple, clock: tuple, sums: tu
                 _control(zone, room, outdoor)
             for k in range(first_element[i], first_element[i + 1]):
                 _substitute(zone, elements[k])
+        for k in accounted:
+            _account(elements[k])
         for k in range(len(soils)):
             _conduct(soils[k], elements[soil_element[k]], pace[step])
 

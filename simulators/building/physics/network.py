@@ -1,6 +1,6 @@
 """A batch of houses as the kernel's records, and the run that sums their flows over some periods."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,8 +12,8 @@ from simulators.building.physics.signals import Signal, Value
 from simulators.errors import InputError
 from simulators.weather import Weather, sum_between
 
-SOIL_PACE = 12  # the soil settles over the half year before the warm-up, of which one day in this many is played
-_SOIL_DAYS, _WARM_UP_DAYS = 15, 14
+SOIL_PACE = 12  # the soil settles over the four months before the warm-up, of which one day in this many is played
+_SOIL_DAYS, _WARM_UP_DAYS = 10, 14
 
 
 @dataclass(eq=False)
@@ -74,7 +74,7 @@ class _Memory:
     """A network laid out in rows: 0 holds zeros, 1 holds ones, and then come the records of each kind."""
 
     def __init__(self, net: Network) -> None:
-        elements = [element for place in net.zones for element in net.elements[place]]
+        self.elements = elements = [element for place in net.zones for element in net.elements[place]]
         kinds = [
             *[(records.ZONE, list(net.zones.values())), (records.ELEMENT, elements), (records.SOIL, net.soils)],
             *[(records.ROOM, [net.room]), (records.SYSTEM, net.systems), (records.DUCTS, net.ducts)],
@@ -122,7 +122,7 @@ class _Memory:
             _indices([(net.systems.index(system), net.ducts.index(ducts)) for _, system, ducts in net.stages], 2),
         )
 
-    def sums(self, sums: Iterable[Sum]) -> tuple[np.ndarray, np.ndarray]:
+    def sums(self, sums: Collection[Sum]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The kernel's argument of that name."""
         rest = len(self.group)
         products = sorted(
@@ -130,7 +130,9 @@ class _Memory:
             for k, each in enumerate(sums)
             for one, other in each
         )
-        return _firsts([each[0] for each in products], rest), _indices([each[1:] for each in products], 3)
+        used = {part for each in sums for (part, _), _ in each}
+        accounted = np.flatnonzero([element in used for element in self.elements]).astype(np.int64)
+        return _firsts([each[0] for each in products], rest), _indices([each[1:] for each in products], 3), accounted
 
 
 def _firsts(groups: list[int], last: int) -> np.ndarray:

@@ -48,8 +48,7 @@ ELEMENT = _record(  # surfaces of one kind, with a node at their inner face and 
     "core",
     # Worked out each hour:
     *("f0", "f1", "f2", "c0", "c1"),  # face = f0 + f1·air + f2·radiant, and core = c0 + c1·face
-    "loss",
-    "stored",
+    *("last_face", "last_core", "loss", "stored"),  # only on request
 )
 
 SOIL = _record(  # two layers behind an element in the ground
