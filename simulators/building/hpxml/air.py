@@ -1,7 +1,7 @@
 """Reads air leakage and ventilation fans. Defaults are OpenStudio-HPXML's unless they say otherwise."""
 
 from collections.abc import Iterator
-from math import cos, radians, sqrt, tan
+from math import sqrt
 from typing import Any
 
 from simulators.building.house import ELECTRICITY, Fan, Leakage, Place
@@ -16,6 +16,7 @@ EXPONENT = 0.65
 MAX_ACH50 = 150
 
 _FLOW50_PER_AREA = sqrt(2 * 4 / 1.204) * (50 / 4) ** EXPONENT  # m³/s through an effective leakage area of 1 m²
+_MIN_STOREY = 1.8  # m
 _SHELTER: dict[str, Any] = {"exposed": "exposed", "normal": "normal", "well-shielded": "sheltered"}
 # ACH50 by the year of building, and factors for the auditor's impression. Our judgement, from US surveys.
 _BY_AGE = ((2010, 4.5), (1990, 7.0), (1960, 10.0), (0, 14.0))
@@ -91,14 +92,12 @@ def read_leakage(home: Context, enclosure: Enclosure, flue: bool) -> Leakage:
 
 
 def _height(home: Context, enclosure: Enclosure, volume: float) -> float:
-    """The storeys above grade, with what shows of a heated basement and half the rise of a sloping ceiling."""
-    height = home.storeys * min(volume / home.dwelling.floor_area, 3.7)
-    height += max(
-        (wall.height - wall.depth for wall in enclosure.foundation_walls if wall.inside == Place.LIVING), default=0
+    """The storeys above grade, with what shows of a heated basement or crawlspace that is not one of them."""
+    walls = [wall for wall in enclosure.foundation_walls if wall.inside == Place.LIVING]
+    below = [wall for wall in walls if home.levels > home.storeys or wall.height < _MIN_STOREY]
+    return home.storeys * volume / home.dwelling.floor_area + max(
+        (wall.height - wall.depth for wall in below), default=0
     )
-    roofs = [each for each in enclosure.surfaces if each.kind == "roof" and each.inside == Place.LIVING]
-    plan = sum(float(each.area) * cos(radians(each.tilt)) for each in roofs)
-    return height + sqrt(plan) / 4 * tan(radians(max((each.tilt for each in roofs), default=0)))
 
 
 def _outside_share(enclosure: Enclosure) -> float:

@@ -21,7 +21,7 @@ class Context:
         levels: Conditioned, with a basement.
         places: The places that its surfaces face.
         origins: How the values behind each factor were obtained.
-        approximated: The meter of each thing that is read but not modelled as what it is.
+        approximated: The meter of each thing that is read but not modelled as what it is; "" for the heating's.
     """
 
     details: Node
@@ -50,6 +50,8 @@ class Context:
     def location(self, node: Node, path: str = "Location", default: Place = Place.LIVING) -> Place:
         """Where a piece of equipment stands. A space that no surface describes is taken as halfway to outside."""
         found = place(node, path, default, self.places)
+        if node.word(path) == "manufactured home belly":
+            self.approximated["The temperature in the home's belly, taken as halfway to outside"] = ""
         if found in UNHEATED and found not in self.places:
             text = (
                 f"{node.where} is in the {found}, which no surface of the file bounds. It is taken as a buffer space."

@@ -85,7 +85,7 @@ def read_document(document: Document, building: str | None, proposed: bool = Fal
     house = _house(home, root.flag("SoftwareInfo/extension/ApplyASHRAE140Assumptions"))
     site = _site(node)
     water = next((heater.fuel for heater in water_heaters(house)), ELECTRICITY)
-    left = home.approximated.copy()
+    left = {name: meter or main_fuel(house) for name, meter in home.approximated.items()}
     for section in (home.details, root.one("SoftwareInfo")):
         left |= unread(section, main_fuel(house), water)
     house = replace(house, not_modelled=left, origins=home.origins)

@@ -24,7 +24,7 @@ _CONDITIONED = ("attic", "basement", "crawlspace", "garage")
 # Where a word leaves it open, the first of its places that the house has; else the first.
 _PLACES: dict[str, tuple[Place, ...]] = {
     **dict.fromkeys(("conditioned space", "living space", "other interior", "mechanical closet"), (Place.LIVING,)),
-    **dict.fromkeys(("interior", "interstitial space", "manufactured home belly"), (Place.LIVING,)),
+    **dict.fromkeys(("interior", "interstitial space"), (Place.LIVING,)),
     **{f"{space} - conditioned": (Place.LIVING,) for space in _CONDITIONED},
     **dict.fromkeys(("attic", "attic - unconditioned"), (Place.VENTED_ATTIC, Place.UNVENTED_ATTIC)),
     "attic - vented": (Place.VENTED_ATTIC,),
@@ -41,7 +41,7 @@ _PLACES: dict[str, tuple[Place, ...]] = {
     "other heated space": (Place.HEATED_COMMON,),
     **dict.fromkeys(("other multifamily buffer space", "unconditioned space", "other"), (Place.BUFFER,)),
     "other non-freezing space": (Place.NON_FREEZING,),
-    "exterior wall": (Place.EXTERIOR_WALL,),
+    **dict.fromkeys(("exterior wall", "manufactured home belly"), (Place.EXTERIOR_WALL,)),
 }
 _POINTS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
 DIRECTIONS = {name: 45.0 * step for step, name in enumerate(_POINTS)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +10,10 @@ from simulators.building.house import ELECTRICITY, Heater, Place
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node
 from simulators.building.hpxml.loads import read_profile
-from simulators.building.hpxml.vocabulary import FUELS, celsius, scaled
+from simulators.building.hpxml.vocabulary import FUELS, azimuth, celsius, scaled
 from simulators.building.uses import HotWater, Load, WaterHeater, profiles, tanks, usual
-from simulators.units import BTU, FAHRENHEIT, GALLON, R_VALUE
+from simulators.building.uses.collectors import Collector
+from simulators.units import BTU, FAHRENHEIT, FOOT, GALLON, R_VALUE
 
 # For each control of a circulating loop: the energy wasted, bare and insulated, where usual pipes waste 32; and the
 # pump's hours a year.
@@ -53,7 +55,7 @@ def read_water(
             share=float(share),
             setpoint=celsius(node.number("HotWaterTemperature", 125.0, low=90, high=212)),
             place=home.location(node, default=home.utility_room),
-            solar_share=_solar_share(node, home),
+            **_solar(node, home),
         )
         for node, share in zip(nodes, shares, strict=True)
     )
@@ -107,13 +109,28 @@ def _heater(node: Node, home: Context, boilers: Mapping[str, Heater]) -> WaterHe
     return replace(heater, standby=standby)
 
 
-def _solar_share(heater: Node, home: Context) -> float:
-    """The share that solar collectors supply, where it is stated. Others stay unread."""
-    for node in home.details.one("Systems").all("SolarThermal/SolarThermalSystem[SolarFraction]"):
+def _solar(heater: Node, home: Context) -> dict[str, Any]:
+    """The stated share of the solar collectors that serve a heater, or else their size. Others stay unread."""
+    systems = home.details.one("Systems")
+    for node in systems.all("SolarThermal/SolarThermalSystem[SolarFraction]"):
         if node.reference("ConnectedTo") in ("", heater.id):
             node.skip()
-            return node.number("SolarFraction", 0.0, high=1)
-    return 0.0
+            return {"solar_share": node.number("SolarFraction", 0.0, high=1)}
+    for node in systems.all("SolarThermal/SolarThermalSystem[CollectorArea]"):
+        if node.reference("ConnectedTo") in ("", heater.id) and node.word("SystemType") in ("", "hot water"):
+            area = node.required("CollectorArea", low=1, high=2000)
+            node.text("CollectorType")
+            collector = Collector(
+                area=area * FOOT**2,
+                optical=node.number("CollectorRatedOpticalEfficiency", 0.7, high=1),
+                loss=node.number("CollectorRatedThermalLosses", 0.8, high=5) / R_VALUE,
+                storage=node.number("StorageVolume", 1.5 * area, low=1) * 1000 * GALLON / (area * FOOT**2),
+                exchanger=0.95 if "indirect" in node.word("CollectorLoopType") else 1.0,
+                azimuth=azimuth(node, "Collector"),
+                tilt=node.number("CollectorTilt", 25.0, high=90),
+            )
+            return {"collector": collector}
+    return {}
 
 
 def _use(section: Node, appliances: float, home: Context) -> tuple[HotWater, tuple[Load, ...]]:

@@ -137,7 +137,13 @@ def water_heater(house: House, type: str | None = None, uef: Number | None = Non
         new = build("new water heater", fuel, rating if uef is None else uef)
     share = _total(house.water_heaters)
     new = replace(
-        new, water=old.water, share=share, setpoint=old.setpoint, place=old.place, solar_share=old.solar_share
+        new,
+        water=old.water,
+        share=share,
+        setpoint=old.setpoint,
+        place=old.place,
+        solar_share=old.solar_share,
+        collector=old.collector,
     )
     loads = tuple(load for load in totals.loads(house) if load.end_use != "hot_water")
     return replace(house, water_heaters=(new,), loads=loads)

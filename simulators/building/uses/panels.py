@@ -44,39 +44,46 @@ class SolarArray:
         yield Flow(end_use="solar", scale=size, profile=shape, fuel=ELECTRICITY)
 
 
-@lru_cache(maxsize=16)
-def _output(weather: Weather, array: SolarArray) -> np.ndarray:
-    """For each watt of rating, before the system's losses and the inverter's rated loss."""
-    from pvlib import atmosphere, iam, inverter, irradiance, pvsystem, solarposition, temperature, tracking
+def light_on(
+    weather: Weather, facing: float | None, slope: float, tracking: str = "fixed"
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The direct and the diffuse sun on a plane (W/m², by the Perez sky), and the direct sun's angle to its normal."""
+    from pvlib import atmosphere, irradiance, solarposition
+    from pvlib.tracking import singleaxis
 
-    hourly = {name: column.to_numpy(float) for name, column in weather.hourly.items()}
     middles = pd.DatetimeIndex(weather.hourly.index + pd.Timedelta(hours=0.5 - weather.utc_offset)).tz_localize("UTC")
     sun = solarposition.ephemeris(middles, weather.latitude, weather.longitude)
     zenith, bearing = np.minimum(sun["apparent_zenith"].to_numpy(), 89), sun["azimuth"].to_numpy()
-    tilt: Number = array.tilt
-    azimuth: Number = (180.0 if weather.latitude >= 0 else 0.0) if array.azimuth is None else array.azimuth
-    if array.tracking == "2-axis":
+    tilt: Number = slope
+    azimuth: Number = (180.0 if weather.latitude >= 0 else 0.0) if facing is None else facing
+    if tracking == "2-axis":
         tilt, azimuth = zenith, bearing
-    elif array.tracking != "fixed":
-        turned = tracking.singleaxis(zenith, bearing, tilt, azimuth, 45, "backtracked" in array.tracking, 0.4)
+    elif tracking != "fixed":
+        turned = singleaxis(zenith, bearing, tilt, azimuth, 45, "backtracked" in tracking, 0.4)
         tilt, azimuth = np.nan_to_num(turned["surface_tilt"]), np.nan_to_num(turned["surface_azimuth"])
-    above = irradiance.get_extra_radiation(middles.day_of_year.to_numpy())
     light = irradiance.get_total_irradiance(
-        *(tilt, azimuth, zenith, bearing, hourly["dni"], hourly["ghi"], hourly["dhi"], above),
+        *(tilt, azimuth, zenith, bearing, *(weather.hourly[name].to_numpy(float) for name in ("dni", "ghi", "dhi"))),
+        dni_extra=irradiance.get_extra_radiation(middles.day_of_year.to_numpy()),
         airmass=atmosphere.get_relative_airmass(zenith),
         albedo=0.2,
         model="perez",
     )
-    direct, diffuse = np.nan_to_num(light["poa_direct"]), np.nan_to_num(light["poa_diffuse"])
+    angle = irradiance.aoi(tilt, azimuth, zenith, bearing)
+    return np.nan_to_num(light["poa_direct"]), np.nan_to_num(light["poa_diffuse"]), angle
+
+
+@lru_cache(maxsize=16)
+def _output(weather: Weather, array: SolarArray) -> np.ndarray:
+    """For each watt of rating, before the system's losses and the inverter's rated loss."""
+    from pvlib import iam, inverter, pvsystem, temperature
+
+    direct, diffuse, angle = light_on(weather, array.azimuth, array.tilt, array.tracking)
     mounting = "close_mount_glass_glass" if array.on_roof else "open_rack_glass_polymer"
+    air, wind = (weather.hourly[name].to_numpy(float) for name in ("temp_air", "wind_speed"))
     cells = temperature.sapm_cell(
-        direct + diffuse,
-        hourly["temp_air"],
-        hourly["wind_speed"],
-        **temperature.TEMPERATURE_MODEL_PARAMETERS["sapm"][mounting],
+        direct + diffuse, air, wind, **temperature.TEMPERATURE_MODEL_PARAMETERS["sapm"][mounting]
     )
-    through_glass = direct * iam.physical(irradiance.aoi(tilt, azimuth, zenith, bearing)) + diffuse
-    dc = pvsystem.pvwatts_dc(through_glass, cells, 1.0, array.temperature_coefficient)
+    dc = pvsystem.pvwatts_dc(direct * iam.physical(angle) + diffuse, cells, 1.0, array.temperature_coefficient)
     usual = SolarArray("", 1.0)  # the inverter's curve and limit are taken at the usual losses
     kept = (1 - usual.losses) * usual.inverter
     return np.nan_to_num(inverter.pvwatts(dc * (1 - usual.losses), 1 / _DC_TO_AC / usual.inverter)) / kept

@@ -6,9 +6,11 @@ from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from simulators.building.house import Flow, House, Number, Place
 from simulators.building.uses.ambient import TAP_TEMPERATURE, mains_temperature, relative_rise, space_temperature
+from simulators.building.uses.collectors import Collector
 from simulators.building.uses.profiles import HOT_WATER, Profile, hourly_level
 from simulators.weather import Weather
 
@@ -49,7 +51,8 @@ class WaterHeater:
         share: Of `water`.
         setpoint: °C.
         to_place: The share of the standby loss that stays in `place`; the rest goes up the flue.
-        solar_share: Of its heat that solar collectors supply.
+        solar_share: Of its heat that solar collectors supply, where that is stated.
+        collector: Solar collectors whose share is to be worked out.
     """
 
     name: str
@@ -63,6 +66,7 @@ class WaterHeater:
     place: Place = Place.LIVING
     to_place: Number = 1.0
     solar_share: Number = 0.0
+    collector: Collector | None = None
 
     def flows(self, house: House, weather: Weather) -> Iterator[Flow]:
         """Fuel for the heat that is drawn and the heat that the tank loses, and what both do to the heater's place."""
@@ -72,6 +76,8 @@ class WaterHeater:
         to_tap, to_setpoint = (max(min(end, self.setpoint) - inlet, 0) for end in (TAP_TEMPERATURE, self.setpoint))
         drawn = self.share * (water.heat + WATER_HEAT * (water.mixed * to_tap + water.hot * to_setpoint))
         flow = partial(Flow, end_use="hot_water", place=self.place, radiant=0.0)
+        if self.collector:
+            yield from self._sun(self.collector, drawn, weather)
         for heat, kept, profile in ((drawn, 0.0, water.profile), (self.standby, self.to_place, None)):
             if not np.any(heat):
                 continue
@@ -87,6 +93,19 @@ class WaterHeater:
             yield flow(scale=size / self.efficiency, profile=pumped, **powered)
             if elements.any():
                 yield flow(scale=size, profile=elements, **powered)
+
+    def _sun(self, collector: Collector, drawn: Number, weather: Weather) -> Iterator[Flow]:
+        """The fuel that the sun saves in each month, as a negative use."""
+        months = pd.DatetimeIndex(weather.hourly.index).month.to_numpy()
+        draws, losses = (_shapes(weather, each, self.setpoint, self.place) for each in (self.water.profile, None))
+        for month in np.unique(months):
+            hours = months == month
+            share = collector.share(
+                month, drawn * draws[0][hours].mean() + self.standby * losses[0][hours].mean(), self.setpoint, weather
+            )
+            for heat, shapes in ((drawn, draws), (self.standby, losses)):
+                saved = -share * heat * self.water.distribution / self.efficiency
+                yield Flow(end_use="hot_water", scale=saved, profile=hours * shapes[self.heat_pump], fuel=self.fuel)
 
 
 @lru_cache(maxsize=32)

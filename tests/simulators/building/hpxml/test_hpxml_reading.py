@@ -205,6 +205,15 @@ def test_household_uses_agree_with_energyplus(data, name):
     )
 
 
+def test_solar_collectors_supply_about_what_they_do_in_energyplus(data):
+    folder, name = data / "hpxml", "samples/base-residents-5-5.xml"
+    theirs = pd.read_csv(folder / "energyplus_details.csv", index_col=["file", "quantity"])["kwh"][name]
+    ours = simulate(folder / name, folder / "weather").end_uses["electricity"]["hot_water"]
+    assert ours == pytest.approx(
+        theirs["End Use: Electricity: Hot Water"], abs=0.15 * theirs["Load: Hot Water: Solar Thermal"]
+    )
+
+
 def test_every_audited_home_loads_with_its_bills(data):
     homes = [read_hpxml(path) for path in (data / "audited_homes").rglob("*.xml")]
     assert len(homes) == 53
