@@ -14,7 +14,7 @@ import pandas as pd
 
 from calibration import load_study, run_study
 from calibration.audit.fit.design import first_runs
-from calibration.audit.fit.wrong_bills import set_aside_wrong_bills
+from calibration.audit.fit.history import review_bills
 from case_studies.score_blind_homes import compare, score
 
 FORMS = ("gp", "orthogonal", "none")
@@ -40,12 +40,12 @@ def wrong_bill(study, clean):
 
 
 def every_slip(study):
-    """For each bill spoiled in turn in each way, whether it was set aside, and how many sound ones were."""
+    """For each bill spoiled in turn in each way, whether it was named, and how many sound ones were."""
     runs, meter = first_runs(study, 0), study.meters["gas"]
     use = meter.readings["kwh"] / meter.days
     for slip, factor in SLIPS.items():
         for place, start in meter.readings["start"].items():
-            kept = set_aside_wrong_bills(spoil(study, place, factor), runs)[0].meters["gas"].readings["start"]
+            kept = review_bills(spoil(study, place, factor), runs)[0].bills.query("status == ''")["start"]
             caught = start not in set(kept)
             season = "above the mean" if use[place] > use.mean() else "below the mean"
             yield {"slip": slip, "bill": season, "caught": caught, "others": len(use) - len(kept) - caught}

@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from calibration.audit.periods import DAY
+from calibration.audit.periods import DAY, ordinary
 from calibration.bills.units import fuel_in, kwh_per
 from simulators.weather import Weather
 
@@ -92,7 +92,7 @@ def bpi_2400(
         today: The day from which the age of the newest bill is counted.
     """
     rows = []
-    for meter, own in bills.groupby("meter", sort=False):
+    for meter, own in bills[ordinary(bills)].groupby("meter", sort=False):
         electric = fuel_in(str(meter)) == "electricity"
         cools = electric or fuel_in(str(meter)) not in ("gas", "oil", "propane", "wood")
         fit = degree_days(own, own["kwh"], weather, cools)

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from calibration import checks
 from calibration.audit.fit.intervals import describe_detail
 from calibration.audit.fit.model import Fitted
+from calibration.audit.periods import ordinary
 from calibration.audit.savings.saving import Saving
 from calibration.audit.study.study import Study
 from calibration.checks import Check, Instrument, Wording
@@ -30,7 +32,8 @@ def audit_checks(
     found = checks.run_checks(
         calibration,
         wording(study),
-        scales={name: meter.readings["kwh"].abs().sum() / meter.days.sum() for name, meter in study.meters.items()},
+        scales={name: _mean_use(fitted, name) for name in study.meters},
+        judged={name: ordinary(meter.readings) for name, meter in study.meters.items()},
         bounds=bounds,
         answers=answers,
         rows=None if answers is None else spread_over(len(calibration.theta), len(answers), repeat=True),
@@ -44,6 +47,13 @@ def audit_checks(
 def wording(study: Study) -> Wording:
     """Bills, and the building's keys by their labels."""
     return Wording("bill", {key: parameter.label for key, parameter in study.parameters.items() if parameter.label})
+
+
+def _mean_use(fitted: Fitted, name: str) -> float:
+    """The kWh a day of a meter's ordinary bills, with whatever was generated on site."""
+    meter, made = fitted.study.meters[name], fitted.runs.generation.get(name)
+    use, kept = meter.readings["kwh"].to_numpy() + (0 if made is None else made.mean(axis=0)), ordinary(meter.readings)
+    return float(np.abs(use[kept]).sum() / meter.days[kept].sum())
 
 
 def _with_measurements(check: Check, study: Study) -> Check:

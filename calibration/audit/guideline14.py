@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from calibration.audit.periods import ordinary
 from simulators.findings import Finding
 
 NMBE_LIMIT, CV_RMSE_LIMIT = 0.05, 0.15
@@ -14,9 +15,12 @@ MIN_DAYS = 350
 
 
 def guideline14(bills: pd.DataFrame) -> pd.DataFrame:
-    """NMBE and CV(RMSE), with p = 1, of the simulator without ρ and δ. NMBE is positive when the simulator is low."""
+    """NMBE and CV(RMSE), with p = 1, of the simulator without ρ and δ. NMBE is positive when the simulator is low.
+
+    Bills that the fit gave little weight, such as those from before a change, are left out.
+    """
     rows = {}
-    for meter, own in bills.groupby("meter", sort=False):
+    for meter, own in bills[ordinary(bills)].groupby("meter", sort=False):
         n, error, days = len(own), own["kwh"] - own["simulator"], np.sum(own.get("days", np.nan))
         freedom, mean = n - 1 or np.nan, own["kwh"].abs().mean() or np.nan  # bills net of solar may be negative
         nmbe, cv_rmse = error.sum() / (freedom * mean), np.sqrt((error**2).sum() / freedom) / mean

@@ -17,6 +17,16 @@ def days_in(periods: np.ndarray) -> np.ndarray:
     return (periods[:, 1] - periods[:, 0]) / np.timedelta64(1, "D")
 
 
+def periods_of(bills: pd.DataFrame) -> np.ndarray:
+    """(n, 2) starts and exclusive ends, from a table of `start` and `end` (included)."""
+    return np.column_stack([pd.to_datetime(bills["start"]), pd.to_datetime(bills["end"]) + DAY]).astype("datetime64[s]")
+
+
+def ordinary(bills: pd.DataFrame) -> np.ndarray:
+    """Which bills are of the building as it is now, with nothing odd about them: those with no `status`."""
+    return (bills["status"] == "").to_numpy() if "status" in bills else np.ones(len(bills), bool)
+
+
 def weather_inputs(weather: Weather, periods: np.ndarray) -> pd.DataFrame:
     """The known inputs x of each period: mean air temperature (°C) and mean sun on the horizontal (W/m²)."""
     return pd.DataFrame({TEMPERATURE: weather.mean("temp_air", periods), SUN: weather.mean("ghi", periods)})

@@ -7,8 +7,9 @@ from scipy import stats
 from calibration import koh
 from calibration.audit.checking import wording
 from calibration.audit.fit.design import first_runs
+from calibration.audit.fit.errors import NOISE_FLOOR
+from calibration.audit.fit.history import review_bills
 from calibration.audit.fit.model import study_model
-from calibration.audit.fit.wrong_bills import FLOOR, set_aside_wrong_bills
 from calibration.audit.study.study import Study
 from calibration.checks import Check, DirectPosterior, calibrate_directly, screen
 from simulators.errors import InputError
@@ -24,7 +25,7 @@ def screen_parameters(study: Study, seed: int) -> Check:
         use = runs.kwh[name] / meter.days
         if np.ptp(use, axis=0).any():
             periods = pd.DataFrame({"billing period": np.arange(len(meter.days))})
-            share = use / (np.abs(use).mean(axis=0) + FLOOR * np.abs(use).mean())
+            share = use / (np.abs(use).mean(axis=0) + NOISE_FLOOR * np.abs(use).mean())
             table = runs.theta.merge(periods, how="cross").assign(**{"relative use": share.ravel()})
             emulators[name] = koh.emulate(table, "relative use", list(periods))
     if not emulators:
@@ -38,7 +39,7 @@ def direct_posterior(study: Study, seed: int, ess: int) -> DirectPosterior:
         raise InputError("Direct calibration takes tens of thousands of runs, which is too many for this simulator.")
     if any(meter.detail for meter in study.meters.values()):
         raise InputError('Direct calibration is for bills. Give each daily or hourly meter resolution = "month".')
-    study, runs = set_aside_wrong_bills(study, first_runs(study, seed))
+    study, runs, histories = review_bills(study, first_runs(study, seed))
 
     def simulate(theta: pd.DataFrame) -> dict[str, np.ndarray]:
         kwh = study.simulator.simulate(study.cases(theta), study.weather, study.periods).net
@@ -53,4 +54,4 @@ def direct_posterior(study: Study, seed: int, ess: int) -> DirectPosterior:
             )
         return total
 
-    return calibrate_directly(study_model(study, runs), simulate, ess=ess, seed=seed, evidence=measured)
+    return calibrate_directly(study_model(study, runs, histories), simulate, ess=ess, seed=seed, evidence=measured)

@@ -1,6 +1,5 @@
 """After the work: later bills in, the audit with its verification out."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
@@ -12,15 +11,14 @@ from calibration.audit.result import Audit
 from calibration.audit.study.loading import AnyStudy, as_study
 from calibration.audit.study.values import plain_name
 from calibration.audit.verification.comparison import first_day_after, verify_savings
-from calibration.bills import prepare_bills, read_bills
+from calibration.bills import BillRecord, Options, load_bills, prepare_bills
 from calibration.jobs.results import load, write_report
 from calibration.readers.weather import match_bias, read_weather
 from calibration.storage import check_target, staged, write_csv
+from calibration.words import listed
 from simulators.errors import InputError
 from simulators.execution.pool import computing
 from simulators.weather import Weather
-
-log = logging.getLogger(__name__)
 
 
 def verify(
@@ -34,19 +32,21 @@ def verify(
     since: date | str | None = None,
     unit: str | None = None,
     date_order: Literal["day-first", "month-first", "year-first"] | None = None,
+    weather_options: Mapping[str, Any] | None = None,
 ) -> Audit:
     """Work out the energy that a retrofit has avoided, from later bills and their weather (option D of the IPMVP).
 
     Args:
         audit: The audit from before the work, or its result folder.
         bills: A file or table as for `read_bills`; with several billed meters, a dict of them by meter.
-        weather: Of the later bills' days: from `read_weather`, or files that it reads with no options.
+        weather: Of the later bills' days: from `read_weather`, or files for it to read.
         out: A folder for the audit, with the verification in its report and in `verification.csv`.
         study: The audit's own, as it was. Its simulator gives much narrower ranges than the stored emulator does.
-        measures: What was done: one measure's name, or those of the whole package.
+        measures: What was done: the names of any of the audit's measures or packages.
         since: The day by which the work was finished. Bills that start earlier are left out, as are always those that
             start before the audit's own ended.
         unit: Of the bills, if their files give none; likewise `date_order`.
+        weather_options: For `read_weather`. The position is by default that of the study.
 
     Returns:
         The audit. Its last check, `verification`, holds the finding.
@@ -60,19 +60,24 @@ def verify(
         if len(meters := stored.bills["meter"].unique()) > 1:
             raise InputError(f"The audit has several meters, so name that of each file: {' or '.join(meters)}.")
         bills = {meters[0]: bills}
+    loaded = None if study is None else as_study(study)
     if not isinstance(weather, Weather):
-        weather = read_weather([weather] if isinstance(weather, str | Path) else list(weather))
-    later = {}
+        site = {key: getattr(loaded.weather, key) for key in ("latitude", "longitude", "altitude")} if loaded else {}
+        given = {key: value for key, value in (weather_options or {}).items() if value is not None}
+        weather = read_weather(weather, **site | given)
+    later, remarks = {}, []
     for name, source in bills.items():
         meter = plain_name(name)
         first = max(first_day_after(stored, meter), pd.Timestamp(since or pd.Timestamp.min))
-        later[meter] = _later_bills(read_bills(source, unit, meter, date_order=date_order), meter, first, weather)
+        # The work may have added solar panels, and a missed read is made good by the next, so a zero stays.
+        read = load_bills(source, Options(unit, meter, date_order=date_order, solar=True))
+        later[meter], own = _later_bills(read, meter, first, weather)
+        remarks += own
     done = [measures] if isinstance(measures, str) else measures
-    loaded = None if study is None else as_study(study)
     if loaded is not None:
         weather = match_bias(weather, loaded.weather)
     with computing(None, None):
-        verified = verify_savings(stored, later, weather, done, loaded)
+        verified = verify_savings(stored, later, weather, done, loaded, remarks)
     if out is not None:
         with staged(out) as draft:
             verified.write(draft)
@@ -81,18 +86,22 @@ def verify(
     return verified
 
 
-def _later_bills(read: pd.DataFrame, meter: str, first: pd.Timestamp, weather: Weather) -> pd.DataFrame:
-    later = read[read["start"] >= first]
-    if later.empty:
+def _later_bills(read: BillRecord, meter: str, first: pd.Timestamp, weather: Weather) -> tuple[pd.DataFrame, list[str]]:
+    """Every bill from `first` on that has its own days and their weather, and a sentence on any others."""
+    later = read.since(first)
+    if later.rows.empty:
         raise InputError(f"No {meter} bill starts on or after {first:%Y-%m-%d}. Give the bills from after the work.")
-    bills = prepare_bills(later, meter, covered=weather.covered)
-    for bill in bills.set_aside.to_dict("records"):
-        dated = f"to {bill['end']:%Y-%m-%d}" if pd.isna(bill["start"]) else f"from {bill['start']:%Y-%m-%d}"
-        log.warning("The %s bill %s is %s: %s", meter, dated, bill["action"], bill["reason"])
-    if bills.used.empty:
-        raise InputError(
-            "None of the later bills can be used. Give the weather of their days; the file's runs "
-            "from {:%Y-%m-%d} to {:%Y-%m-%d}.".format(*weather.covered)
-        )
+    bills = prepare_bills(later, meter, covered=weather.covered, solar=True)
     weather.require(bills.periods)
-    return bills.used
+    # An estimate is made good by the next actual read, so running totals need no merging.
+    merged = (bills.set_aside["action"] == "merged") & (bills.step_hours is None)
+    parts, left_out = bills.set_aside[merged], bills.set_aside[bills.set_aside["action"] != "merged"]
+    parts = parts.loc[[bills.used["end"][bills.used["start"] <= day].max() >= day for day in parts["start"]]]
+    used = pd.concat([bills.used[~bills.used["start"].isin(parts["start"])], parts[bills.used.columns]])
+    used = used.astype(bills.used.dtypes)
+    remarks = [
+        f"The {meter} {'bill' if len(own) == 1 else 'bills'} to {listed(own['end'].dt.strftime('%Y-%m-%d'), most=3)} "
+        f"{'is' if len(own) == 1 else 'are'} left out. {reason}"
+        for reason, own in left_out.astype({"end": "datetime64[s]"}).groupby("reason")
+    ]
+    return used, remarks

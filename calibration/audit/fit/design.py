@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 from scipy.stats import qmc, rankdata
 
+from calibration.audit.fit.errors import NOISE_FLOOR
 from calibration.audit.study.study import Study
 from simulators.base import MAX_FAILURES
 from simulators.errors import InputError
@@ -35,12 +36,14 @@ class Runs:
         kwh: For each billed meter, (m, n) kWh in each period, net of any generation.
         failures: Why each run that is left out failed.
         detail: For each daily or hourly meter, (m, T) kWh in each of its readings.
+        generation: For each billed meter that has any, (m, n) kWh made on site.
     """
 
     theta: pd.DataFrame
     kwh: Mapping[str, np.ndarray]
     failures: tuple[str, ...] = ()
     detail: Mapping[str, np.ndarray] = field(default_factory=dict)
+    generation: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __add__(self, other: "Runs") -> "Runs":
         return Runs(
@@ -48,7 +51,16 @@ class Runs:
             {name: np.vstack([kwh, other.kwh[name]]) for name, kwh in self.kwh.items()},
             self.failures + other.failures,
             {name: np.vstack([kwh, other.detail[name]]) for name, kwh in self.detail.items()},
+            {name: np.vstack([kwh, other.generation[name]]) for name, kwh in self.generation.items()},
         )
+
+    def without(self, meter: str, positions: np.ndarray) -> "Runs":
+        """The same runs without some of one meter's periods."""
+        kwh, generation = (
+            {name: np.delete(own, positions, axis=1) if name == meter else own for name, own in table.items()}
+            for table in (self.kwh, self.generation)
+        )
+        return replace(self, kwh=kwh, generation=generation)
 
 
 def design_size(study: Study) -> int:
@@ -80,9 +92,11 @@ def aimed_design(study: Study, seed: int) -> pd.DataFrame:
     """
     tried = space_filling(study.priors, TRIED, seed + 1, quick=True)
     misfit, hard = np.zeros(TRIED), len(study.meters) > 1
-    for name, kwh in study.simulator.simulate(study.cases(tried), study.weather, study.periods).net.items():
-        billed = study.meters[name].readings["kwh"].to_numpy()
-        floor = 0.3 * billed.mean()  # so that a zero is not infinitely far off
+    energy = study.simulator.simulate(study.cases(tried), study.weather, study.periods)
+    for name, meter in study.meters.items():
+        made = np.nanmean(energy.generation[name], axis=0) if name in energy.generation else 0
+        kwh, billed = energy.net[name] + made, (meter.readings["kwh"].to_numpy() + made).clip(0)
+        floor = NOISE_FLOOR * billed.mean() or 1.0  # so that a zero is not infinitely far off
         misfit += np.abs(np.log((kwh.clip(0) + floor) / (billed + floor))).mean(axis=1)
         hard |= bool(np.nanstd(kwh.sum(axis=1)) > WIDE * np.nanmean(kwh.sum(axis=1)))
     size = max(3 * design_size(study), MAX_FAST_RUNS + MIN_RUNS) if hard else design_size(study)
@@ -117,4 +131,5 @@ def run_design(study: Study, theta: pd.DataFrame) -> Runs:
         )
     parts = {name: np.hsplit(net[name][good], [len(bills)]) for name, bills in study.periods.items()}
     kwh = {name: bills for name, (bills, _) in parts.items()}
-    return Runs(theta[good].reset_index(drop=True), kwh, failures, {name: parts[name][1] for name in fine})
+    made = {name: own[good, : kwh[name].shape[1]] for name, own in energy.generation.items() if name in kwh}
+    return Runs(theta[good].reset_index(drop=True), kwh, failures, {name: parts[name][1] for name in fine}, made)

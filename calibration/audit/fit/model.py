@@ -1,16 +1,19 @@
 """From a study and its runs to the engine's model, and on to a posterior. The engine sees kWh per day."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pymc as pm
 import pytensor
+from scipy import special
 
 from calibration import koh
-from calibration.audit.fit.correction import RHO
 from calibration.audit.fit.design import Runs
+from calibration.audit.fit.errors import DEGREES_OF_FREEDOM, RHO, TERMS, WEATHER_LENGTH, shapes
+from calibration.audit.fit.history import History, find_history, ordinary_bills
 from calibration.audit.fit.intervals import add_detail
 from calibration.audit.periods import OUTPUT, SUN, TEMPERATURE, weather_inputs
 from calibration.audit.study.study import Study
@@ -18,13 +21,6 @@ from simulators.errors import InputError
 from simulators.priors import Prior
 
 log = logging.getLogger(__name__)
-
-NOISE, NOISE_FLOOR = 0.04, 0.3
-"""A bill's noise is about 4% of (the bill + 0.3 × the mean bill), so that small summer bills do not dominate."""
-DISCREPANCY = 0.1
-"""δ is about this share of the mean bill."""
-DISCREPANCY_REACH = 12.0
-"""δ changes over about this many kelvin of a period's mean temperature: from one season to the next."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +40,16 @@ class Fitted:
     runs: Runs
     calibration: koh.Calibration
     sampling: Sampling
+    histories: Mapping[str, History] | None = None
 
 
-def study_model(study: Study, runs: Runs) -> pm.Model:
-    """The Kennedy–O'Hagan model of a study's bills and site measurements, to inspect or extend before `koh.fit`."""
-    meters = [_meter(name, study, runs) for name in study.meters]
+def study_model(study: Study, runs: Runs, histories: Mapping[str, History] | None = None) -> pm.Model:
+    """The Kennedy–O'Hagan model of a study's bills and site measurements, to inspect or extend before `koh.fit`.
+
+    Each meter's history is found from the runs, unless it is given.
+    """
+    histories = histories or {name: find_history(study, runs, name) for name in study.meters}
+    meters = [_meter(name, study, runs, histories[name]) for name in study.meters]
     options = study.options
     try:
         model = koh.build_model(meters, priors=study.priors, discrepancy=options.discrepancy, method=options.method)
@@ -59,7 +60,7 @@ def study_model(study: Study, runs: Runs) -> pm.Model:
             f"the bills, the building's size, `units`, and that the priors are wide enough.{stale}"
         ) from None
     add_measurements(model, study)
-    add_detail(model, study, runs)
+    add_detail(model, ordinary_bills(study, histories), runs)
     return model
 
 
@@ -92,34 +93,42 @@ def add_measurements(model: pm.Model, study: Study) -> None:
         pm.Normal("site_measurements", expected, sd, observed=pytensor.shared(np.array(observed)))
 
 
-def fit_study(study: Study, runs: Runs, sampling: Sampling) -> Fitted:
+def fit_study(study: Study, runs: Runs, sampling: Sampling, histories: Mapping[str, History] | None = None) -> Fitted:
     """Calibrate the study's parameters on its bills."""
-    model = study_model(study, runs)
+    model = study_model(study, runs, histories)
     log.info(
         "Calibrating %d parameters on %d bills", len(study.priors), sum(len(m.days) for m in study.meters.values())
     )
     calibration = koh.fit(model, seed=sampling.seed, draws=sampling.draws, chains=sampling.chains)
-    return Fitted(study, runs, calibration, sampling)
+    return Fitted(study, runs, calibration, sampling, histories)
 
 
-def _meter(name: str, study: Study, runs: Runs) -> koh.Meter:
-    meter = study.meters[name]
+def _meter(name: str, study: Study, runs: Runs, history: History) -> koh.Meter:
+    """One meter with its error model. `discrepancy = "none"` leaves out the calendar and the drift as well."""
+    meter, scale, priors = study.meters[name], history.scale, history.pilot.bills.priors
     x = weather_inputs(study.weather, meter.periods)
     x[SUN] += 1e-6 * np.arange(len(x))  # bills with the very same weather are still separate periods
-    use = meter.readings["kwh"].to_numpy() / meter.days
-    mean = np.average(use, weights=meter.days)
     simulated = runs.theta.merge(x, how="cross").assign(**{OUTPUT: (runs.kwh[name] / meter.days).ravel()})
+    covariances = shapes(history.times, scale)
+    names = ("reads",) if study.options.discrepancy == "none" else TERMS
+    terms = {term: koh.Term(covariances[term], priors[term]) for term in names}
+    median, high = priors["noise"].quantile([0.5, special.ndtr(1)]) ** 2
     return koh.Meter(
         name,
-        x.assign(**{OUTPUT: use}).set_axis(meter.readings["start"].dt.strftime("%Y-%m-%d")),
+        x.assign(**{OUTPUT: history.pilot.bills.use}).set_axis(meter.readings["start"].dt.strftime("%Y-%m-%d")),
         simulated,
         output=OUTPUT,
-        noise_weights=use + NOISE_FLOOR * mean,
-        discrepancy_inputs=[TEMPERATURE],
+        noise_weights=scale.noise(meter.days),
+        degrees_of_freedom=DEGREES_OF_FREEDOM,
+        discrepancy_inputs=[TEMPERATURE] if np.ptp(x[TEMPERATURE]) else [],
+        discrepancy_weights=scale.discrepancy,
+        discrepancy_sum_weights=meter.days,
+        basis=False,
+        terms=terms | {"events": koh.Term(history.covariance)},
         priors={
             "rho": RHO,
-            "lambda": Prior.lognormal(NOISE**2, np.exp(1)),
-            "delta_sd": Prior.lognormal(DISCREPANCY * mean, 1.7),
-            "delta_length": Prior.lognormal(DISCREPANCY_REACH, 1.6),
+            "lambda": Prior.lognormal(median, high / median),
+            "delta_sd": priors["weather"],
+            "delta_length": WEATHER_LENGTH,
         },
     )

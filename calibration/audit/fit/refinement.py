@@ -3,8 +3,8 @@
 import logging
 
 from calibration.audit.fit.design import first_runs, run_design
+from calibration.audit.fit.history import review_bills
 from calibration.audit.fit.model import Fitted, Sampling, fit_study
-from calibration.audit.fit.wrong_bills import set_aside_wrong_bills
 from calibration.audit.study.study import Study
 from calibration.checks.emulator import SMALL, error_ratio, next_runs
 from calibration.koh.model import JOINT_RUNS
@@ -17,8 +17,8 @@ _MIN_GAIN = 0.1
 
 def calibrate_study(study: Study, sampling: Sampling) -> Fitted:
     """Fit the bills that can be right, with more runs if the emulator needs them."""
-    study, runs = set_aside_wrong_bills(study, first_runs(study, sampling.seed, aim=True))
-    return refine(fit_study(study, runs, sampling))
+    study, runs, histories = review_bills(study, first_runs(study, sampling.seed, aim=True))
+    return refine(fit_study(study, runs, sampling, histories))
 
 
 def refine(fitted: Fitted, target: float = SMALL) -> Fitted:
@@ -42,5 +42,5 @@ def refine(fitted: Fitted, target: float = SMALL) -> Fitted:
         except InputError as error:  # the fit in hand is sound, and says how large its emulator's error is
             log.warning("No runs could be added: %s", error)
             break
-        fitted, left, before = fit_study(study, runs, fitted.sampling), left - len(theta), ratio
+        fitted, left, before = fit_study(study, runs, fitted.sampling, fitted.histories), left - len(theta), ratio
     return fitted

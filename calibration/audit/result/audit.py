@@ -1,21 +1,21 @@
 """What an audit found: all that a report needs, and nothing that needs the inputs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from calibration.audit.periods import DAY, days_in, months, weather_inputs
+from calibration.audit.fit.forecast import forecast
+from calibration.audit.periods import months, periods_of, weather_inputs
 from calibration.audit.result import folder as files
 from calibration.audit.savings.quote import Quote
 from calibration.audit.savings.saving import Saving, stats_by_column
 from calibration.audit.study.economics import Economics, Letterhead
 from calibration.checks.base import Check
 from calibration.display import Shown
-from calibration.koh.prediction import PARTS
 from calibration.storage import Storable, stats
 from calibration.words import listed
 from simulators.errors import InputError
@@ -43,7 +43,8 @@ class Audit(Storable, Shown):
             `prior_q95`, `mean`, `sd`, `q05`, `q50`, `q95`, `ess`, `r_hat`.
         bills: A row a fitted bill: `meter`, `start`, `end` (included), `days`, `temperature` (mean, in the study's
             units), `kwh`, and in kWh a bill `simulator` (η alone), `model` (ρη + δ) and `delta`, each with `_q05` and
-            `_q95` (the model's band is that of a new bill, noise included).
+            `_q95` (the model's band is that of a new bill, noise included). `status` is empty, or says why the fit
+            gave a bill little weight: `before change`, `away`, `unusual` or `moved`.
         set_aside: A row a bill merged or left out: `meter`, `start`, `end`, `kwh`, `reason`.
         guideline14: By meter, for the simulator without ρ and δ: `n`, `days`, `nmbe`, `cv_rmse`, `nmbe_limit`,
             `cv_rmse_limit` (shares), `meets`.
@@ -205,22 +206,21 @@ class Audit(Storable, Shown):
         }
 
     def predict(self, weather: Weather, periods: Any = None, meter: str | None = None) -> "Prediction":
-        """Draws of the kWh that the building, as it was when billed, would use in other weather.
+        """Draws of the kWh that the building, as it was at the end of its bills, would use in other weather.
 
         This uses the emulator, so it needs neither the study nor its simulator. It holds for periods of about the
-        length of a bill, in weather like that of the bills.
+        length of a bill, in weather like that of the bills. Its ranges widen with the time since the last bill.
 
         Args:
             weather: From `read_weather`.
             periods: A table of `start` and `end` (included), such as later bills. By default the calendar months.
             meter: Which meter, if several were billed.
         """
-        if isinstance(periods, pd.DataFrame):
-            periods = np.column_stack([pd.to_datetime(periods["start"]), pd.to_datetime(periods["end"]) + DAY])
-        periods = months(weather) if periods is None else np.asarray(periods)
-        daily = self.calibration.predict(weather_inputs(weather, periods), meter)
-        parts = {part: getattr(daily, part) * days_in(periods) for part in PARTS}
-        return replace(daily, x=daily.x.set_axis(pd.DatetimeIndex(periods[:, 0], name="start")), **parts)
+        given = periods_of(periods) if isinstance(periods, pd.DataFrame) else periods
+        periods = months(weather) if given is None else np.asarray(given)
+        name = self.calibration.problem.meter(meter).name
+        billed = periods_of(self.bills[self.bills["meter"] == name])
+        return forecast(self.calibration, name, billed, periods, weather_inputs(weather, periods))
 
     def write(self, folder: Path) -> None:
         """Write the result's files, but no report, into an existing folder."""

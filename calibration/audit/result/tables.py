@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from calibration.audit.fit.correction import fitted_bills
 from calibration.audit.study.study import Study
 from calibration.koh import Calibration
 
@@ -23,14 +24,14 @@ def parameters_table(study: Study, calibration: Calibration) -> pd.DataFrame:
 def bills_table(study: Study, calibration: Calibration) -> pd.DataFrame:
     """The bills that are fitted, and the model beside them in kWh a bill."""
     table = study.bills
-    for name, meter in study.meters.items():
-        model = calibration.fitted(name)
+    for name in study.meters:
+        model = fitted_bills(study, calibration, name)
         for part, middle, band in (
             ("simulator", model.eta, model.eta),
             ("model", model.process, model.observation),
             ("delta", model.delta, model.delta),
         ):
-            kwh = np.array([middle.mean(axis=0), *np.quantile(band, [0.05, 0.95], axis=0)]) * meter.days
+            kwh = np.array([middle.mean(axis=0), *np.quantile(band, [0.05, 0.95], axis=0)])
             signed = part == "delta" or study.simulator.generates
             table.loc[table["meter"] == name, [part, f"{part}_q05", f"{part}_q95"]] = (kwh if signed else kwh.clip(0)).T
     return table

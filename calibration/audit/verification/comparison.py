@@ -1,25 +1,26 @@
 """After a retrofit: the energy that was avoided, beside what was predicted (option D of the IPMVP)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from calibration.audit.fit.events import WRONG_FACTOR
 from calibration.audit.periods import DAY
 from calibration.audit.result import Audit, Saving
+from calibration.audit.result.energy_units import energy_unit
 from calibration.audit.study.study import Study
-from calibration.audit.verification.forecast import emulated, simulated
+from calibration.audit.verification.baseline import emulated, simulated
+from calibration.audit.verification.outcomes import PERCENTS, Totals, amount, describe
 from calibration.checks.base import Check, Verdict
 from calibration.words import listed
 from simulators.errors import InputError
-from simulators.suggest import suggest
 from simulators.weather import Weather
 
 NAME = "verification"
-_PERCENTS = (5, 50, 95)
 _MONTH = 31  # days by which the bills may miss a whole number of years and still be compared with a year's prediction
-_AGREES = 0.05  # the two-sided chance below which the two figures are said to differ
+_MOVED = 0.05  # of all that the work changes: a meter with less is not worth naming as left out
 
 
 def verify_savings(
@@ -28,57 +29,59 @@ def verify_savings(
     weather: Weather,
     measures: Sequence[str] = (),
     study: Study | None = None,
+    remarks: Sequence[str] = (),
 ) -> Audit:
     """Set later bills against what the unchanged building would have used in the same weather.
 
-    Avoided energy is the calibrated model's bill (ρη + δ + noise) less the real one.
+    Avoided energy is the forecast bill (ρη + δ + e, with the household's drift) less the real one.
 
     Args:
         audit: Made before the work.
         bills: By meter, those from after it: `start`, `end` (included) and `kwh`.
         weather: Of their days.
-        measures: What was done: the name of one measure, or of all those in the package. With none, nothing is
-            predicted, unless the study had a single measure.
+        measures: What was done: any of the audit's measures or packages, by name. With none, nothing is predicted,
+            unless the study had a single measure.
         study: The audit's own, whose simulator then gives η and the prediction. Without it η comes from the emulator,
             which is less sure in new weather, and the prediction is the audit's share of a typical year.
+        remarks: Sentences about the bills, to end the finding with.
 
     Returns:
         The audit with a check named `verification`, in place of any earlier one. Its table has a row a bill, with the
-        `baseline`, and the `avoided` and `predicted` kWh so far, as percentiles. The last row holds the totals.
+        `baseline`, and the `avoided` and `predicted` kWh so far, as percentiles. The last row holds the totals. The
+        columns `meter_avoided` and `meter_predicted` are for the row's meter alone, as is the `outcome` so far.
     """
-    saving = _done(audit, measures)
+    names = measures or (list(audit.measures) if len(audit.measures) == 1 else [])
+    work = audit.saving_of(names) if names else None
     rows = pd.concat([_checked(audit, meter, own) for meter, own in bills.items()], ignore_index=True)
-    baseline, saved = (
-        simulated(audit, study, rows, weather, saving) if study else emulated(audit, rows, weather, saving)
-    )
+    baseline, saved = simulated(audit, study, rows, weather, work) if study else emulated(audit, rows, weather, work)
     rows = rows.sort_values("end", kind="stable")
-    draws = {
-        "baseline": baseline[:, rows.index],
-        "avoided": (baseline[:, rows.index] - rows["kwh"].to_numpy()).cumsum(1),
-    }
-    if saving:
-        draws["predicted"] = saved[:, rows.index].cumsum(axis=1)
-    rows = rows.reset_index(drop=True)
-    for part, values in draws.items():
-        rows[[f"{part}_q{percent:02}" for percent in _PERCENTS]] = np.percentile(values, _PERCENTS, axis=0).T
+    baseline, saved, rows = baseline[:, rows.index], saved[:, rows.index], rows.reset_index(drop=True)
+    avoided = baseline - rows["kwh"].to_numpy()
 
-    avoided = draws["avoided"][:, -1]
-    sentence = (
-        f"From {rows['start'].min():%Y-%m-%d} to {rows['end'].max():%Y-%m-%d}, the work avoided {_kwh(avoided)} of "
-        f"{listed(bills)}: {np.median(avoided / baseline.sum(axis=1)):.0%} of what the unchanged building would have "
-        "used in the same weather."
-    )
-    verdict: Verdict = "note"
-    if saving:
-        verdict, comparison = _compare(avoided, draws["predicted"][:, -1], bool(study) or _whole_years(rows))
-        sentence += comparison
-        moved = saving.by_meter.abs().median() > 0.05 * saving.by_meter.abs().median().sum()
-        if unseen := [str(meter) for meter in moved.index[moved] if meter not in bills]:
-            sentence += f" The work also changes the use of {listed(unseen)}, which these figures leave out."
+    draws = {"baseline": baseline, "avoided": avoided.cumsum(axis=1), "predicted": saved.cumsum(axis=1)}
+    draws |= {"meter_avoided": np.empty_like(avoided), "meter_predicted": np.empty_like(saved)}
+    totals, outcomes = {}, pd.Series("", rows.index)
+    for meter, own in rows.groupby("meter", sort=False):
+        sums = [part[:, own.index].cumsum(axis=1) for part in (baseline, avoided, saved)]
+        draws["meter_avoided"][:, own.index], draws["meter_predicted"][:, own.index] = sums[1:]
+        days = ((own["end"] - own["start"]).dt.days + 1).cumsum().to_numpy()
+        whole = np.abs(days - 365 * (days / 365).round().clip(1)) <= _MONTH
+        for place, row in enumerate(own.index):
+            so_far = [part[:, place] for part in sums]
+            totals[str(meter)] = Totals(so_far[0], so_far[1], so_far[2] if work else None, bool(study or whole[place]))
+            outcomes[row] = totals[str(meter)].outcome
+    for part, values in draws.items():
+        if work or "predicted" not in part:
+            rows[[f"{part}_q{percent:02}" for percent in PERCENTS]] = np.percentile(values, PERCENTS, axis=0).T
+
+    doubts = list(_doubtful_bills(rows))
+    verdicts = {each.verdict for each in totals.values()}
+    verdict: Verdict = "warn" if doubts or "warn" in verdicts else "pass" if "pass" in verdicts else "note"
+    sentences = [*_findings(audit, rows, totals, work), *doubts, *remarks]
     if not study:
-        sentence += " Given the study file, the simulator itself would narrow these ranges."
+        sentences.append("Given the study file, the simulator itself would narrow these ranges.")
     caption = "Energy avoided as the bills come in, and what was predicted for the same days, with 90% ranges."
-    check = Check(NAME, "Savings after the work", verdict, sentence, rows, caption)
+    check = Check(NAME, "Savings after the work", verdict, " ".join(sentences), rows.assign(outcome=outcomes), caption)
     return replace(audit, checks=(*(other for other in audit.checks if other.name != NAME), check))
 
 
@@ -100,48 +103,41 @@ def _checked(audit: Audit, meter: str, bills: pd.DataFrame) -> pd.DataFrame:
         raise InputError(
             f"Give {meter} bills from after the work, each with its kWh, and none before {first:%Y-%m-%d}."
         )
-    return rows.assign(kwh=bills["kwh"].astype(float))
+    return rows.assign(kwh=bills["kwh"].astype(float)).sort_values("start")
 
 
-def _done(audit: Audit, names: Sequence[str]) -> Saving | None:
-    """The retrofit that the names stand for."""
-    known = {saving.name.casefold(): saving for saving in audit.retrofits}
-    chosen = {name.strip().casefold() for name in names}
-    if unknown := sorted(chosen - known.keys()):
-        titles = [saving.name for saving in audit.retrofits]
-        raise InputError(f"The audit has no measure {unknown[0]!r}. {suggest(unknown[0], titles)}")
-    if len(chosen) == 1 or (not chosen and len(known) == 1):
-        return known[next(iter(chosen or known))]
-    if not chosen or (audit.package and chosen == {name.casefold() for name in audit.package.includes}):
-        return audit.package if chosen else None
-    raise InputError(
-        "The audit did not work out just these measures together, and savings do not add up. Run the study with only "
-        "these measures, then verify its package."
+def _findings(audit: Audit, rows: pd.DataFrame, totals: Mapping[str, Totals], work: Saving | None) -> Iterator[str]:
+    for meter, own in totals.items():
+        yield describe(own, meter, energy_unit(audit.units, [meter]))
+    if len(totals) > 1:
+        avoided = np.sum([own.avoided for own in totals.values()], axis=0)
+        yield f"In all, the energy avoided is {amount(avoided, energy_unit(audit.units, list(totals)))}."
+    yield (
+        f"The bills run from {rows['start'].min():%Y-%m-%d} to {rows['end'].max():%Y-%m-%d}, and are set against what "
+        "the unchanged building would have used in the same weather."
     )
+    if work:
+        yearly = amount(work.by_meter.sum(axis=1).to_numpy(), energy_unit(audit.units, list(work.by_meter)))
+        done = listed(f"“{name}”" for name in work.includes or [work.name])
+        yield f"For {done}, the audit's saving in a typical year is {yearly}."
+        sizes = work.by_meter.abs().median()
+        if unseen := [str(meter) for meter in sizes.index[sizes > _MOVED * sizes.sum()] if meter not in totals]:
+            yield f"The work also changes the use of {listed(unseen)}, which these figures leave out."
+    if any(own.verdict == "warn" for own in totals.values()):
+        yield f"Check {'the work, and ' if work else ''}whether the building is now used differently."
 
 
-def _whole_years(rows: pd.DataFrame) -> bool:
-    days = ((rows["end"] - rows["start"]).dt.days + 1).groupby(rows["meter"]).sum()
-    return bool(((days - 365 * (days / 365).round().clip(lower=1)).abs() <= _MONTH).all())
-
-
-def _compare(avoided: np.ndarray, predicted: np.ndarray, comparable: bool) -> tuple[Verdict, str]:
-    sentence = f" The audit predicted {_kwh(predicted)}"
-    if not comparable:
-        return "note", f"{sentence}, which is only a guide: it is for whole years, and savings vary with the season."
-    short = np.mean(avoided < predicted)
-    if short > 1 - _AGREES / 2:
-        return (
-            "warn",
-            f"{sentence}, so the work falls short. Check it, and whether the building is now used differently.",
-        )
-    return "pass", sentence + (
-        ", so the work does better." if short < _AGREES / 2 else ", and the two agree within their ranges."
-    )
-
-
-def _kwh(draws: np.ndarray) -> str:
-    low, middle, high = np.percentile(draws, _PERCENTS)
-    decimals = min(0, 1 - int(np.log10(max(high - low, 1))))
-    low, middle, high = (f"{round(value, decimals) + 0.0:,.0f}".replace("-", "−") for value in (low, middle, high))
-    return f"{middle} kWh (90% range: {low} to {high})"
+def _doubtful_bills(rows: pd.DataFrame) -> Iterator[str]:
+    """Name each bill that stands far above or below both the forecast and its meter's other bills."""
+    for meter, own in rows.groupby("meter", sort=False):
+        use, low, middle, high = (own[name] for name in ("kwh", "baseline_q05", "baseline_q50", "baseline_q95"))
+        if len(own) < 3 or (middle <= 0).any():
+            continue
+        ratio = use / middle / max((use / middle).median(), 1e-9)
+        far = ((ratio > WRONG_FACTOR) & (use > 2 * high)) | ((ratio < 1 / WRONG_FACTOR) & (use < low / WRONG_FACTOR))
+        if far.any():
+            names = listed((f"{start:%Y-%m-%d}" for start in own.loc[far, "start"]), most=5)
+            yield (
+                f"The {meter} {'bill' if far.sum() == 1 else 'bills'} from {names} {'is' if far.sum() == 1 else 'are'} "
+                "far out of line with the others. Look for a slipped digit, a misread meter or time away."
+            )
