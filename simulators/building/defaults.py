@@ -35,6 +35,7 @@ def complete(house: House) -> House:
     """The house with every None filled in, but for capacities and the power of fans and pumps, which follows them."""
     faced = {place for surface in house.surfaces for place in (surface.inside, surface.outside)}
     faced |= {wall.inside for wall in house.foundation_walls} | {slab.inside for slab in house.slabs}
+    faced |= {window.inside for window in house.windows}
     stated = {space.place: space for space in house.spaces}
     height = np.mean(house.storeys * np.minimum(house.volume / house.floor_area, 2 * STOREY_HEIGHT))
     return replace(

@@ -165,7 +165,7 @@ def run[Key: Hashable](net: Network, spans: Spans, sums: Mapping[Key, Sum]) -> d
     """(m, n) kWh of each of `sums` in each period."""
     from simulators.building.physics.kernel import integrate
 
-    kwh = np.zeros((len(sums), net.size, len(spans.hours)))
+    kwh = np.zeros((len(sums), len(spans.hours), net.size))
     if spans.hours.size and np.ptp(spans.hours):
         memory = _Memory(net)
         products = memory.sums(sums.values())
@@ -175,6 +175,7 @@ def run[Key: Hashable](net: Network, spans: Spans, sums: Mapping[Key, Sum]) -> d
         order, pace = steps(stops[0], stops[-1], len(net.outdoor), bool(net.soils))
         clock = order, pace, stops - stops[-1] + len(order)
         before, after, part = np.searchsorted(stops, below), np.searchsorted(stops, above), spans.hours - below
+        single = not part.any() and np.all(np.diff(before) == 1)  # as when every hour is a period
 
         varying = {r: np.broadcast_to(v, net.size) for r, v in memory.constants.items() if np.ndim(v)}
         own = np.array(list(varying.values()), np.float32).reshape(-1, net.size)
@@ -187,10 +188,12 @@ def run[Key: Hashable](net: Network, spans: Spans, sums: Mapping[Key, Sum]) -> d
             totals = np.zeros((len(stops), len(sums), LANES))
             integrate(memory.parts, memory.links, memory.signals, clock, products, totals)
             totals = totals[..., : net.size - first]
-            totals[0] = 0
-            running = np.cumsum(totals, axis=0)
-            watt_hours = running[before[:, 1]] - running[before[:, 0]]
-            if part.any():
-                watt_hours += np.diff(part[..., None, None] * totals[after], axis=1)[:, 0]
-            np.divide(watt_hours.transpose(1, 2, 0), 1000, out=kwh[:, first : first + LANES])
-    return dict(zip(sums, kwh, strict=True))
+            if single:
+                watt_hours = totals[after[:, 1]]
+            else:
+                totals[0] = 0
+                watt_hours = np.diff(np.cumsum(totals, axis=0)[before] + part[..., None, None] * totals[after], axis=1)[
+                    :, 0
+                ]
+            np.divide(watt_hours.swapaxes(0, 1), 1000, out=kwh[..., first : first + LANES])
+    return dict(zip(sums, kwh.swapaxes(1, 2), strict=True))
