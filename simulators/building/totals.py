@@ -145,5 +145,6 @@ def meters(house: House) -> set[str]:
     fuels = {fuel_of(each) for each in (*heating, *backups)} | {each.fuel for each in water_heaters(house)}
     fuels |= {each.fuel for each in loads(house) if each.fuel and np.any(each.power)}
     moves_air = any(isinstance(each, HeatPump) or each.kind in ("furnace", "boiler") for each in heating)
-    sizes = [*(each.share for each in house.cooling), *(each.power for each in (*house.fans, *arrays(house)))]
+    sizes = [each.share for each in house.cooling] + [each.power for each in house.fans]
+    sizes += [each.power for each in arrays(house)]
     return fuels | ({ELECTRICITY} if moves_air or any(map(np.any, sizes)) else set())

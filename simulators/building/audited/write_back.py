@@ -188,7 +188,7 @@ def _systems(details: Element, parts: dict[str, Element], before: House, house: 
             factor = system.efficiency / audited[system.name].efficiency
             if element.tag == "CoolingSystem" and load == "Heating":
                 path = "IntegratedHeatingSystemAnnualEfficiency"
-            if element.find(f"{path}/Value") is not None:
+            if float(element.findtext(f"{path}/Value", "").strip() or 0):
                 _scale(
                     element, f"{path}/Value", 1 / factor if element.findtext(f"{path}/Units") == "kW/ton" else factor
                 )

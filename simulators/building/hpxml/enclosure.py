@@ -5,16 +5,18 @@ from dataclasses import dataclass, replace
 from math import atan, degrees, inf
 from typing import Any, Literal
 
-from simulators.building.house import UNHEATED, FoundationWall, Layer, Place, Slab, Space, Surface, Window
+from simulators.building.house import ATTICS, UNHEATED, FoundationWall, Layer, Place, Slab, Space, Surface, Window
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node, by_id
 from simulators.building.hpxml.glazing import read_window
 from simulators.building.hpxml.vocabulary import ABSENT, azimuth, place, scaled
 from simulators.building.ratings import assembly_resistance
 from simulators.building.totals import group_of
+from simulators.findings import Finding
 from simulators.units import FOOT, INCH, R_VALUE
 
 OPAQUE = "Roofs/Roof|Walls/Wall|RimJoists/RimJoist|Floors/Floor|FrameFloors/FrameFloor"
+MIN_COVERED = 0.5  # of the mean area of a storey
 INNER_FILM = 0.12  # m²K/W
 _GYPSUM = 0.079  # m²K/W
 
@@ -67,7 +69,7 @@ def read_enclosure(home: Context) -> Enclosure:
     slabs = tuple(slab for node in slab_nodes if (slab := _slab(node, home, walls)).area > 0)
     bounds: tuple[Surface | FoundationWall | Slab, ...] = (*surfaces, *walls, *slabs)
     home.places = {each.inside for each in bounds} | {each.outside for each in surfaces}
-    _require_closed(home, surfaces, walls)
+    _check_closed(home, surfaces, walls, slabs)
     return Enclosure(surfaces, tuple(windows), walls, slabs, tuple(_vents(enclosure, home)))
 
 
@@ -80,7 +82,7 @@ def _opaque(node: Node, home: Context) -> Surface:
     colours = _WALL_ABSORPTANCE
     if kind == "roof":
         colours = _ROOF_ABSORPTANCE.get(node.word("RoofType"), _SHINGLE_ABSORPTANCE)
-    usual = node.choice("RoofColor|Color", dict(zip(_COLOURS, colours, strict=True)), colours[2])
+    usual = node.choice("RoofColor|Color", dict(zip(_COLOURS, colours, strict=True), white=colours[-1]), colours[2])
     surface = Surface(
         kind=kind,
         area=node.required("Area", high=1e5) * FOOT**2,
@@ -102,7 +104,7 @@ def _floor_or_ceiling(node: Node, outside: Place) -> Literal["floor", "ceiling"]
     word = (
         node.word("FloorOrCeiling|extension/OtherSpaceAboveOrBelow") or node.word("ExteriorAdjacentTo").split(" ")[-1]
     )
-    above = word in ("ceiling", "above") or outside in (Place.VENTED_ATTIC, Place.UNVENTED_ATTIC)
+    above = word in ("ceiling", "above") or outside in ATTICS
     return "ceiling" if above else "floor"
 
 
@@ -284,13 +286,26 @@ def _hosts(node: Node, parts: dict[str, Surface | FoundationWall]) -> list[str]:
     return hosts
 
 
-def _require_closed(home: Context, surfaces: tuple[Surface, ...], walls: tuple[FoundationWall, ...]) -> None:
-    """An unheated space with no outer side would stay as warm as the rooms, and hide the loss through it."""
-    outer = {wall.inside for wall in walls} | {each.inside for each in surfaces if each.outside != Place.LIVING}
-    for space in sorted(home.places & set(UNHEATED) - outer):
-        if space in (Place.VENTED_ATTIC, Place.UNVENTED_ATTIC):
-            raise home.details.error(f"has a ceiling under the {space}, but no roof over it. Add the Roof.")
-        raise home.details.error(f"has a surface facing the {space}, but none of its outer walls. Add them.")
+def _check_closed(
+    home: Context, surfaces: tuple[Surface, ...], walls: tuple[FoundationWall, ...], slabs: tuple[Slab, ...]
+) -> None:
+    """A missing side loses no heat, and leaves an unheated space as warm as the rooms."""
+    roofed = {each.inside for each in surfaces if each.kind == "roof"}
+    walled = {wall.inside for wall in walls} | {each.inside for each in surfaces if each.outside != Place.LIVING}
+    for space in sorted(home.places & set(UNHEATED)):
+        if space in ATTICS and space not in roofed:
+            raise home.details.error(f"has a surface facing the {space}, but no roof over it. Add the Roof.")
+        if space not in walled:
+            raise home.details.error(f"has a surface facing the {space}, but none of its outer walls. Add them.")
+    around = [each for each in surfaces if each.inside == Place.LIVING]
+    tops = sum(each.area for each in around if each.kind in ("roof", "ceiling"))
+    bottoms = sum(each.area for each in around if each.kind == "floor")
+    bottoms += sum(slab.area for slab in slabs if slab.inside == Place.LIVING)
+    for side, area in (("ceilings and roofs", tops), ("floors and slabs", bottoms)):
+        if (share := area * home.levels / home.dwelling.floor_area) < MIN_COVERED and home.dwelling.kind != "apartment":
+            text = f"The file's {side} cover only {share:.0%} of a storey, so heat lost through the rest is left out."
+            home.findings.append(Finding("hpxml.inconsistent", f"{text} Check that none is missing.", "warning"))
+            home.approximated[f"The missing {side}"] = ""
 
 
 def _vents(enclosure: Node, home: Context) -> list[Space]:

@@ -19,7 +19,7 @@ _DESCRIPTIVE = frozenset(
     CombustionVentilation CombustionVentingSystem HasSharedCombustionVentilation CombustionVentilationOrphaned
     HVACMaintenance HVACDistributionImprovement WaterHeaterImprovement PrimarySystems HVACSizingControl ManualJInputs
     ElectricPanels ElectricPanelBaselinePeakPower ElectricPanelLoadCalculations UtilityBillScenarios EmissionsScenarios
-    ERICalculation SimulationControl SoftwareProgramUsed SoftwareProgramVersion
+    ERICalculation Timestep CalendarYear TemperatureCapacitanceMultiplier SoftwareProgramUsed SoftwareProgramVersion
     Surroundings VerticalSurroundings AzimuthOfFrontOfHome OrientationOfFrontOfHome FuelTypesAvailable Elevation
     PublicTransportation WalkingScore WalkingScoreSource DistanceFromSubway DistanceFromBus DistanceFromTrain
     YearBuilt YearBuiltKnownOrEstimated YearofLastRemodel NumberofBathrooms NumberofCompleteBathrooms NumberofRooms

@@ -10,6 +10,7 @@ from lxml import etree
 from calibration.cli import main
 from calibration.jobs.simulate import simulate
 from simulators.building import totals
+from simulators.building.audited import AuditedHouse
 from simulators.building.house import Place
 from simulators.building.hpxml import document, read_hpxml
 from simulators.building.measures.proposal import same
@@ -20,6 +21,8 @@ TEST = "<UnitofMeasure>CFM</UnitofMeasure><AirLeakage>2600</AirLeakage>"
 VERSION_3 = {
     '2023/09" schemaVersion="4.2"': '2019/10" schemaVersion="3.1"',
     "conditioned space": "living space",
+    '<BuildingID idref="Ranch"/>': '<BuildingID id="Ranch"/>',
+    **{f'<SystemIdentifier id="{side}"/>': "" for side in ("Supply", "Return")},
     "<FloorOrCeiling>ceiling</FloorOrCeiling>": "",
     "<FloorOrCeiling>floor</FloorOrCeiling>": "",
     "<FloorType><WoodFrame/></FloorType>": "",
@@ -65,6 +68,16 @@ def test_the_example_is_valid_and_is_read_in_si(edited, schema):
 )
 def test_other_ways_to_write_the_same_house_give_the_same_house(edited, changes):
     assert same(read_hpxml(edited(changes)).house, read_hpxml(edited()).house)
+
+
+def test_version_3_is_written_back_as_valid_version_3(edited, schema):
+    path = edited(VERSION_3)
+    schema("v3.1").assertValid(etree.parse(path))
+    model = AuditedHouse.from_hpxml(path).configured({}, ["gas", "propane"])
+    case = pd.DataFrame([{"roof_u": 0.2, "duct_leakage": 0.1, "solar_gain": 0.5, "other_use.propane": 900.0}])
+    path.write_bytes(model.exported(case)["calibrated.xml"])
+    schema("v3.1").assertValid(etree.parse(path))
+    assert AuditedHouse.from_hpxml(path).defaults["roof_u"] == pytest.approx(0.2, rel=1e-4)
 
 
 def test_utf_16_is_read(edited):
@@ -135,6 +148,13 @@ def test_a_bad_file_is_refused_with_its_place_and_cause(edited, changes, message
     path = edited(changes)
     with pytest.raises(InputError, match=f"{path.name}.*{message}"):
         read_hpxml(path)
+
+
+def test_a_house_with_most_of_its_ceiling_missing_is_named(edited):
+    ceiling = "ceiling</FloorOrCeiling>\n            <FloorType><WoodFrame/></FloorType>\n            <Area>150"
+    home = read_hpxml(edited({f"{ceiling}0": ceiling}))
+    assert [(each.code, each.level) for each in home.findings] == [("hpxml.inconsistent", "warning")]
+    assert list(home.house.not_modelled.values()) == ["gas"]
 
 
 def test_a_file_past_the_limit_is_refused(edited, monkeypatch):
