@@ -12,7 +12,7 @@ from calibration.audit.study.values import probable_unit
 from calibration.bills.units import fuel_in, kwh_per
 from simulators.base import Simulator
 from simulators.findings import Finding
-from simulators.parameters import Parameter, Value, centre, in_words
+from simulators.parameters import Parameter, Value, centre
 from simulators.priors import Prior
 from simulators.units import System
 
@@ -39,7 +39,7 @@ def check_prices(economics: Economics, errors: Errors) -> None:
             hint = "If it is per kWh, leave out price_unit."
         else:
             continue
-        cause = f"{price:.3g} {economics.currency} a kWh is {in_words(float(f'{times:.2g}'))} times the usual price in the US. {hint}"
+        cause = f"{price:.3g} {economics.currency} a kWh is {times:.3g} times the usual price in the US. {hint}"
         errors.slip(f"bills.{meter}.price", cause)
 
 
