@@ -37,6 +37,15 @@ def speed(data: Path, folder: Path) -> None:
 
     runs = written("runs.csv", pd.DataFrame(rng.random((36_000, 24))).add_prefix("x"))
     meter, log = written("meter.csv", series(35_040, "15min")), written("log.csv", series(1_000_000, "min"))
+    hours = pd.date_range("2014-01-01", "2024-12-31 23:00", freq="h")
+    example = read_weather(data / "weather/chicago_2013.epw").hourly.drop(
+        columns=["wind_direction", "relative_humidity"]
+    )
+    names = ["Temperature (C)", "Dew point (C)", "Pressure (Pa)", "Infrared", "GHI", "DNI", "DHI", "Wind speed (m/s)"]
+    rows = example[["temp_air", "temp_dew", "pressure", "ghi_infrared", "ghi", "dni", "dhi", "wind_speed"]].to_numpy()
+    download = written("weather.csv", pd.DataFrame(np.resize(rows, (len(hours), 8)), columns=names).assign(time=hours))
+    days = pd.DataFrame(rng.random((366, 96)), columns=[f"kWh {n // 4}:{n % 4 * 15:02}" for n in range(96)])
+    wide = written("wide.csv", days.assign(date=pd.date_range("2020-01-01", periods=366)))
     years = [data / f"weather/golden_{year}.epw" for year in (2012, 2013)]
     station, workbook = (
         data / "massachusetts/temperature.csv",
@@ -47,7 +56,9 @@ def speed(data: Path, folder: Path) -> None:
         "One of 17 meters in a workbook": lambda: read_bills(workbook, meter=1),
         "Two EPW years": lambda: read_weather(years),
         "12 years of daily temperatures": lambda: read_weather(station, "KBED", "F", 42.5, -71.3),
+        "11 years of hourly weather": lambda: read_weather(download, latitude=42, longitude=-88),
         "A year of quarter hours": lambda: read_intervals(meter),
+        "The same, with a row a day": lambda: read_intervals(wide),
         "36,000 rows of 24 numbers": lambda: read_table(runs),
         "A million logger rows": lambda: read_series(log, "time", ["kWh"]),
     }
