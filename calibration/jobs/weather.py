@@ -112,12 +112,13 @@ def _day(given: date | str | None, option: str) -> date | None:
 def _from_file(path: Path, dated: bool) -> _Request:
     """The place and the billed days of a study or an HPXML file. The study's weather need not exist yet."""
     from calibration.audit.study.errors import Errors
-    from calibration.audit.study.loading import read_toml, study_file
+    from calibration.audit.study.loading import is_hpxml, read_toml, study_file
+    from calibration.audit.study.meters import locate
     from calibration.audit.study.schema import validate
     from calibration.bills import Options, load_bills
 
     path = study_file(path)
-    if ".xml" in map(str.lower, path.suffixes):
+    if is_hpxml(path):
         return _from_home(path)
     content = read_toml(path)
     tables = {name: table if isinstance(table := content.get(name), dict) else {} for name in ("weather", "building")}
@@ -136,9 +137,9 @@ def _from_file(path: Path, dated: bool) -> _Request:
         if dated and table.file is not None:
             named = table.model_dump(include={"unit", "meter", "column", "date_order", "calorific_value"})
             try:
-                rows = load_bills(path.parent / table.file, Options(**named, fuel=fuel)).rows
+                rows = load_bills(locate(table.file, path.parent), Options(**named, fuel=fuel)).rows
             except InputError:  # only the dates matter here, so it need not be known whether there are panels
-                rows = load_bills(path.parent / table.file, Options(**named, fuel=fuel, solar=True)).rows
+                rows = load_bills(locate(table.file, path.parent), Options(**named, fuel=fuel, solar=True)).rows
             days += [rows["start"].min().date(), rows["end"].max().date()]
     return replace(request, start=min(days), end=max(days)) if days else request
 

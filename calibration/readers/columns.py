@@ -62,6 +62,17 @@ def name_key(name: object) -> str:
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
 
 
+def sample(cells: pd.Series, size: int = 200) -> list[str]:
+    """About so many of a column's filled cells, spread over it. Patterns run faster on a short list than in pandas."""
+    found = [str(cell)[:100] for cell in cells.array[:: 1 + len(cells) // size].tolist() if cell]
+    return found or [str(cell)[:100] for cell in cells[cells != ""].array[:size].tolist()]
+
+
+def share(cells: list[str], pattern: str) -> float:
+    """The share of cells that start with a pattern."""
+    return sum(map(bool, map(re.compile(pattern).match, cells))) / max(len(cells), 1)
+
+
 def name_words(name: object) -> list[str]:
     """A name's words in lower case, without accents, however joined: `StartDate`, `start_date`, `START DATE`."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", unicodedata.normalize("NFKD", str(name)))

@@ -21,7 +21,7 @@ _ZONES = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "est": -5, 
 _ZONES |= {"mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _CLOCK = (
     r"^(?P<hour>\d\d?)(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?)? ?(?:(?P<half>[ap])\.?m\.?)? ?"
-    rf"(?P<zone>{'|'.join(_ZONES)})? ?(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?$"
+    rf"(?P<zone>{'|'.join(_ZONES)})? ?(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?(?: utc)?)?$"
 )
 _SECOND_TIME = r" ?(?:-|to) ?(\d\d?:\d\d(?::\d\d)? ?(?:[ap]m)?)$"
 _DEFAULTS = datetime(2001, 1, 1), datetime(2003, 3, 3)

@@ -1,5 +1,6 @@
 """Text cells as numbers: decimal points and commas, digit grouping, currency signs and units."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,12 @@ def _spelling(point: str, group: str) -> str:
 
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+
+
+def is_text(cells: pd.Series) -> bool:
+    """Whether a column's first cell is enough to show that it is not one of numbers: a date, a time or a word."""
+    first = cells.iloc[0][:100]
+    return bool(re.search(r"\d[-/:]\d|^[^\d]*$", first)) and not re.fullmatch(_MISSING, first)
 
 
 def is_missing(cells: pd.Series) -> np.ndarray:
@@ -42,7 +49,13 @@ class NumberText:
     def of(cls, cells: pd.Series) -> "NumberText":
         """Prepare stripped text cells."""
         # Most columns hold nothing but plain numbers, and show in their first rows that a comma would not do.
-        if not cells.iloc[:50].str.fullmatch(f"|{_SPELLINGS[',']}").all() and cells.str.fullmatch(f"|{_PLAIN}").all():
+        head = [cell for cell in cells.array[:50].tolist() if cell]
+        plain = all(map(re.compile(_PLAIN).fullmatch, head))
+        if (
+            plain
+            and any("." in cell and not re.fullmatch(_SPELLINGS[","], cell) for cell in head)
+            and cells.str.fullmatch(f"|{_PLAIN}").all()
+        ):
             return cls(cells, "", {".": np.ones(len(cells), bool), ",": np.zeros(len(cells), bool)})
         missing = is_missing(cells)
         digits, unit = cells.mask(missing, "") if missing.any() else cells, ""
@@ -51,6 +64,11 @@ class NumberText:
             digits, unit = _strip_units(digits, missing)
             point = missing | digits.str.fullmatch(_SPELLINGS["."]).to_numpy(bool)
         return cls(digits, unit, {".": point, ",": missing | digits.str.fullmatch(_SPELLINGS[","]).to_numpy(bool)})
+
+    @classmethod
+    def text(cls, cells: pd.Series) -> "NumberText":
+        """A column that is known to hold something other than numbers."""
+        return cls(cells, "", dict.fromkeys(".,", np.zeros(1, bool)))
 
     @property
     def marks(self) -> set[str]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from calibration.readers.clocks import DAY, HOUR, Stamps, usual_step
-from calibration.readers.columns import fault, name_key, name_words
+from calibration.readers.columns import fault, name_key, name_words, sample, share
 from calibration.readers.dates import DateOrder, read_dates
 
 START_WORDS = frozenset({"start", "starting", "from", "begin", "beginning", "von", "van", "debut", "inicio"})
@@ -25,7 +25,6 @@ _HOUR_WORDS = {"hour", "hr", "hh", "he", "stunde", "uur", "heure", "hora", "ora"
 _SLOTS = {24: 60, 48: 30, 96: 15, 288: 5}
 """The minutes in each of a day's numbered intervals, by their count."""
 _CLOCK_ONLY = r"(?i)\d\d?(?::\d\d| ?[ap]\.?m\b)"
-_SAMPLE = 2000
 
 
 def read_stamps(table: pd.DataFrame, column: str, order: DateOrder | None = None) -> Stamps:
@@ -52,7 +51,7 @@ def time_column(table: pd.DataFrame) -> str | None:
     """The column of a table's dates: a part of them, one named for a date or a time, or a first column of text."""
     if parts := date_parts(table):
         return parts["year"]
-    named = [column for column in table if (DATE_WORDS | {"start", "valid"}) & set(name_words(column))]
+    named = [column for column in table if (DATE_WORDS | {"start", "valid", "dt"}) & set(name_words(column))]
     text = [column for column in named or table.columns[:1] if not pd.api.types.is_numeric_dtype(table[column])]
     return next(iter(text or named), None)
 
@@ -161,7 +160,7 @@ def _is_clock(cells: pd.Series) -> bool:
         return _minutes(cells) is not None and (cells.nunique() > 1 or len(cells) == 1)
     if set(name_words(cells.name)) & {"duration", "length", "sunrise", "sunset"}:
         return False
-    return bool(cells.iloc[:50].astype(str).str.match(_CLOCK_ONLY).mean() > 0.5)
+    return share(sample(cells, 50), _CLOCK_ONLY) > 0.5
 
 
 def _is_date(cells: pd.Series) -> bool:
@@ -172,11 +171,9 @@ def _is_date(cells: pd.Series) -> bool:
 
 def _has_clock(cells: pd.Series) -> bool:
     """Whether dates carry their own time of day. A spreadsheet may add midnight to every one."""
-    sample = cells.iloc[:_SAMPLE]
     if pd.api.types.is_numeric_dtype(cells):
-        return bool((sample % 1 != 0).any() or sample.max() > 3e7)
-    text = sample.astype(str)
-    return bool((text.str.contains(":") & ~text.str.contains(r"\d[ T]00:00(?::00)?$")).any())
+        return bool((cells % 1 != 0).any() or cells.max() > 3e7)
+    return share(sample(cells.iloc[:200]), r"(?!.*\d[ T]00:00(?::00)?$).*:") > 0
 
 
 def _midnights_moved(times: pd.Series) -> pd.Series:

@@ -12,7 +12,7 @@ from calibration.readers.columns import Header, Table, name_key
 from calibration.readers.files import Source, read_source
 from calibration.readers.grids import Grid, read_grids
 from calibration.readers.layout import find_layout
-from calibration.readers.numbers import NumberText
+from calibration.readers.numbers import NumberText, is_text
 from simulators.errors import InputError
 
 MAX_PREAMBLE = 100
@@ -65,11 +65,7 @@ def _table(grid: Grid) -> Table | None:
     header = [" ".join(name[:300].removeprefix("# ").split()) for name in cells.iloc[layout.header]]
     body = cells.iloc[layout.body]
     filled = [place for place, name in enumerate(header) if name or (body[place] != "").any()]
-    # A long column whose first cells are not numbers is text, and need not be searched to its end.
-    rows = {
-        place: 100 if len(body) > 1000 and not NumberText.of(body[place].iloc[:100]).marks else None for place in filled
-    }
-    figures = {place: NumberText.of(body[place].iloc[: rows[place]]) for place in filled}
+    figures = {place: (NumberText.text if is_text(body[place]) else NumberText.of)(body[place]) for place in filled}
     marks = {mark for column in figures.values() if len(column.marks) == 1 for mark in column.marks}
     named = [place for place, name in enumerate(header) if name]
     counts, seen = Counter(map(name_key, header)), Counter[str]()

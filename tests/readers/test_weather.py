@@ -117,7 +117,7 @@ def test_daily_means_alone_make_complete_weather(header, unit):
 
 
 def test_a_days_range_sets_its_swing_and_its_sun(tmp_path):
-    rows = [["Year", "Month", "Day", "TMAX (C)", "TMIN (C)"], [2021, 6, 1, 18, 16], [2021, 6, 2, 28, 10]]
+    rows = [["YEAR", "DOY", "T2M_MAX (C)", "T2M_MIN (C)", "T2M_RANGE"], [2021, 152, 18, 16, 2], [2021, 153, 28, 10, 18]]
     daily = read_weather(workbook(tmp_path, rows), latitude=45).hourly.resample("D")
     np.testing.assert_allclose(daily["temp_air"].agg(["min", "max"]), [[16, 18], [10, 28]])
     assert daily["ghi"].sum().is_monotonic_increasing
@@ -148,6 +148,7 @@ def test_a_table_needs_a_latitude_where_the_sun_matters():
         ({"temp": 12}, DAYS, "F", "cannot be outdoor air in °F"),
         ({"temp": 12}, DAYS, "R", "weather.unit"),
         ({"KBED": 12, "KBOS": 13}, DAYS, "C", "weather.column to one of 'KBED', 'KBOS'"),
+        ({"HDD 65": 12, "% Estimated": 0}, DAYS, "C", "Degree days.*will not do"),
         ({"temp": 12}, DAYS[::30], "C", "each hour or each day"),
         ({"temp": 12}, DAYS[:9].append(pd.DatetimeIndex(["1912-01-10"])), "C", "limit of 100 years"),
     ],

@@ -34,7 +34,11 @@ _UNIT_RANKS = {"energy": 0, "gas": 1, "liquid": 1, "mass": 1, "stack": 1, "power
 
 def each(cells: pd.Series, meaning: Callable[[str], object]) -> pd.Series:
     """Apply a function once to each distinct cell, of which a column of kinds has few."""
-    return cells.map({cell: meaning(cell[:100]) for cell in cells.dropna().unique()[: MAX_METERS + 1]}).astype(object)
+    codes, distinct = pd.factorize(cells.array)
+    found = np.full(len(distinct) + 1, None, object)
+    for place, cell in enumerate(distinct[: MAX_METERS + 1].tolist()):
+        found[place] = meaning(cell[:100])
+    return pd.Series(found[codes], cells.index, object)
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,8 +162,9 @@ def _flows(
 def _estimated(headers: Headers, table: Table, fuel: str | None) -> pd.Series:
     estimated = pd.Series(False, table.index)
     for name, pattern in headers.flags(fuel).items():
-        text = table[name].astype(str).str.lower()
-        estimated |= text.str.match(pattern) & ~text.str.contains(r"\b(?:not|non)\W?estimat")
+        marks = re.compile(rf"(?is)(?!.*\b(?:not|non)\W?estimat)(?:{pattern})")
+        if found := [cell for cell in table[name].unique().tolist() if marks.match(str(cell)[:200])]:
+            estimated |= table[name].isin(found)
     return estimated
 
 

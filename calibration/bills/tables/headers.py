@@ -9,12 +9,13 @@ import pandas as pd
 
 from calibration.bills.tables import vocabulary as v
 from calibration.bills.units import Unit, fuel_in, fuels_in, unit_in, without_units
-from calibration.readers.columns import Table, label, name_key, name_words, numbers
+from calibration.readers.columns import Table, label, name_key, name_words, numbers, sample, share
 from calibration.readers.preamble import stated
 from calibration.readers.stamps import date_parts, stamp_columns
 from simulators.findings import Finding
 
 _MAX_COMPARED, _MAX_CHANNELS = 5, 24
+_DATE_CELL = r"(?!\d\d?:\d\d|[\d,]+$|PT\d).*?(\d\D+\d|[A-Za-z]{3}\W*\d)"
 _STAMP = r"\d+[-/.]\d+[-/.]\d+[ T]\d+:\d\d"
 _FORM_WORDS = re.compile(r"(?i)\((required|optional|pre\W?filled)\)")
 _UNIT_COLUMN = re.compile(
@@ -60,7 +61,7 @@ class Headers:
             return {parts["year"]: "date"}
         # A name in another language may still stand over stamps, which no other kind of cell resembles.
         text = (name for name, words in self.words.items() if not self._numeric(name) and not words & v.OTHER_DATE)
-        return roles or {name: "date" for name in text if self._sample(name).str.match(_STAMP).all()}
+        return roles or {name: "date" for name in text if share(sample(self.table[name]), _STAMP) == 1}
 
     @cached_property
     def timing(self) -> set[str | None]:
@@ -204,7 +205,9 @@ class Headers:
     def _names_unit(cell: str) -> bool:
         """A lone letter is more likely a code than watts or litres."""
         unit = unit_in(cell)
-        return bool(unit) and (unit.name not in ("W", "litres") or bool(re.search(r"(?i)[(\[][wl]\W|watt|lit", cell)))
+        return unit is not None and (
+            unit.name not in ("W", "litres") or bool(re.search(r"(?i)[(\[][wl]\W|watt|lit", cell))
+        )
 
     @cached_property
     def kinds(self) -> dict[str, list[str]]:
@@ -247,7 +250,7 @@ class Headers:
             elif not self._numeric(name) and words & (v.READ | v.words("actual remarks description")):
                 patterns[name] = r"e$|est\.?$|(?:.*\b)?estimat"
             elif not self._numeric(name) and not words & v.NOT_USE:  # whatever its name, its cells may tell
-                lettered = words == {"a", "e"} or set(self._sample(name).str.lower()) == {"a", "e"}
+                lettered = words == {"a", "e"} or set(map(str.lower, self.table[name].unique())) - {""} == {"a", "e"}
                 letter = "e$|" if lettered and not words & (v.METER | v.SITE) else ""
                 patterns[name] = rf"{letter}\W?(?:est\.?|estimated?(?: read(?:ing)?| bill)?)\W?$"
         return patterns
@@ -255,7 +258,7 @@ class Headers:
     def second_header(self) -> int | None:
         """The row at which another table's names stand in this one's first column of dates."""
         name = next(iter(self.roles), None)
-        if name is None or self._numeric(name):
+        if name is None or self._numeric(name) or self.table[name].str.contains("[0-9]").all():
             return None
         words = "|".join(v.START | v.END | v.READ | v.DATE | v.MONTH)
         named = self.table[name].str.fullmatch(rf"(?i)(?:\D*[\W_])?(?:{words})(?:[\W_]\D*)?")
@@ -280,18 +283,12 @@ class Headers:
     def _numeric(self, name: str) -> bool:
         return pd.api.types.is_numeric_dtype(self.table[name])
 
-    def _sample(self, name: str) -> pd.Series:
-        cells = self.table[name]
-        return cells[cells != ""].iloc[:: 1 + len(cells) // 200]
-
     def _holds_amounts(self, name: str) -> bool:
-        return self._numeric(name) or self._sample(name).str.match(r"\W{0,3}\d").mean() >= 0.5
+        return self._numeric(name) or share(sample(self.table[name]), r"\W{0,3}\d") >= 0.5
 
     def _holds_dates(self, name: str, role: str) -> bool:
         if not self._numeric(name):
-            cells = self._sample(name)
-            other = cells.str.match(r"(?i)\d\d?:\d\d|[\d,]+$|PT\d")
-            return bool((cells.str.contains(r"\d\D+\d|[A-Za-z]{3}\W*\d") & ~other).any())
+            return share(sample(self.table[name]), _DATE_CELL) > 0
         words, middle = self.words[name], self.table[name].median()
         dial = (role in ("read", "delivery") or words & v.READ) and not words & v.DATE
         return not dial and not unit_in(name) and (25_000 < middle < 75_000 or middle > 19_500_000)

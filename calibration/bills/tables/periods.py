@@ -93,7 +93,8 @@ class Calendar:
 
     def _roles(self, rows: pd.Index) -> list[str]:
         """The roles in which a meter has dates."""
-        roles = [role for role in self.dates.loc[rows].dropna(axis=1, how="all") if role != "days"]
+        places = self.dates.index.get_indexer(rows)
+        roles = [role for role, days in self.dates.items() if role != "days" and days.notna().to_numpy()[places].any()]
         roles = roles or [self.dates.columns[0]]
         return roles if "delivery" not in roles or {"start", "end"} <= set(roles) else ["delivery"]
 
@@ -111,8 +112,9 @@ class Calendar:
         dates, roles = self.dates.loc[rows].dropna(axis=1, how="all"), self._roles(rows)
         role = roles[min(1, len(roles) - 1)] if dial else roles[0]
         # A local midnight that is written in UTC may fall on the evening before.
-        local = {name: self.offsets.loc[rows, name].eq(0).all() for name in roles}
-        dates = dates.assign(**{name: _nearest_midnight(dates[name]) for name in roles if local[name]})
+        dates = dates.assign(
+            **{name: _nearest_midnight(dates[name]) for name in roles if not self.offsets[name].any(skipna=False)}
+        )
         times, step = dates[role], usual_step(dates[role])
         if dial and step <= DAY + HOUR and ":" in str(self.table[self.columns[role]].loc[rows[0]]):
             times = times.dt.round("D") - DAY  # a read early in the day closes the day before

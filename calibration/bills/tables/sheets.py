@@ -58,7 +58,7 @@ def _rates_added(headers: Headers) -> Headers:
     table = headers.table
     parts = pd.DataFrame({name: numbers(table, name, missing=True) for name in rates}, table.index)
     unit, flow = unit_in(label(table, rates[0])), headers.flow(rates[0])
-    total = " ".join(filter(None, ["Total use", headers.fuel(rates[0]), flow, unit and unit.name]))
+    total = " ".join(filter(None, ["Total use", headers.fuel(rates[0]), flow, unit.name if unit else ""]))
     table = table.assign(**{total: parts.sum(axis=1, min_count=1)})
     added = Finding("bills.rates_added", f"The use at the file's {len(rates)} rates was added up.")
     return replace(Headers.of(table), findings={total: (added,)})

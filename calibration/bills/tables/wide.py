@@ -105,6 +105,8 @@ def _months_and_years(grid: Grid, place: int, names: list[str]) -> Grid | None:
         across, key, pattern, shared = years, "Year", rf"(?i){_MONTH}", label
     else:
         return None
+    if min(across) == 0:
+        return None
     body = grid.cells.iloc[place + 1 :]
     matches = {column: body[column].str.strip().str.fullmatch(pattern) for column in body.columns[: min(across)]}
     other = next((column for column, fits in matches.items() if fits.iloc[:12].mean() > 0.4), None)

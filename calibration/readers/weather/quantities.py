@@ -19,6 +19,7 @@ _TEMPERATURE = (
 _NOT_OUTDOOR = (
     r"dew|wet|apparent|feels|soil|ground|water|sky|\b(in|int|indoor|inside|room)\b(?! [°cf0]|.*deg)|flag|attrib"
     r"|\b(wind|rain|snow|prcp|precip\w*|pressure|quality|source|uncert|station|latitude|longitude|elevation)\b"
+    r"|\b(range|anomaly|estimated|id|code|count|[hc]dd\d*|deg(ree)? days?)\b|%"
 )
 _EXTREMES = (r"\b(t?min|minimum|low)\b|tempmin", r"\b(t?max|maximum|high)\b|tempmax")
 _SCALES = {"c": "°C", "celsius": "°C", "tmpc": "°C", "f": "°F", "fahrenheit": "°F", "tmpf": "°F", "k": "K"}
@@ -63,17 +64,17 @@ def temperature_columns(table: Table, words: dict[str, str]) -> list[str]:
     unnamed = [
         name
         for name, text in words.items()
-        if not re.search("|".join([*_NAMES.values(), *_EXTREMES, _NOT_OUTDOOR, "hdd|cdd|degree day|^time$"]), text)
+        if not re.search("|".join([*_NAMES.values(), *_EXTREMES, _NOT_OUTDOOR, "^time$"]), text)
     ]
     numeric = [name for name in unnamed if pd.api.types.is_numeric_dtype(table[name])]
     if not means and len(found := extremes(words)) == 2:
         return found
     candidates = means or numeric or unnamed
     if len(candidates) != 1:
-        names = ", ".join(repr(name[:40]) for name in (candidates or list(table))[:20])
+        names = ", ".join(repr(name[:40]) for name in (candidates or list(words))[:20])
         raise InputError(
             f"{table.source}: it is not clear which column is the outdoor temperature. Set weather.column to "
-            f"one of {names}."
+            f"one of {names}. Degree days, or only a day's maximum, will not do; `koh weather` downloads temperatures."
         )
     return candidates
 
@@ -130,7 +131,7 @@ def scale_of(
         return possible[0], [Finding("weather.unit_inferred", text)]
     cause = f"cannot be outdoor air in {stated}" if stated else "do not show their unit"
     raise InputError(
-        f"{where}: the temperatures, typically {cold:.0f} to {warm:.0f}, {cause}. "
+        f"{where}: the temperatures, mostly {known.quantile(0.05):.0f} to {known.quantile(0.95):.0f}, {cause}. "
         'Check the column and its header, and set weather.unit to "C" or "F".'
     )
 
