@@ -145,7 +145,8 @@ class HouseSimulator(Simulator):
         if self.generates or (own := bills.get(ELECTRICITY)) is None:
             return
         daily, warm = own["kwh"] / own["days"], own["temperature"] > own["temperature"].median()
-        if (daily[warm] < MIN_DAILY_USE).sum() >= 2 and daily[~warm].median() > 1.5 * daily[warm].median():
+        low = daily < MIN_DAILY_USE
+        if low[warm].sum() > max(low[~warm].sum(), 1) and daily[~warm].median() > daily[warm].median():
             text = (
                 "The electricity bills look net-metered: in warm months they fall below what a refrigerator uses. No "
                 "solar panels are described, so the bills are taken as all that is used. If there are panels, give "
