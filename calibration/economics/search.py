@@ -13,10 +13,10 @@ from scipy import linalg
 
 MAX_SETS = 2**15
 """With more possible sets than this, only the best at each cost, going by the sums alone, are considered."""
-ROUND = 6
+ROUND = 4
 CAUTION = 3.0
 """A set is simulated unless it is beaten even when its overlap is this many sds better than predicted."""
-CURVE_POINTS = 12
+CURVE_POINTS = 10
 
 
 def possible_sets(alternatives: np.ndarray, gains: np.ndarray, costs: np.ndarray) -> np.ndarray:
@@ -162,21 +162,21 @@ def frontier(costs: np.ndarray, savings: np.ndarray) -> np.ndarray:
     return order[savings[order] > np.maximum.accumulate(np.append(0, savings[order]))[:-1]]
 
 
-def curve(problem: Problem, overlaps: Overlaps, outcome: int, rounds: int = 2) -> np.ndarray:
+def curve(problem: Problem, overlaps: Overlaps, outcome: int, *, simulate: bool = True) -> np.ndarray:
     """Simulated sets that save more of an outcome than any cheaper one, spread over the range of costs."""
 
-    def best_for_cost(sets: np.ndarray) -> np.ndarray:
+    def best_for_cost(sets: np.ndarray, count: int) -> np.ndarray:
         saved = problem.savings(sets, overlaps)
         costs = problem.appraise(sets, saved)[1]
         found = frontier(costs, saved[:, outcome])
-        if len(found) > CURVE_POINTS:
+        if len(found) > count:
             along = sum(x[found] / (x[found[-1]] or 1) for x in (costs, saved[:, outcome]))
-            found = found[np.unique(np.searchsorted(along, np.linspace(along[0], along[-1], CURVE_POINTS)))]
+            found = found[np.unique(np.searchsorted(along, np.linspace(along[0], along[-1], count)))]
         return sets[found]
 
-    for _ in range(rounds):
-        problem.run(best_for_cost(problem.sets), overlaps)
-    return best_for_cost(problem.sets[overlaps.known(problem.sets)])
+    if simulate:
+        problem.run(best_for_cost(problem.sets, CURVE_POINTS), overlaps)
+    return best_for_cost(problem.sets[overlaps.known(problem.sets)], CURVE_POINTS + 4)
 
 
 def _codes(sets: np.ndarray) -> np.ndarray:

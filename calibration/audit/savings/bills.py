@@ -4,12 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from calibration.audit.savings.emulation import Emulator, spread_out
 from calibration.bills.units import fuel_in
 from calibration.economics.tariff import Calendar, Tariff
 
-CHUNK = 200_000
-"""Draws × slots priced at a time, which stays in the processor's cache."""
+MAX_SLOTS, PRICED_DRAWS = 1000, 48
+"""With more slots in a year, as when every hour counts, one run gives the timing, and only so many draws are priced.
+The bill is a smooth function of their totals, and is emulated at the rest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,12 @@ def yearly_bill(
         totals: Each draw's real kWh: its use `before`, its `use` after, and its `generation` after.
         scale: Each draw's factor on the prices.
     """
+    if len(calendar.periods) > MAX_SLOTS and len(like) > 2 * PRICED_DRAWS and not like.any():
+        draws = pd.DataFrame({**totals, "scale": scale})
+        at = spread_out(draws, PRICED_DRAWS)
+        own = {name: at[name].to_numpy() for name in at}
+        bills = yearly_bill(meter, tariff, calendar, runs, like[: len(at)], own, own["scale"])
+        return Emulator(at, draws).draw(bills, np.random.default_rng(0))
     before, after = runs[0].use.clip(0), runs[1].use.clip(0)
     hours = np.diff(calendar.periods, axis=1).astype(float).T
     old = _shares(before, hours / hours.sum())
@@ -50,16 +59,11 @@ def yearly_bill(
     rest = totals["use"] - totals["before"] * left.sum(axis=1)[like]
     sun = _shares(runs[1].generation, hours / hours.sum()) if totals["generation"].any() else None
 
-    bills = []
-    for rows in np.array_split(np.arange(len(like)), min(len(like), 1 + len(like) * hours.size // CHUNK)):
-        use = left[like[rows]] * totals["before"][rows, None]
-        use += acts[like[rows]] * rest[rows, None]
-        np.maximum(use, 0, out=use)
-        use *= (totals["use"][rows] / np.maximum(use.sum(axis=1), 1e-300))[:, None]
-        generation = None if sun is None else sun[like[rows]] * totals["generation"][rows, None]
-        bills.append(tariff.bill(calendar, use, generation, scale[rows]))
+    use = (left[like] * totals["before"][:, None] + acts[like] * rest[:, None]).clip(0)
+    use *= (totals["use"] / np.maximum(use.sum(axis=1), 1e-300))[:, None]
+    generation = None if sun is None else sun[like] * totals["generation"][:, None]
     connected = (totals["use"] > 1e-9 * totals["before"]) | (fuel_in(meter) == "electricity")
-    return np.concatenate(bills) * connected
+    return tariff.bill(calendar, use, generation, scale) * connected
 
 
 def _shares(kwh: np.ndarray, otherwise: np.ndarray) -> np.ndarray:

@@ -67,7 +67,9 @@ class Emulator:
     """
 
     def __init__(self, at: pd.DataFrame, draws: pd.DataFrame) -> None:
-        varied = draws.columns[draws.min() < draws.max()]
+        varied = draws.columns[
+            np.ptp(draws.to_numpy(float), axis=0) > 1e-12 * np.abs(draws.to_numpy(float)).max(axis=0)
+        ]
         rows, count = np.vstack([at[varied], draws[varied]]).astype(float), len(at)
         logged = np.log(rows, out=rows.copy(), where=rows.min(axis=0) > 0)
         self._views = []
@@ -111,5 +113,5 @@ class Emulator:
 
 def _standard(rows: np.ndarray, like: np.ndarray) -> np.ndarray:
     """Scaled so that a typical row of `like` lies at distance 1 from the centre."""
-    varied = np.ptp(like, axis=0) > 0
+    varied = np.ptp(like, axis=0) > 1e-12 * np.abs(like).max(axis=0)
     return (rows - like.mean(axis=0))[:, varied] / like.std(axis=0)[varied] / np.sqrt(max(varied.sum(), 1))

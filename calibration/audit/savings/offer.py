@@ -27,7 +27,8 @@ def find_savings(retrofits: Retrofits) -> tuple[dict[str, Saving], Saving | None
         sets = {name: retrofits.chosen(measures) for name, measures in study.retrofits.items()}
         packages = Packages(retrofits, np.array(list(sets.values())))
         best = packages.best()
-        curve, additions, found = packages.curve(best), packages.additions(best), packages.overlaps
+        additions, curve, found = packages.additions(best), packages.curve(best), packages.overlaps
+        packages.explore()
         savings = {name: packages.saving(name, chosen) for name, chosen in sets.items()}
         quote = replace(
             quote,

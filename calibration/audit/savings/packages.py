@@ -25,6 +25,8 @@ MONEY, KWH, CO2, USED_LESS, METERS = 0, 1, 2, 3, slice(4, None)
 AIMS = {"money": (MONEY, "npv"), "energy": (KWH, "savings_kwh"), "co2": (CO2, "savings_co2_kg")}
 """For each aim, the outcome that its curve shows, and the figure whose mean the best package has most of."""
 MAX_RUNS, FINALISTS, MAX_TRIES = 150, 3, 8
+TOLERANCE = 0.002
+"""Of the yearly bill: the error that is allowed in what a package saves once some of its measures have worn out."""
 CLOSE = 0.03
 """A set is a finalist if it is behind the best by less than this share of the best's savings."""
 _SCORES = ndtri((np.arange(9) + 0.5) / 9)
@@ -72,9 +74,7 @@ class Packages:
         runs = 0 if self.study.precomputed else MAX_RUNS if self.study.simulator.fast else 2 * count
         self._problem = search.Problem(sets, alone, totals, self._overlaps, self._appraise, budget, runs)
         self._problem.run(valued, self.overlaps)
-        self._run(valued)
-        if self.study.simulator.fast:  # a spread of sets, so that a stored result can speak for any other
-            self._problem.run(self._sample(count + 4), self.overlaps)
+        self._run_survivors(valued[valued.sum(axis=1) > 1])
 
     def saving(self, name: str, chosen: np.ndarray) -> Saving:
         """Every figure of one set, at every draw."""
@@ -84,7 +84,7 @@ class Packages:
         """The package that has most of the aim within the budget; None if doing nothing is as good."""
         ranked = search.search(self._problem, self.overlaps)
         if self.study.simulator.fast:  # the leaders' later years were only predicted
-            self._run(ranked[:MAX_TRIES])
+            self._run_survivors(ranked[:FINALISTS])
             ranked = search.search(self._problem, self.overlaps)
         saved = self._problem.savings(ranked, self.overlaps)
         worth, cost = self._appraise(ranked, saved)
@@ -94,7 +94,7 @@ class Packages:
         for chosen, hope in zip(ranked[:MAX_TRIES], worth, strict=False):
             if found and (len(found) >= finalists or hope + close < max(merit for merit, _ in found)):
                 break
-            self._run(chosen[None])
+            self._run_survivors(chosen[None])
             saving = self.saving(BEST, chosen) if chosen.any() else None
             if saving is None or _budgeted(saving.draws.get("cost", pd.Series([0]))) <= self._problem.budget * (
                 1 + 1e-12
@@ -107,8 +107,9 @@ class Packages:
         """The sets that save more than any cheaper one, by cost, with their mean figures. The best is among them."""
         if not (self._open.any() and self._costed[self._open].all()):
             return self._table(self.overlaps.sets[:0])
-        rounds = 0 if self.study.precomputed else 2 if self.study.simulator.fast else 1
-        table = self._table(search.curve(self._problem, self.overlaps, self._shown, rounds))
+        table = self._table(
+            search.curve(self._problem, self.overlaps, self._shown, simulate=not self.study.precomputed)
+        )
         if best:  # its own figures stand for it, and for any set that costs much the same
             row = {"includes": [list(best.includes)]} | best.draws.mean().reindex(table.columns[1:]).to_dict()
             apart = (table["cost"] - row["cost"]).abs() > min(0.02 * table["cost"].max(), 0.2 * row["cost"])
@@ -125,13 +126,18 @@ class Packages:
         names = np.array([measure.name for measure in self.study.measures])
         chosen, singles = np.isin(names, best.includes if best else ()), np.eye(len(names), dtype=bool)
         having, lacking = (chosen & ~self._alternatives) | singles, chosen & ~singles
-        if best:
-            self._run(np.vstack([having, lacking]))
+        if best and not self.study.precomputed:
+            self._problem.run(np.vstack([having, lacking]), self.overlaps)
         table = self._table(having).drop(columns="includes") - self._table(lacking).drop(columns="includes")
         table.insert(0, "included", chosen)
         table.insert(1, "replaces", [names[row].tolist() for row in chosen & self._alternatives])
         simulated = self.overlaps.known(having) & self.overlaps.known(lacking) & chosen.any()
         return table.set_axis(pd.Index(names, name="measure"))[simulated]
+
+    def explore(self) -> None:
+        """Make sure of a spread of simulated sets, so that a stored result can speak for any other."""
+        if self.study.simulator.fast and (lacking := 2 * len(self._alone) - len(self.overlaps.sets)) > 0:
+            self._problem.run(self._sample(lacking), self.overlaps)
 
     def findings(self) -> Iterator[Finding]:
         """What the search had to leave out."""
@@ -144,10 +150,15 @@ class Packages:
             text = "The runs were made elsewhere, so the best package is the best of the sets that were run."
             yield Finding("package.not_searched", f"{text} Name others under [[packages]].")
 
-    def _run(self, sets: np.ndarray) -> None:
-        """Simulate these sets, and what is left of them as their measures wear out."""
-        if not self.study.precomputed:
-            self._problem.run(np.vstack(self._terms.survivors(sets)), self.overlaps)
+    def _run_survivors(self, sets: np.ndarray) -> None:
+        """Simulate what is left of these sets as their measures wear out, unless it is predicted well enough."""
+        left = np.vstack(self._terms.survivors(sets))
+        while len(left) and not self.study.precomputed:
+            doubt = self.overlaps.predict(left, self._problem.totals)[1][:, MONEY]
+            if doubt.max() <= TOLERANCE * self._problem.totals[MONEY]:
+                break
+            self._problem.run(left[[doubt.argmax()]], self.overlaps)
+            left = np.delete(left, doubt.argmax(), axis=0)
 
     def _money_overlap(self, sets: np.ndarray) -> np.ndarray:
         return self.overlaps.mean(sets)[:, MONEY]

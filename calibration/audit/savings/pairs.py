@@ -14,7 +14,7 @@ import pandas as pd
 
 from calibration.audit.draws import generator
 from calibration.audit.periods import whole
-from calibration.audit.savings.bills import Profile
+from calibration.audit.savings.bills import MAX_SLOTS, Profile
 from calibration.audit.savings.emulation import Emulator, nearest, paired_size, require_runs, spread_out
 from calibration.audit.study.measures import Measure, uncertain_changes
 from calibration.audit.study.study import Study
@@ -91,16 +91,19 @@ class TypicalYear:
             log.info("Running the typical year before and after each measure, at %d sets of values", len(self._at))
         self._emulators: dict[tuple[bytes | str, ...], Emulator] = {}
         self._runs: dict[tuple[str, ...], Energy] = {}
+        self._central: dict[tuple[str, ...], Energy] = {}
+        self._hourly = any(len(calendar.periods) > MAX_SLOTS for calendar in self.calendars.values())
         self._others: dict[tuple[int, tuple[str, ...]], Totals] = {}
 
         before = self._run(())
         good = self._good(before)
+        self._centre = int(good.argmax())
         if study.simulator.fast:
             periods = dict.fromkeys(study.fuels, whole(self.year))
             totals = _totals(study.simulator.simulate(study.cases(draws), self.year, periods), study.fuels)
         else:
             totals = self._emulated(_totals(before, study.fuels), good, ())
-        totals = self._in_mean_year(totals, None, int(good.argmax()))
+        totals = self._in_mean_year(totals, None, self._centre)
         if not np.isfinite(list(totals.values())).all():
             raise InputError("The simulator gave no number for the typical year. Check the priors' ranges.")
         self.use, self.generation = (self._table(totals, kind) for kind in (USE, GENERATION))
@@ -117,45 +120,47 @@ class TypicalYear:
         for meter in fuels:
             if not after.kwh[meter][good].any():  # a measure that ends a fuel's use saves exactly all of it
                 saved[meter] = self.use[meter]
-        profiles = {meter: (_profile(before, meter, good), _profile(after, meter, good)) for meter in fuels}
-        like = nearest(self._at[good], self.draws[list(self.study.priors)])
+        if self._hourly:
+            profiles, like = self.central([measures])[1].profiles, np.zeros(len(saved), int)
+        else:
+            profiles = {meter: (_profile(before, meter, good), _profile(after, meter, good)) for meter in fuels}
+            like = nearest(self._at[good], self.draws[list(self.study.priors)])
         return Pairs(saved, -self._table(change, GENERATION), profiles, like)
 
     def central(self, sets: Sequence[Sequence[Measure]]) -> tuple[pd.DataFrame, Pairs]:
         """Today's use in one central case, and what each set does there. A row is a set, and NaN if its run failed."""
-        before, fuels = self._run(()), self.study.fuels
-        row = [int(self._good(before).argmax())] * len(sets)
-        after = {meter: list[Profile]() for meter in fuels}
-        for measures in sets:
-            known = self._runs.get(_names(measures))
-            energy = known or self._simulate(self._at.iloc[row[:1]], measures, self.year)
-            for meter in fuels:
-                after[meter].append(_profile(energy, meter, row[:1] if known else [0]))
-        profiles = {
-            meter: (
-                _profile(before, meter, row),
-                Profile(*(np.vstack([vars(one)[k] for one in own]) for k in vars(own[0]))),
-            )
-            for meter, own in after.items()
-        }
-        use = pd.DataFrame({meter: old.use.sum(axis=1) for meter, (old, _) in profiles.items()})
-        left = pd.DataFrame({meter: new.use.sum(axis=1) for meter, (_, new) in profiles.items()})
-        made = pd.DataFrame(
-            {meter: (new.generation - old.generation).sum(axis=1) for meter, (old, new) in profiles.items()}
-        )
-        return use, Pairs(use - left, made, profiles, np.arange(len(sets)))
+        runs = [self._central_run(measures) for measures in sets]
+        profiles, use, saved, made = {}, {}, {}, {}
+        for meter in self.study.fuels:
+            old = _profile(self._central_run(()), meter, [0] * len(sets))
+            each = [_profile(energy, meter, [0]) for energy in runs]
+            new = Profile(np.vstack([one.use for one in each]), np.vstack([one.generation for one in each]))
+            profiles[meter], use[meter] = (old, new), old.use.sum(axis=1)
+            saved[meter], made[meter] = use[meter] - new.use.sum(axis=1), (new.generation - old.generation).sum(axis=1)
+        return pd.DataFrame(use), Pairs(pd.DataFrame(saved), pd.DataFrame(made), profiles, np.arange(len(sets)))
+
+    def _central_run(self, measures: Sequence[Measure]) -> Energy:
+        """The central case, in the slots of the calendars."""
+        if (names := _names(measures)) not in self._central:
+            if names in self._runs and not self._hourly:
+                energy, row = self._runs[names], [self._centre]
+            else:
+                energy, row = self._simulate(self._at.iloc[[self._centre]], measures, self.year, timed=True), [0]
+            kwh, made = ({meter: own[meter][row] for meter in own} for own in (energy.kwh, energy.generation))
+            self._central[names] = Energy(kwh, generation=made)
+        return self._central[names]
 
     def _run(self, measures: Sequence[Measure]) -> Energy:
         if (names := _names(measures)) not in self._runs:
-            self._runs[names] = energy = self._simulate(self._at, measures, self.year)
+            self._runs[names] = energy = self._simulate(self._at, measures, self.year, timed=not self._hourly)
             for row in self._at[_failed(energy)].to_dict("records"):
                 values = ", ".join(f"{key} = {value:.4g}" for key, value in row.items())
                 text = f"A run for the savings failed and was left out, at {values}."
                 self.failures.append(Finding("savings.run_failed", text, "warning"))
         return self._runs[names]
 
-    def _simulate(self, rows: pd.DataFrame, measures: Sequence[Measure], year: Weather) -> Energy:
-        if year is self.year:
+    def _simulate(self, rows: pd.DataFrame, measures: Sequence[Measure], year: Weather, timed: bool = False) -> Energy:
+        if timed:
             periods = {meter: calendar.periods for meter, calendar in self.calendars.items()}
         else:
             periods = dict.fromkeys(self.study.fuels, whole(year))

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from calibration.audit.result import Audit
-from calibration.bills.units import kwh_per
+from calibration.audit.result.energy_units import energy_unit
 from calibration.report.document import Key
 from calibration.report.numbers import MISSING, estimate, number, prefixed, quantiles, rounded
 
-_US_BILLING_UNITS = {"electricity": "kWh", "gas": "therms", "oil": "gallons", "propane": "gallons"}
 _BTU_AN_HOUR, _POUNDS = 3.412142, 2.204623  # in a watt, in a kilogram
 _LONGEST_PAYBACK = 100  # years
 
@@ -87,11 +86,8 @@ class Display:
 
     def energy(self, meters: Iterable[str] | None = None) -> Unit:
         """For kWh summed over some meters, by default all."""
-        if not self.us:
-            return Unit("kWh", whole=True)
-        first, *others = self.meters if meters is None else meters
-        name = "MMBtu" if others else _US_BILLING_UNITS.get(first, "MMBtu")
-        return Unit(name, 1 / kwh_per(name, first), whole=name == "kWh")
+        name, kwh = energy_unit("US" if self.us else "SI", list(self.meters if meters is None else meters))
+        return Unit(name, 1 / kwh, whole=name == "kWh")
 
     @property
     def money(self) -> Unit:
