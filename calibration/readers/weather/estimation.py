@@ -14,8 +14,8 @@ USUAL_RANGE = 10.0
 OVERCAST, CLEAR = 0.25, 0.75
 """The share of the sun above the atmosphere that reaches the ground, at the two ends of Ångström's formula."""
 HARGREAVES = 0.16
-WIND_SPEED = 2.0 / 0.748
-"""FAO 56's 2 m/s at a height of 2 m, raised to the 10 m of a weather station."""
+WIND_SPEED = 3.9
+"""m/s at 10 m: the median of 15 typical years (TMY3) of US airports, the kind of station that simulators assume."""
 
 
 def daily_cycle(daily: pd.DataFrame) -> pd.DataFrame:
