@@ -16,7 +16,7 @@ EXPONENT = 0.65
 MAX_ACH50 = 150
 
 _FLOW50_PER_AREA = sqrt(2 * 4 / 1.204) * (50 / 4) ** EXPONENT  # m³/s through an effective leakage area of 1 m²
-_MIN_STOREY = 1.8  # m
+_MIN_STOREY, _RIM_JOIST = 1.8, 9 * INCH  # m
 _SHELTER: dict[str, Any] = {"exposed": "exposed", "normal": "normal", "well-shielded": "sheltered"}
 # ACH50 by the year of building, and factors for the auditor's impression. Our judgement, from US surveys.
 _BY_AGE = ((2010, 4.5), (1990, 7.0), (1960, 10.0), (0, 14.0))
@@ -78,7 +78,7 @@ def read_leakage(home: Context, enclosure: Enclosure, flue: bool) -> Leakage:
     estimated = node.word("TypeOfInfiltrationMeasurement") in ("estimate", "checklist")
     home.obtained("air_leakage", "assumed" if estimated else "stated" if natural else "measured")
     share = 1.0
-    if node.word("TypeOfInfiltrationLeakage") == "unit total":
+    if node.word("TypeOfInfiltrationLeakage") == "unit total" and home.dwelling.kind != "detached":
         share = node.number("extension/Aext", _outside_share(enclosure), high=1)
     return Leakage(
         flow50=flow50 * share,
@@ -95,9 +95,13 @@ def _height(home: Context, enclosure: Enclosure, volume: float) -> float:
     """The storeys above grade, with what shows of a heated basement or crawlspace that is not one of them."""
     walls = [wall for wall in enclosure.foundation_walls if wall.inside == Place.LIVING]
     below = [wall for wall in walls if home.levels > home.storeys or wall.height < _MIN_STOREY]
-    return home.storeys * volume / home.dwelling.floor_area + max(
-        (wall.height - wall.depth for wall in below), default=0
-    )
+    # The volume holds a cathedral ceiling's height, but may leave out a basement that the floor area counts.
+    ceiling = home.details.number("BuildingSummary/BuildingConstruction/AverageCeilingHeight", 0.0) * FOOT
+    height = home.storeys * max(ceiling, volume / home.dwelling.floor_area)
+    if not below:
+        return height
+    rim = any(each.kind == "rim joist" and each.inside == Place.LIVING for each in enclosure.surfaces)
+    return height + max(wall.height - wall.depth for wall in below) + rim * _RIM_JOIST
 
 
 def _outside_share(enclosure: Enclosure) -> float:
