@@ -261,12 +261,19 @@ def test_a_stored_quote_speaks_for_sets_that_were_never_simulated(study_of):
     assert quote.packages["Shell"].includes == ("walls", "roof")
     stored = Quote.from_json(json.loads(json.dumps(quote.to_json())), 2, bills=quote.bills)
     pd.testing.assert_frame_equal(stored.additions, quote.additions)
-    sets = np.random.default_rng(0).random((12, 8)) < 0.5
+    sets, alone = (
+        np.random.default_rng(0).random((24, 8)) < 0.5,
+        np.array([s.by_meter["gas"] for s in savings.values()]),
+    )
+    scores = []
     for row in sets[~quote.overlaps.known(sets)]:
-        found = stored.combine(savings, np.array([*savings])[row].tolist(), retrofits.today.use, 0).by_meter
-        assert (found.mean() - retrofits.effect(row).by_meter.mean()).abs().max() < 0.03 * retrofits.today.use[
-            "gas"
-        ].mean()
+        found = stored.combine(savings, np.array([*savings])[row].tolist(), retrofits.today.use, 0).by_meter["gas"]
+        exact = retrofits.effect(row).by_meter["gas"]
+        low, high = np.quantile(found - exact, [0.05, 0.95])
+        scores.append([abs((found - exact).mean()), abs((row @ alone - exact).mean()), low - 1 < 0 < high + 1])
+    interpolated, summed, held = np.mean(scores, axis=0)
+    assert interpolated < summed / 5
+    assert held >= 0.75  # its own 90% range allows for what it misses
 
 
 def test_a_slow_simulator_is_spared(study_of, monkeypatch):

@@ -12,7 +12,7 @@ from calibration.report.audit.figures import Row, bars
 from calibration.report.document import Block, Key, KeyFigures, Paragraph, Table
 from calibration.report.numbers import number, percent
 
-MAX_BARS = 12
+MAX_BARS = 10
 _SPLIT = "The split is the model's estimate: bills show only the total. Lines are the likely range."
 
 

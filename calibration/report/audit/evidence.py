@@ -74,7 +74,9 @@ def parameters_section(audit: Audit) -> Iterator[Block]:
         "Bills pin down a few combinations, such as heat loss over efficiency, far better than any one parameter. "
         "Where a range has hardly narrowed, the figure is still the starting assumption and not a finding."
     )
-    assumed = " * Not given in the study: a wide default was assumed." if audit.parameters["assumed"].any() else ""
+    assumed = (
+        " * The starting range is a default, not one that the study gave." if audit.parameters["assumed"].any() else ""
+    )
     rows = [row(str(key), parameter) for key, parameter in audit.parameters.iterrows()]
     yield Table.of(
         rows,

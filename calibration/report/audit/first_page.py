@@ -16,6 +16,7 @@ from calibration.plotting import shorten
 from calibration.report.audit.advice import featured, life, rank, recommendation, repayment, verdict
 from calibration.report.audit.building import end_use_bars
 from calibration.report.audit.display import PER_CENT, Display, spaced
+from calibration.report.audit.figures import Row, bars
 from calibration.report.audit.review import REVIEW_SECTION
 from calibration.report.audit.savings import SAVINGS_SECTION
 from calibration.report.common import VERIFICATION, named
@@ -62,6 +63,9 @@ def first_page(audit: Audit, show: Display) -> Iterator[Block]:
     if warnings := _warnings(audit, "warning"):
         yield Callout("warn", "Before you rely on these results", "\n".join(warnings))
     if audit.measures:
+        if saving and "bill_after" in saving.draws and len(audit.measures) + 2 * len(warnings) <= MAX_ROWS:
+            rows = [Row("Now", audit.quote.bills.sum(axis=1)), Row("After the work", saving.draws["bill_after"])]
+            yield bars(rows, show.money, "Your yearly energy bill", "")
         yield from _choices(audit, show)
     else:
         yield from end_use_bars(audit, show)
@@ -187,9 +191,10 @@ def _place(name: str, audit: Audit) -> str:
     added = additions.loc[name]
     if added["replaces"]:
         return f"left out: {shorten(added['replaces'][0], 30)} instead"
-    if budget is not None and best.draws["cost"].mean() + added["cost"] > budget:
-        return "left out: over the budget"
-    return "left out: adds too little" if added["npv"] <= 0 and audit.economics.aim == "money" else "left out"
+    if added["npv"] <= 0 and audit.economics.aim == "money":
+        return "left out: adds too little"
+    over = budget is not None and best.draws["cost"].mean() + added["cost"] > budget
+    return "left out: over the budget" if over else "left out"
 
 
 def _choices(audit: Audit, show: Display) -> Iterator[Block]:

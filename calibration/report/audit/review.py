@@ -70,9 +70,10 @@ def _bpi_2400(criteria: pd.DataFrame, show: Display) -> Iterator[Block]:
         [row(each) for each in criteria.itertuples()],
         "llrrrl",
         f"{criteria['meets'].sum()} of these {len(criteria)} criteria are met. Loads are for the typical year; the "
-        "bills' come from a degree-day regression. A load may be off by 5%, or by 500 kWh of electricity or 5 million "
-        "Btu of fuel if that is more. The age of the bills is as on the day of the audit. These are the criteria as "
-        "NREL's OpenStudio-HPXML calibrator applies them. No others were checked, and this is not a certification.",
+        "bills' come from a degree-day regression, which counts winter's extra hot water and lighting as heating. A "
+        "load may be off by 5%, or by 500 kWh of electricity or 5 million Btu of fuel if that is more. The age of the "
+        "bills is as on the day of the audit. These are the criteria as NREL's OpenStudio-HPXML calibrator applies "
+        "them. No others were checked, and this is not a certification.",
         verdicts=["pass" if met else "warn" for met in criteria["meets"]],
     )
 
