@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+from scipy import linalg, special
 from scipy.stats import qmc, rankdata
 
-from calibration.audit.fit.errors import NOISE_FLOOR
+from calibration.audit.fit.errors import NOISE_FLOOR, WEATHER_LENGTH
 from calibration.audit.study.study import Study
-from simulators.base import MAX_FAILURES
+from simulators.base import MAX_FAILURES, Energy
 from simulators.errors import InputError
 from simulators.priors import Prior
 
@@ -19,8 +20,13 @@ log = logging.getLogger(__name__)
 RUNS_EACH, MIN_RUNS = 7, 30
 MAX_FAST_RUNS = 150
 """Where runs cost nothing the fit is the cost, and up to this many keep it joint."""
-TRIED = 1024
-"""Cases tried in order to aim a design, which takes its runs from the best tenth."""
+TWO_STAGE_RUNS = 160
+"""A gradient costs the square of the runs, and with this many the emulator errs less than real bills do."""
+TRIED, INFLATIONS = 192, (6.0, 3.0, 2.0)
+"""The cases that aim a design, and the factor on the errors' variance in each step. The reciprocals add up to 1."""
+AIMED = 0.75
+"""The share of a design that is aimed."""
+_AIM_ERROR = 0.1  # log sd of each of a level, a smooth error in temperature and noise
 WIDE = 0.3
 """Priors are wide if the sd of the use that they allow is more than this share of its mean."""
 TAIL = 0.001
@@ -75,33 +81,61 @@ def space_filling(priors: Mapping[str, Prior], size: int, seed: int, quick: bool
     It is optimised by swaps, which takes about a second. With `quick` it has the ranks of a Sobol sequence instead,
     which is nearly as even and takes a millisecond.
     """
+    return _at(priors, _cube(len(priors), size, seed, quick))
+
+
+def _cube(count: int, size: int, seed: int, quick: bool) -> np.ndarray:
     if quick:
-        points = qmc.Sobol(len(priors), rng=seed).random_base2((size - 1).bit_length())[:size]
+        points = qmc.Sobol(count, rng=seed).random_base2((size - 1).bit_length())[:size]
         cube = (rankdata(points, axis=0) - 0.5) / size
     else:
-        cube = qmc.LatinHypercube(len(priors), optimization="random-cd", rng=seed).random(size)
-    cube = TAIL + (1 - 2 * TAIL) * cube
+        cube = qmc.LatinHypercube(count, optimization="random-cd", rng=seed).random(size)
+    return TAIL + (1 - 2 * TAIL) * cube
+
+
+def _at(priors: Mapping[str, Prior], cube: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({key: prior.quantile(u) for (key, prior), u in zip(priors.items(), cube.T, strict=True)})
 
 
 def aimed_design(study: Study, seed: int) -> pd.DataFrame:
-    """For a fast simulator: a space-filling design, up to half of which lies where the simulator is near the bills.
+    """For a fast simulator: a design that spans the priors, with most of its runs where the posterior will lie.
 
-    Trying a thousand cases costs far less than fitting again because the emulator was too coarse. Wide priors, or
-    several meters, need more runs than a joint fit can afford, so they get those at once, and a two-stage fit.
+    Trying a few hundred cases costs far less than a larger emulator, or than fitting again because it was too coarse.
+    An ensemble smoother moves the cases towards the bills in steps, each with inflated errors.
+    Wide priors, or several meters, need more runs than a joint fit can afford, so they get a two-stage one.
     """
-    tried = space_filling(study.priors, TRIED, seed + 1, quick=True)
-    misfit, hard = np.zeros(TRIED), len(study.meters) > 1
-    energy = study.simulator.simulate(study.cases(tried), study.weather, study.periods)
-    for name, meter in study.meters.items():
-        made = np.nanmean(energy.generation[name], axis=0) if name in energy.generation else 0
-        kwh, billed = energy.net[name] + made, (meter.readings["kwh"].to_numpy() + made).clip(0)
-        floor = NOISE_FLOOR * billed.mean() or 1.0  # so that a zero is not infinitely far off
-        misfit += np.abs(np.log((kwh.clip(0) + floor) / (billed + floor))).mean(axis=1)
-        hard |= bool(np.nanstd(kwh.sum(axis=1)) > WIDE * np.nanmean(kwh.sum(axis=1)))
-    size = max(3 * design_size(study), MAX_FAST_RUNS + MIN_RUNS) if hard else design_size(study)
-    nearest = tried.iloc[np.sort(np.argsort(misfit)[: TRIED // 10])].iloc[: min(size // 2, size - MIN_RUNS)]
-    return pd.concat([space_filling(study.priors, size - len(nearest), seed, quick=True), nearest], ignore_index=True)
+    rng, hard = np.random.default_rng(seed), len(study.meters) > 1
+    scores = special.ndtri(_cube(len(study.priors), TRIED, seed + 1, quick=True))
+    for step, inflation in enumerate(INFLATIONS):
+        cases = study.cases(_at(study.priors, special.ndtr(scores)))
+        energy = study.simulator.simulate(cases, study.weather, study.periods)
+        misses, errors = zip(*(_misses(study, name, energy) for name in study.meters), strict=True)
+        totals = np.array([energy.kwh[name].sum(axis=1) for name in study.meters])
+        hard |= step == 0 and bool((np.nanstd(totals, axis=1) > WIDE * np.nanmean(totals, axis=1)).any())
+        good = np.isfinite(miss := np.hstack(misses)).all(axis=1)
+        if good.mean() < 1 - MAX_FAILURES:
+            break
+        scores, miss, error = scores[good], miss[good], inflation * linalg.block_diag(*errors)
+        spread, moves = miss - miss.mean(axis=0), scores - scores.mean(axis=0)
+        gain = np.linalg.solve(spread.T @ spread + len(miss) * error, spread.T @ moves)
+        miss = miss + rng.multivariate_normal(np.zeros(len(error)), error, len(miss), method="cholesky")
+        scores = (scores - miss @ gain).clip(special.ndtri(TAIL), -special.ndtri(TAIL))
+    size = max(TWO_STAGE_RUNS, RUNS_EACH * len(study.priors)) if hard else design_size(study)
+    aimed = _at(study.priors, special.ndtr(scores[: min(round(AIMED * size), size - MIN_RUNS)]))
+    return pd.concat([space_filling(study.priors, size - len(aimed), seed, quick=True), aimed], ignore_index=True)
+
+
+def _misses(study: Study, name: str, energy: Energy) -> tuple[np.ndarray, np.ndarray]:
+    """By how much each case misses each of a meter's bills, in logarithms, and a generous covariance of the errors."""
+    meter = study.meters[name]
+    made = np.nanmean(energy.generation[name], axis=0) if name in energy.generation else 0
+    kwh, billed = energy.net[name] + made, (meter.readings["kwh"].to_numpy() + made).clip(0)
+    floor = NOISE_FLOOR * np.nanmean(kwh / meter.days) * meter.days + 1e-9  # so that a zero is not infinitely far off
+    misses = np.log((kwh.clip(0) + floor) / (billed + floor))
+    usual = np.nanmedian(misses, axis=0)
+    wild = np.abs(usual - np.median(usual))  # a wrong bill must not draw the design after it
+    warmer = np.subtract.outer(*[study.weather.mean("temp_air", meter.periods)] * 2) / WEATHER_LENGTH.quantile(0.5)
+    return misses, _AIM_ERROR**2 * (1 + np.exp(-0.5 * warmer**2) + np.diag(1 + (wild / (3 * _AIM_ERROR)) ** 4))
 
 
 def first_runs(study: Study, seed: int, aim: bool = False) -> Runs:

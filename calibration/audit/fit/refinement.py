@@ -2,12 +2,11 @@
 
 import logging
 
-from calibration.audit.fit.design import first_runs, run_design
+from calibration.audit.fit.design import TWO_STAGE_RUNS, first_runs, run_design
 from calibration.audit.fit.history import review_bills
 from calibration.audit.fit.model import Fitted, Sampling, fit_study
 from calibration.audit.study.study import Study
-from calibration.checks.emulator import SMALL, error_ratio, next_runs
-from calibration.koh.model import JOINT_RUNS
+from calibration.checks.emulator import LARGE, SMALL, error_ratio, next_runs
 from simulators.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -18,7 +17,9 @@ _MIN_GAIN = 0.1
 def calibrate_study(study: Study, sampling: Sampling) -> Fitted:
     """Fit the bills that can be right, with more runs if the emulator needs them."""
     study, runs, histories = review_bills(study, first_runs(study, sampling.seed, aim=True))
-    return refine(fit_study(study, runs, sampling, histories))
+    # The intervals allow for the emulator's error. With many runs, only a large one is worth a second fit.
+    target = LARGE if len(runs.theta) >= TWO_STAGE_RUNS and not study.options.max_runs else SMALL
+    return refine(fit_study(study, runs, sampling, histories), target)
 
 
 def refine(fitted: Fitted, target: float = SMALL) -> Fitted:
@@ -28,8 +29,8 @@ def refine(fitted: Fitted, target: float = SMALL) -> Fitted:
         return fitted
     first = len(fitted.runs.theta) + len(fitted.runs.failures)
     if study.simulator.fast:
-        # A fit is then the whole cost. One large batch makes it the last, and a two-stage one, which is far quicker.
-        batch = max(first, JOINT_RUNS)
+        # A fit is then the whole cost. One batch makes it the last, and a two-stage one, which is far quicker.
+        batch = max(TWO_STAGE_RUNS - first, TWO_STAGE_RUNS // 2)
         left = (study.options.max_runs or first + batch) - first
     else:
         batch, left = max(first // 3, 4), (study.options.max_runs or 2 * first) - first
