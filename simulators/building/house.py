@@ -9,8 +9,9 @@ most of its own from ANSI/RESNET/ICC 301.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal, Protocol
 
 import numpy as np
@@ -355,7 +356,7 @@ class House:
     not_modelled: Mapping[str, str] = field(default_factory=dict)
     origins: Mapping[str, Origin] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of houses in the batch."""
         return np.broadcast_shapes((1,), *(array.shape for array in _arrays(self)))[0]
@@ -363,11 +364,8 @@ class House:
 
 def _arrays(part: object) -> Iterator[np.ndarray]:
     """Every array in a part. Equipment therefore keeps its fixed tables in tuples."""
-    if isinstance(part, np.ndarray):
-        yield part
-    elif isinstance(part, tuple):
-        for each in part:
+    for each in part if isinstance(part, tuple) else vars(part).values():
+        if isinstance(each, np.ndarray):
+            yield each
+        elif hasattr(each, "__dataclass_fields__") or (isinstance(each, tuple) and each and not np.isscalar(each[0])):
             yield from _arrays(each)
-    elif is_dataclass(part):
-        for each in fields(part):
-            yield from _arrays(getattr(part, each.name))

@@ -12,7 +12,7 @@ Every constant is therefore a `float32`: a plain Python number would widen the e
 import numpy as np
 from numpy import float32 as real
 
-from simulators.building.physics.records import LANES
+from simulators.building.physics.records import LANES, VECTOR
 from simulators.jit import jit
 
 _ZERO, _ONE, _TINY = real(0), real(1), real(1e-6)
@@ -28,33 +28,39 @@ _step = jit(_nrt=False, fastmath={"contract"})
 
 
 @_step
-def _set_signals(rows: np.ndarray, signals: tuple, group: int, hour: int) -> None:
+def _whole(lanes: int) -> int:
+    """`lanes` itself, in a form that tells the compiler that loops over it leave no remainder."""
+    return min(lanes, LANES) & (2 * LANES - VECTOR)
+
+
+@_step
+def _set_signals(lanes: int, rows: np.ndarray, signals: tuple, group: int, hour: int) -> None:
     """Each term is a row, its series, and the row to add to: the signal's constant at first, and then itself."""
     first, terms, weights, series = signals
     for k in range(first[group], first[group + 1]):
-        row, value, weight, base = rows[terms[k, 0]], series[hour, terms[k, 1]], weights[k], rows[terms[k, 2]]
+        row, value, weight, base = rows[terms[k, 0]], series[terms[k, 1], hour], weights[k], rows[terms[k, 2]]
         if terms[k, 0] == terms[k, 2]:
-            for j in range(LANES):
+            for j in range(_whole(lanes)):
                 row[j] += value * weight[j]
         else:
-            for j in range(LANES):
+            for j in range(_whole(lanes)):
                 row[j] = base[j] + value * weight[j]
 
 
 @_step
-def _add_up(rows: np.ndarray, sums: tuple, group: int, totals: np.ndarray) -> None:
+def _add_up(lanes: int, rows: np.ndarray, sums: tuple, group: int, totals: np.ndarray) -> None:
     """Each product is its total, and its two rows."""
     first, products, _ = sums
     for k in range(first[group], first[group + 1]):
         total, one, other = totals[products[k, 0]], rows[products[k, 1]], rows[products[k, 2]]
-        for j in range(LANES):
+        for j in range(_whole(lanes)):
             total[j] += one[j] * other[j]
 
 
 @_step
-def _exchange_air(z: np.record, outdoor: real) -> None:
+def _exchange_air(lanes: int, z: np.record, outdoor: real) -> None:
     """Start the zone's equations. Unbalanced fans displace some infiltration, as in ANSI/RESNET/ICC 301-2022."""
-    for j in range(LANES):
+    for j in range(_whole(lanes)):
         air, supply, exhaust = z.air[j], z.supply[j], z.exhaust[j] + z.duct_exhaust[j]
         squared = abs(z.stack[j] * abs(air - outdoor) + z.wind[j])  # a signal that is zero may round to just below it
         infiltration = squared / (np.sqrt(squared) + abs(supply - exhaust) + _TINY)
@@ -67,9 +73,9 @@ def _exchange_air(z: np.record, outdoor: real) -> None:
 
 
 @_step
-def _eliminate(z: np.record, e: np.record, linked: np.ndarray) -> None:
+def _eliminate(lanes: int, z: np.record, e: np.record, linked: np.ndarray) -> None:
     """Express an element's two nodes by the zone's, and add it to the zone's equations."""
-    for j in range(LANES):
+    for j in range(_whole(lanes)):
         inner, capacity, resistance = e.inner[j], e.core_capacity[j], e.resistance[j]
         share = _ONE / (resistance * (capacity + inner) + _ONE)
         c0, c1 = share * (resistance * capacity * e.core[j] + e.beyond[j] + linked[j]), share * resistance * inner
@@ -95,18 +101,18 @@ def _eliminate(z: np.record, e: np.record, linked: np.ndarray) -> None:
 
 
 @_step
-def _reduce(z: np.record) -> None:
+def _reduce(lanes: int, z: np.record) -> None:
     """Eliminate the radiant node, which leaves aa·air = ab + heat and radiant = rb + ar·air; and solve for no heat."""
-    for j in range(LANES):
+    for j in range(_whole(lanes)):
         inverse, ar, rb = _ONE / z.rr[j], z.ar[j], z.rb[j]
         slope, source = z.aa[j] - ar * ar * inverse, z.ab[j] + ar * rb * inverse
         z.aa[j], z.ab[j], z.ar[j], z.rb[j], z.air[j] = slope, source, ar * inverse, rb * inverse, source / slope
 
 
 @_step
-def _control(z: np.record, r: np.record, outdoor: real) -> None:
+def _control(lanes: int, z: np.record, r: np.record, outdoor: real) -> None:
     """Open the windows, and find the heating or cooling that holds the living space between its setpoints."""
-    for j in range(LANES):
+    for j in range(_whole(lanes)):
         slope, source, free, comfort = z.aa[j], z.ab[j], z.air[j], r.comfort[j]
         low = r.heating_setpoint[j]
         high = max(r.cooling_setpoint[j], low)
@@ -140,17 +146,17 @@ def _control(z: np.record, r: np.record, outdoor: real) -> None:
 
 
 @_step
-def _substitute(z: np.record, e: np.record) -> None:
-    for j in range(LANES):
+def _substitute(lanes: int, z: np.record, e: np.record) -> None:
+    for j in range(_whole(lanes)):
         air = z.air[j]
         face = e.f0[j] + e.f1[j] * air + e.f2[j] * (z.rb[j] + z.ar[j] * air)
         e.face[j], e.core[j] = face, e.c0[j] + e.c1[j] * face
 
 
 @_step
-def _account(e: np.record) -> None:
+def _account(lanes: int, e: np.record) -> None:
     """Find the heat that an element has lost and stored in the hour. It takes time, so it is done only on request."""
-    for j in range(LANES):
+    for j in range(_whole(lanes)):
         face, core = e.face[j], e.core[j]
         in_core = e.core_capacity[j] * (core - e.last_core[j])
         e.stored[j] = e.face_capacity[j] * (face - e.last_face[j]) + in_core
@@ -159,9 +165,9 @@ def _account(e: np.record) -> None:
 
 
 @_step
-def _conduct(s: np.record, e: np.record, pace: real) -> None:
+def _conduct(lanes: int, s: np.record, e: np.record, pace: real) -> None:
     """Step the soil explicitly, by `pace` hours."""
-    for j in range(LANES):
+    for j in range(_whole(lanes)):
         upper, lower = s.upper[j], s.lower[j]
         down = s.between[j] * (upper - lower)
         s.upper[j] = upper + pace * s.upper_rate[j] * ((e.core[j] - upper - e.beyond[j]) / e.resistance[j] - down)
@@ -169,18 +175,20 @@ def _conduct(s: np.record, e: np.record, pace: real) -> None:
 
 
 @_step
-def _is_needed(s: np.record, system: np.record, outdoor: real) -> bool:
+def _is_needed(lanes: int, s: np.record, system: np.record, outdoor: real) -> bool:
     needed = False
-    for j in range(LANES):
+    for j in range(_whole(lanes)):
         allowed = (outdoor >= s.min_outdoor[j]) & (outdoor < s.max_outdoor[j])
         needed |= allowed & (system.owed[j] - s.deferred[j] > _MIN_DEMAND)
     return needed
 
 
 @_step
-def _serve(s: np.record, system: np.record, d: np.record, z: np.record, r: np.record, outdoor: real) -> None:
+def _serve(
+    lanes: int, s: np.record, system: np.record, d: np.record, z: np.record, r: np.record, outdoor: real
+) -> None:
     """Run a stage for as much of the hour as the system's demand needs."""
-    for j in range(LANES):
+    for j in range(_whole(lanes)):
         sign, air, conductance = s.sign[j], z.air[j], s.conductance[j]
         # A cooling coil takes out heat and moisture along the line from the rooms' air to its saturated surface.
         enthalpy, drop = air + r.moisture[j], s.coil_drop[j]
@@ -206,40 +214,43 @@ def _serve(s: np.record, system: np.record, d: np.record, z: np.record, r: np.re
 
 
 @_step
-def _surround(d: np.record, zones: np.ndarray, shares: np.ndarray) -> None:
+def _surround(lanes: int, d: np.record, zones: np.ndarray, shares: np.ndarray) -> None:
     """Find the temperature around the ducts."""
-    for j in range(LANES):
+    for j in range(_whole(lanes)):
         d.around[j] = d.outside[j]
     for i in range(len(zones) - 1):
         z, share = zones[i], shares[i]
-        for j in range(LANES):
+        for j in range(_whole(lanes)):
             d.around[j] += share[j] * z.air[j]
 
 
 @_step
-def _release(d: np.record, zones: np.ndarray, shares: np.ndarray) -> None:
+def _release(lanes: int, d: np.record, zones: np.ndarray, shares: np.ndarray) -> None:
     """Hand the spaces what the ducts lost, for the next hour."""
     for i in range(len(zones) - 1):
         z, share = zones[i], shares[i]
-        for j in range(LANES):
+        for j in range(_whole(lanes)):
             z.duct_heat[j] += share[j] * d.heat[j]
             z.duct_conductance[j] += share[j] * d.conductance[j]
 
 
 @_step
-def integrate(parts: tuple, links: tuple, signals: tuple, clock: tuple, sums: tuple, totals: np.ndarray) -> None:
-    """Step `LANES` houses through some hours.
+def integrate(
+    lanes: int, parts: tuple, links: tuple, signals: tuple, clock: tuple, sums: tuple, totals: np.ndarray
+) -> None:
+    """Step the first `lanes` houses of a block through some hours.
 
     Args:
+        lanes: A multiple of `VECTOR`, up to `LANES`.
         parts: All rows of memory; then the same memory as zones, elements, soils, the room, systems, ducts, stages,
             and each duct system's shares of the zones.
         links: The first element of each zone, the row linked to each element, the element of each soil, and the
             system and ducts of each stage.
-        signals: The first term of each group, the terms, their weights, and the (hours, k) series, whose first is the
+        signals: The first term of each group, the terms, their weights, and the (k, hours) series, whose first is the
             outdoor temperature. Each stage has a group, which is passed over while it is off; the last is the rest.
         clock: The hour and the soil's pace at each step, and the increasing numbers of steps after which to record.
         sums: The first product of each group, the products, and the elements whose loss or storage they use.
-        totals: (stops, k, `LANES`) zeros, which are filled with the sums since the stop before.
+        totals: (stops, k, `lanes`) zeros, which are filled with the sums since the stop before.
     """
     rows, zones, elements, soils, rooms, systems, ducts, stages, shares = parts
     first_element, linked, soil_element, stage_links = links
@@ -249,36 +260,36 @@ def integrate(parts: tuple, links: tuple, signals: tuple, clock: tuple, sums: tu
     stop = 0
     for step in range(len(order)):
         hour = order[step]
-        outdoor = signals[3][hour, 0]
-        _set_signals(rows, signals, len(stages), hour)
+        outdoor = signals[3][0, hour]
+        _set_signals(lanes, rows, signals, len(stages), hour)
         for i in range(len(zones)):
             zone = zones[i]
-            _exchange_air(zone, outdoor)
+            _exchange_air(lanes, zone, outdoor)
             for k in range(first_element[i], first_element[i + 1]):
-                _eliminate(zone, elements[k], rows[linked[k]])
-            _reduce(zone)
+                _eliminate(lanes, zone, elements[k], rows[linked[k]])
+            _reduce(lanes, zone)
             if i == len(zones) - 1:
-                _control(zone, room, outdoor)
+                _control(lanes, zone, room, outdoor)
             for k in range(first_element[i], first_element[i + 1]):
-                _substitute(zone, elements[k])
+                _substitute(lanes, zone, elements[k])
         for k in accounted:
-            _account(elements[k])
+            _account(lanes, elements[k])
         for k in range(len(soils)):
-            _conduct(soils[k], elements[soil_element[k]], pace[step])
+            _conduct(lanes, soils[k], elements[soil_element[k]], pace[step])
 
         for k in range(len(systems)):
             s = systems[k]
-            for j in range(LANES):
+            for j in range(_whole(lanes)):
                 s.owed[j] += s.heating_share[j] * room.heating[j] + s.cooling_share[j] * room.cooling[j]
         for k in range(len(stages)):
             system, served = systems[stage_links[k, 0]], stage_links[k, 1]
-            if _is_needed(stages[k], system, outdoor):
-                _set_signals(rows, signals, k, hour)
-                _surround(ducts[served], zones, shares[served])
-                _serve(stages[k], system, ducts[served], living, room, outdoor)
-                _release(ducts[served], zones, shares[served])
-                _add_up(rows, sums, k, totals[stop])
+            if _is_needed(lanes, stages[k], system, outdoor):
+                _set_signals(lanes, rows, signals, k, hour)
+                _surround(lanes, ducts[served], zones, shares[served])
+                _serve(lanes, stages[k], system, ducts[served], living, room, outdoor)
+                _release(lanes, ducts[served], zones, shares[served])
+                _add_up(lanes, rows, sums, k, totals[stop])
 
-        _add_up(rows, sums, len(stages), totals[stop])
+        _add_up(lanes, rows, sums, len(stages), totals[stop])
         if step + 1 == stops[stop]:
             stop += 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from simulators.building.house import Number, Place
 from simulators.building.physics import records
-from simulators.building.physics.records import LANES
+from simulators.building.physics.records import LANES, VECTOR
 from simulators.building.physics.signals import Signal, Value
 from simulators.errors import InputError
 from simulators.weather import Weather, sum_between
@@ -109,7 +109,7 @@ class _Memory:
         self.constants |= dict(enumerate(weights, free))
         self.rows = _aligned(free + len(weights))
         first = _firsts([group_of[row] for row, _, _ in terms], len(net.stages))
-        self.signals = first, _indices(terms, 3), self.rows[free:], np.array(series, np.float32).T.copy()
+        self.signals = first, _indices(terms, 3), self.rows[free:], np.array(series, np.float32)
         self.parts = (
             self.rows,
             *(self.rows[a:b].reshape(-1).view(kind) for (kind, _), a, b in zip(kinds, ends, ends[1:], strict=False)),
@@ -185,9 +185,11 @@ def run[Key: Hashable](net: Network, spans: Spans, sums: Mapping[Key, Sum]) -> d
         for first in range(0, net.size, LANES):
             memory.rows[:] = shared
             memory.rows[list(varying)] = own.take(range(first, first + LANES), axis=1, mode="clip")
-            totals = np.zeros((len(stops), len(sums), LANES))
-            integrate(memory.parts, memory.links, memory.signals, clock, products, totals)
-            totals = totals[..., : net.size - first]
+            count = min(net.size - first, LANES)
+            lanes = -(-count // VECTOR) * VECTOR
+            totals = np.zeros((len(stops), len(sums), lanes))
+            integrate(lanes, memory.parts, memory.links, memory.signals, clock, products, totals)
+            totals = totals[..., :count]
             if single:
                 watt_hours = totals[after[:, 1]]
             else:

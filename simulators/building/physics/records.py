@@ -7,6 +7,7 @@ heat flows in W. Moisture is in K: the rise in the air's temperature that would 
 import numpy as np
 
 LANES = 64  # houses in a call: their state stays in the processor's nearest caches
+VECTOR = 8  # houses in a vector register
 
 
 def _record(*names: str) -> np.dtype:

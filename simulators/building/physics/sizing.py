@@ -1,6 +1,7 @@
 """Steady heat loss, design loads, and the capacity of equipment that states none."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -98,14 +99,22 @@ class Sizing:
     """
 
     def __init__(self, house: House, site: Climate, envelope: Envelope) -> None:
-        loss = heat_loss(house, site, envelope)
-        hot = float(np.quantile(site.air, 1 - _DESIGN_SHARE))
-        sun = envelope.sun_on_surfaces[Place.LIVING].mean((site.air >= hot).astype(float))
-        cooling = loss.coefficient * np.maximum(hot - house.thermostat.cooling, 0) + _USUAL_GAINS * house.floor_area
-        self._heating, self._cooling = loss.design_load, (cooling + sun) / 0.75  # a quarter goes to moisture
-        self._house = house
+        self._house, self._site, self._envelope = house, site, envelope
         living = envelope.elements[Place.LIVING]
         self.storage = cast(Number, envelope.air_capacity + sum(each.capacity for each in living) / 3600)
+
+    @cached_property
+    def _loss(self) -> HeatLoss:
+        return heat_loss(self._house, self._site, self._envelope)
+
+    @cached_property
+    def _cooling(self) -> Number:
+        """The design cooling load, of which a quarter is moisture."""
+        house, air = self._house, self._site.air
+        hot = float(np.quantile(air, 1 - _DESIGN_SHARE))
+        sun = self._envelope.sun_on_surfaces[Place.LIVING].mean((air >= hot).astype(float))
+        conducted = self._loss.coefficient * np.maximum(hot - house.thermostat.cooling, 0)
+        return (conducted + sun + _USUAL_GAINS * house.floor_area) / 0.75
 
     def capacity(self, system: Heater | HeatPump | Cooler) -> Number:
         """W, as stated or for its share of the design load. A heat pump is sized for the larger of the two loads."""
@@ -115,9 +124,11 @@ class Sizing:
             return 1e3 * self._house.floor_area
         if isinstance(system, Heater):
             owner = next((each for each in self._house.heating if getattr(each, "backup", None) is system), system)
-            return np.maximum(_MARGIN * owner.share * self._heating, 1.0)
+            return np.maximum(_MARGIN * owner.share * self._loss.design_load, 1.0)
         pumps = [each for each in self._house.heating if isinstance(each, HeatPump) and each.name == system.name]
         coolers = [each for each in self._house.cooling if each.name == system.name]
-        heating = sum(each.share for each in ([system] if isinstance(system, HeatPump) else pumps)) * self._heating
+        heating = (
+            sum(each.share for each in ([system] if isinstance(system, HeatPump) else pumps)) * self._loss.design_load
+        )
         cooling = sum(each.share for each in ([system] if isinstance(system, Cooler) else coolers)) * self._cooling
         return np.maximum(_MARGIN * np.maximum(heating, cooling), 1.0)
