@@ -10,8 +10,10 @@ import numpy as np
 from scipy import special, stats
 
 from calibration.audit.fit.design import Runs, design_size, space_filling
+from calibration.audit.periods import ordinary
 from calibration.audit.study.study import Study
 from calibration.bills.units import fuel_in, kwh_per
+from simulators.errors import InputError
 from simulators.findings import Finding
 
 CASES = 256
@@ -30,34 +32,41 @@ UNITS = {
 
 
 def check_levels(study: Study, runs: Runs, seed: int) -> Iterator[Finding]:
-    """A failure for each meter whose bills are far more or far less than the priors allow, or fit another unit."""
+    """A failure for each meter whose bills are far more or far less than the priors allow, or fit another unit.
+
+    After a change to the building, the description may be of either state. So both all the bills and the present
+    building's must be off.
+    """
     for name, (billed, simulated) in _use(study, runs, seed).items():
         meter = study.meters[name]
-        if billed.sum() <= 0 or simulated.sum() <= 0:
-            continue
-        least = np.argsort(simulated.mean(axis=0) / meter.days)[: len(billed) // 3]
-        parts = np.array([np.ones(len(billed)), np.isin(np.arange(len(billed)), least)])[: 1 + (len(least) > 1)]
-        below = stats.norm.cdf(_scores(billed, simulated, parts)[:, 0]).mean()
-        read = meter.unit or "kWh"
-        in_doubt = _convertible(read, name) and f"bills.{name}.unit" not in study.confirmed
-        fits = {
-            unit: _log_density(billed * kwh_per(unit, name) / kwh_per(read, name), simulated, parts)
-            for unit in (UNITS.get(fuel_in(name) or "", ()) if in_doubt else ())
-        }
-        likely = [unit for unit, fit in fits.items() if fit > _log_density(billed, simulated, parts) + np.log(ODDS)]
-        likely = [unit for unit in likely if fits[unit] > max(fits.values()) - np.log(ODDS)]
-        if likely or not MIN_CHANCE < below < 1 - MIN_CHANCE:
-            low, high = np.quantile(simulated.sum(axis=1), [0.05, 0.95]) / meter.days.sum()
-            hint = bool(likely) * (
-                f"They were read in {read}, and would fit in {' or '.join(likely)}; if {read} is right, add confirm = "
-                f'["bills.{name}.unit"]. '
-            )
-            text = (
-                f"The {name} bills come to {billed.sum() / meter.days.sum():,.1f} kWh a day, and the building as "
-                f"described would use {low:,.1f} to {high:,.1f}. {hint}Check the unit of the bills, the building's "
-                "size, and what uses this fuel."
-            )
+        unit = None if f"bills.{name}.unit" in study.confirmed else meter.unit or "kWh"
+        now = ordinary(meter.readings)
+        text = _mismatch(name, unit, billed, simulated, meter.days)
+        if text and (now.all() or _mismatch(name, unit, billed[now], simulated[:, now], meter.days[now])):
             yield Finding("bills.level", text, "failure", name)
+
+
+def _mismatch(name: str, read: str | None, billed: np.ndarray, simulated: np.ndarray, days: np.ndarray) -> str:
+    """What is wrong with the size of some bills, if anything. `read` is their unit, if that is in doubt."""
+    if billed.sum() <= 0 or simulated.sum() <= 0:
+        return ""
+    least = np.argsort(simulated.mean(axis=0) / days)[: len(billed) // 3]
+    parts = np.array([np.ones(len(billed)), np.isin(np.arange(len(billed)), least)])[: 1 + (len(least) > 1)]
+    below = stats.norm.cdf(_scores(billed, simulated, parts)[:, 0]).mean()
+    fits = {unit: _log_density(billed * size, simulated, parts) for unit, size in _other_units(name, read).items()}
+    enough = max(_log_density(billed, simulated, parts) + np.log(ODDS), max(fits.values(), default=0) - np.log(ODDS))
+    likely = [unit for unit, fit in fits.items() if fit > enough]
+    if not likely and MIN_CHANCE < below < 1 - MIN_CHANCE:
+        return ""
+    low, high = np.quantile(simulated.sum(axis=1), [0.05, 0.95]) / days.sum()
+    hint = bool(likely) * (
+        f"They were read in {read}, and would fit in {' or '.join(likely)}; if {read} is right, add confirm = "
+        f'["bills.{name}.unit"]. '
+    )
+    return (
+        f"The {name} bills come to {billed.sum() / days.sum():,.1f} kWh a day, and the building as described would use "
+        f"{low:,.1f} to {high:,.1f}. {hint}Check the unit of the bills, the building's size, and what uses this fuel."
+    )
 
 
 def _use(study: Study, runs: Runs, seed: int) -> dict[str, tuple[np.ndarray, np.ndarray]]:
@@ -82,8 +91,9 @@ def _log_density(billed: np.ndarray, simulated: np.ndarray, parts: np.ndarray) -
     return float(special.logsumexp(-0.5 * (_scores(billed, simulated, parts) ** 2).sum(axis=1)))
 
 
-def _convertible(unit: str, fuel: str) -> bool:
+def _other_units(fuel: str, read: str | None) -> dict[str, float]:
+    """The size of each usual unit of a fuel, in the unit that its bills were read in."""
     try:
-        return kwh_per(unit, fuel) > 0
-    except ValueError:  # a mass, which has no default energy content
-        return False
+        return {unit: kwh_per(unit, fuel) / kwh_per(read, fuel) for unit in UNITS.get(fuel_in(fuel) or "", ()) if read}
+    except InputError:  # a mass, which has no default energy content
+        return {}
