@@ -236,35 +236,35 @@
         <ConsumptionType>
           <Energy><FuelType>natural gas</FuelType><UnitofMeasure>therms</UnitofMeasure></Energy>
         </ConsumptionType>
-        <ConsumptionDetail><Consumption>233</Consumption><StartDateTime>2013-01-01T00:00:00</StartDateTime><EndDateTime>2013-02-01T00:00:00</EndDateTime></ConsumptionDetail>
-        <ConsumptionDetail><Consumption>188</Consumption><StartDateTime>2013-02-01T00:00:00</StartDateTime><EndDateTime>2013-03-02T00:00:00</EndDateTime></ConsumptionDetail>
-        <ConsumptionDetail><Consumption>131</Consumption><StartDateTime>2013-03-02T00:00:00</StartDateTime><EndDateTime>2013-04-02T00:00:00</EndDateTime></ConsumptionDetail>
-        <ConsumptionDetail><Consumption>65</Consumption><StartDateTime>2013-04-02T00:00:00</StartDateTime><EndDateTime>2013-05-01T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>232</Consumption><StartDateTime>2013-01-01T00:00:00</StartDateTime><EndDateTime>2013-02-01T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>187</Consumption><StartDateTime>2013-02-01T00:00:00</StartDateTime><EndDateTime>2013-03-02T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>129</Consumption><StartDateTime>2013-03-02T00:00:00</StartDateTime><EndDateTime>2013-04-02T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>64</Consumption><StartDateTime>2013-04-02T00:00:00</StartDateTime><EndDateTime>2013-05-01T00:00:00</EndDateTime></ConsumptionDetail>
         <ConsumptionDetail><Consumption>23</Consumption><StartDateTime>2013-05-01T00:00:00</StartDateTime><EndDateTime>2013-06-02T00:00:00</EndDateTime></ConsumptionDetail>
         <ConsumptionDetail><Consumption>15</Consumption><StartDateTime>2013-06-02T00:00:00</StartDateTime><EndDateTime>2013-07-02T00:00:00</EndDateTime></ConsumptionDetail>
         <ConsumptionDetail><Consumption>14</Consumption><StartDateTime>2013-07-02T00:00:00</StartDateTime><EndDateTime>2013-08-02T00:00:00</EndDateTime></ConsumptionDetail>
         <ConsumptionDetail><Consumption>14</Consumption><StartDateTime>2013-08-02T00:00:00</StartDateTime><EndDateTime>2013-09-02T00:00:00</EndDateTime></ConsumptionDetail>
         <ConsumptionDetail><Consumption>14</Consumption><StartDateTime>2013-09-02T00:00:00</StartDateTime><EndDateTime>2013-10-02T00:00:00</EndDateTime></ConsumptionDetail>
-        <ConsumptionDetail><Consumption>41</Consumption><StartDateTime>2013-10-02T00:00:00</StartDateTime><EndDateTime>2013-11-02T00:00:00</EndDateTime></ConsumptionDetail>
-        <ConsumptionDetail><Consumption>116</Consumption><StartDateTime>2013-11-02T00:00:00</StartDateTime><EndDateTime>2013-12-02T00:00:00</EndDateTime></ConsumptionDetail>
-        <ConsumptionDetail><Consumption>207</Consumption><StartDateTime>2013-12-02T00:00:00</StartDateTime><EndDateTime>2014-01-01T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>40</Consumption><StartDateTime>2013-10-02T00:00:00</StartDateTime><EndDateTime>2013-11-02T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>115</Consumption><StartDateTime>2013-11-02T00:00:00</StartDateTime><EndDateTime>2013-12-02T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>206</Consumption><StartDateTime>2013-12-02T00:00:00</StartDateTime><EndDateTime>2014-01-01T00:00:00</EndDateTime></ConsumptionDetail>
       </ConsumptionInfo>
       <ConsumptionInfo>
         <UtilityID/>
         <ConsumptionType>
           <Energy><FuelType>electricity</FuelType><UnitofMeasure>kWh</UnitofMeasure></Energy>
         </ConsumptionType>
-        <ConsumptionDetail><Consumption>769</Consumption><StartDateTime>2013-01-01T00:00:00</StartDateTime><EndDateTime>2013-02-01T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>768</Consumption><StartDateTime>2013-01-01T00:00:00</StartDateTime><EndDateTime>2013-02-01T00:00:00</EndDateTime></ConsumptionDetail>
         <ConsumptionDetail><Consumption>738</Consumption><StartDateTime>2013-02-01T00:00:00</StartDateTime><EndDateTime>2013-03-02T00:00:00</EndDateTime></ConsumptionDetail>
-        <ConsumptionDetail><Consumption>696</Consumption><StartDateTime>2013-03-02T00:00:00</StartDateTime><EndDateTime>2013-04-02T00:00:00</EndDateTime></ConsumptionDetail>
-        <ConsumptionDetail><Consumption>650</Consumption><StartDateTime>2013-04-02T00:00:00</StartDateTime><EndDateTime>2013-05-01T00:00:00</EndDateTime></ConsumptionDetail>
-        <ConsumptionDetail><Consumption>704</Consumption><StartDateTime>2013-05-01T00:00:00</StartDateTime><EndDateTime>2013-06-02T00:00:00</EndDateTime></ConsumptionDetail>
-        <ConsumptionDetail><Consumption>935</Consumption><StartDateTime>2013-06-02T00:00:00</StartDateTime><EndDateTime>2013-07-02T00:00:00</EndDateTime></ConsumptionDetail>
-        <ConsumptionDetail><Consumption>1417</Consumption><StartDateTime>2013-07-02T00:00:00</StartDateTime><EndDateTime>2013-08-02T00:00:00</EndDateTime></ConsumptionDetail>
-        <ConsumptionDetail><Consumption>1126</Consumption><StartDateTime>2013-08-02T00:00:00</StartDateTime><EndDateTime>2013-09-02T00:00:00</EndDateTime></ConsumptionDetail>
-        <ConsumptionDetail><Consumption>777</Consumption><StartDateTime>2013-09-02T00:00:00</StartDateTime><EndDateTime>2013-10-02T00:00:00</EndDateTime></ConsumptionDetail>
-        <ConsumptionDetail><Consumption>681</Consumption><StartDateTime>2013-10-02T00:00:00</StartDateTime><EndDateTime>2013-11-02T00:00:00</EndDateTime></ConsumptionDetail>
-        <ConsumptionDetail><Consumption>695</Consumption><StartDateTime>2013-11-02T00:00:00</StartDateTime><EndDateTime>2013-12-02T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>695</Consumption><StartDateTime>2013-03-02T00:00:00</StartDateTime><EndDateTime>2013-04-02T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>651</Consumption><StartDateTime>2013-04-02T00:00:00</StartDateTime><EndDateTime>2013-05-01T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>710</Consumption><StartDateTime>2013-05-01T00:00:00</StartDateTime><EndDateTime>2013-06-02T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>954</Consumption><StartDateTime>2013-06-02T00:00:00</StartDateTime><EndDateTime>2013-07-02T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>1447</Consumption><StartDateTime>2013-07-02T00:00:00</StartDateTime><EndDateTime>2013-08-02T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>1150</Consumption><StartDateTime>2013-08-02T00:00:00</StartDateTime><EndDateTime>2013-09-02T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>787</Consumption><StartDateTime>2013-09-02T00:00:00</StartDateTime><EndDateTime>2013-10-02T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>680</Consumption><StartDateTime>2013-10-02T00:00:00</StartDateTime><EndDateTime>2013-11-02T00:00:00</EndDateTime></ConsumptionDetail>
+        <ConsumptionDetail><Consumption>694</Consumption><StartDateTime>2013-11-02T00:00:00</StartDateTime><EndDateTime>2013-12-02T00:00:00</EndDateTime></ConsumptionDetail>
         <ConsumptionDetail><Consumption>796</Consumption><StartDateTime>2013-12-02T00:00:00</StartDateTime><EndDateTime>2014-01-01T00:00:00</EndDateTime></ConsumptionDetail>
       </ConsumptionInfo>
     </ConsumptionDetails>
