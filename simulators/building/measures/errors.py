@@ -4,17 +4,17 @@
 """
 
 MODEL_ERRORS = {
-    "insulation": 0.12,
-    "foundation": 0.22,
+    "insulation": 0.11,
+    "foundation": 0.21,
     "windows": 0.15,
-    "air": 0.12,
+    "air": 0.14,
     "ducts": 0.1,
     "thermostat": 0.1,
     "heating": 0.07,
-    "heat pump": 0.14,
+    "heat pump": 0.13,
     "cooling": 0.15,
-    "water": 0.07,
-    "loads": 0.06,
+    "water": 0.06,
+    "loads": 0.05,
     "solar": 0.11,
     "any": 0.13,
 }
