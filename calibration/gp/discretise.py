@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from calibration.jit import jit
+from simulators.jit import jit
 
 _REACH = 0.25  # of ‖F‖·h, at which the first neglected term is below 1e-16
 _TERMS = 14

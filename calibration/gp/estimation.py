@@ -10,7 +10,7 @@ import pytensor.tensor as pt
 from scipy import optimize, special
 
 from calibration import sampling
-from calibration.compiled import INTERPRETED
+from calibration.backend.graph import INTERPRETED
 from calibration.gp.kernels import Optimised
 from calibration.gp.specification import Setup, Specification
 from calibration.sampling.variables import variable

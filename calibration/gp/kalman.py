@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from calibration.compiled import log_density
+from calibration.backend.graph import log_density
 from calibration.gp import recursions
 from calibration.gp.adjoint import transitions, value_and_gradient
 from simulators.errors import InputError
@@ -49,13 +49,15 @@ class Timeline(NamedTuple):
     Attributes:
         steps: The distinct steps in rising order, after a zero that stands for a fresh start.
         step: For each row, the position in `steps` of the step that leads to it.
-        drive: For each row, the inputs at the start of that step and, under a first-order hold, their slopes.
+        drive: For each row, the inputs' means over that step and then, under a first-order hold, their rises over it.
+        variance: Of independent errors in `drive`, in the same shape; or (0, 0) if the inputs are exact.
         inputs: The number of inputs.
     """
 
     steps: np.ndarray
     step: np.ndarray
     drive: np.ndarray
+    variance: np.ndarray
     inputs: int
 
 
@@ -123,8 +125,8 @@ def timeline(
 
     drive = u[:-1]
     if hold == "first":
-        drive = np.hstack([drive, np.diff(u, axis=0) / np.where(gaps > 0, gaps, np.inf)[:, None]])
-    return Timeline(steps, step, _floats(np.pad(drive, ((1, 0), (0, 0)))), u.shape[1])
+        drive = np.hstack([(u[:-1] + u[1:]) / 2, np.diff(u, axis=0)])
+    return Timeline(steps, step, _floats(np.pad(drive, ((1, 0), (0, 0)))), np.zeros((0, 0)), u.shape[1])
 
 
 def log_likelihood(system: StateSpace, line: Timeline, y: ArrayLike) -> float:
@@ -138,7 +140,7 @@ def gradient(system: StateSpace, line: Timeline, y: ArrayLike) -> tuple[float, S
     parts, y = _checked(system, line, y)
     sizes = np.array([len(parts.mean), line.inputs, len(parts.observation), len(parts.noise)])
     flat = np.concatenate([*(part.ravel() for part in parts), y])
-    value, flat = value_and_gradient(flat, sizes, line.steps, line.step, line.drive)
+    value, flat = value_and_gradient(flat, sizes, *line[:4])
     *pieces, d_y = np.split(flat, np.cumsum([part.size for part in parts]))
     shaped = (None if given is None else d.reshape(np.shape(given)) for d, given in zip(pieces, system, strict=True))
     return value, StateSpace(*shaped), d_y
@@ -159,7 +161,7 @@ def potential(system: StateSpace, line: Timeline, y: Any) -> Any:
     parts = [tensor(part if isinstance(part, pt.TensorVariable) else _floats(part)).ravel() for part in given]
     n = parts[4].size
     sizes = pt.stack([n, tensor(np.array(line.inputs)), parts[2].size // n, parts[3].size])
-    return log_density(value_and_gradient, pt.concatenate(parts), sizes, *map(tensor, line[:3]))
+    return log_density(value_and_gradient, pt.concatenate(parts), sizes, *map(tensor, line[:4]))
 
 
 def run_filter(system: StateSpace, line: Timeline, y: ArrayLike) -> Filtered:
@@ -177,7 +179,7 @@ def smooth(system: StateSpace, line: Timeline, y: ArrayLike) -> Smoothed:
     p = _Passes(system, line, y)
     covariance = np.empty((len(p.y), *p.q.shape[1:]))
     recursions.backward_covariances(
-        p.a, p.h, p.system.noise, line.step, p.slot, p.filtered, p.gain, p.variance, p.y, covariance
+        p.n, p.a, line.variance, p.h, p.system.noise, line.step, p.slot, p.filtered, p.gain, p.variance, p.y, covariance
     )
     return Smoothed(p.smoothed(p.y), covariance)
 
@@ -191,15 +193,17 @@ def draw(
     that is all NaN gives draws from the prior.
     """
     p = _Passes(system, line, y)
-    rows, n = len(p.y), p.q.shape[1]
+    rows, n = len(p.y), p.n
     scale = np.sqrt(np.einsum("kii->ki", p.q).clip(np.finfo(float).tiny))[:, :, None]  # states may differ in unit
     values, vectors = np.linalg.eigh(p.q / scale / scale.mT)
-    shaken = np.concatenate([p.a[:, :, :n], scale * vectors * np.sqrt(values.clip(0))[:, None, :]], axis=2)
+    shaken = np.concatenate([p.a, scale * vectors * np.sqrt(values.clip(0))[:, None, :]], axis=2)
+    errors = np.sqrt(line.variance) if len(line.variance) else np.zeros_like(line.drive)
     unread = np.full(rows, np.nan)
     draws = np.empty((size, rows) if signal else (size, rows, n))
     for i in range(size):
-        shocks = rng.standard_normal((rows, n))
-        path, read = recursions.forward_means(shaken, p.h, line.step, shocks, np.zeros(n), p.slot, p.gain, unread)
+        shocks = rng.standard_normal((rows, errors.shape[1] + n))
+        shocks[:, :-n] *= errors
+        path, read = recursions.forward_means(n, shaken, p.h, line.step, shocks, np.zeros(n), p.slot, p.gain, unread)
         path += p.smoothed(p.y - read - np.sqrt(p.system.noise) * rng.standard_normal(rows))
         draws[i] = (path * p.h).sum(axis=1) if signal else path
     return draws
@@ -218,21 +222,31 @@ class _Passes:
 
     def __init__(self, system: StateSpace, line: Timeline, y: ArrayLike) -> None:
         s, self.y = _checked(system, line, y)
-        self.system, self.line, self.h = s, line, s.observation
+        self.system, self.line, self.h, self.n = s, line, s.observation, len(s.mean)
         self.a, self.q, _ = transitions(s.drift, s.diffusion, s.forcing, s.covariance, line.steps, line.drive.shape[1])
         self.slot, self.filtered, self.gain, self.variance = recursions.forward_covariances(
-            self.a, self.q, self.h, s.noise, line.step, self.y
+            self.n, self.a, self.q, line.variance, self.h, s.noise, line.step, self.y
         )
 
     def forward(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return recursions.forward_means(
-            self.a, self.h, self.line.step, self.line.drive, self.system.mean, self.slot, self.gain, y
+            self.n, self.a, self.h, self.line.step, self.line.drive, self.system.mean, self.slot, self.gain, y
         )
 
     def smoothed(self, y: np.ndarray) -> np.ndarray:
         mean, predicted = self.forward(y)
         recursions.backward_means(
-            self.a, self.h, self.line.step, self.slot, self.filtered, self.gain, self.variance, y, predicted, mean
+            self.n,
+            self.a,
+            self.h,
+            self.line.step,
+            self.slot,
+            self.filtered,
+            self.gain,
+            self.variance,
+            y,
+            predicted,
+            mean,
         )
         return mean
 

@@ -1,9 +1,8 @@
 """Kernels and means by name. The formulas are PyMC's; this module only names their hyperparameters."""
 
-import copy
 import inspect
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial, reduce
 from numbers import Real
@@ -11,7 +10,6 @@ from operator import add, mul
 from typing import Any
 
 import numpy as np
-import pytensor.tensor as pt
 from pymc.gp import cov
 from pymc.gp.mean import Mean
 
@@ -131,34 +129,3 @@ def _function_recipe(function: Callable[..., Any], skipped: int) -> Recipe:
     arguments = list(inspect.signature(function).parameters.values())[skipped:]
     defaults = {one.name: None if one.default is one.empty else one.default for one in arguments}
     return Recipe(lambda values, *at: function(*at, **{name: values[name] for name in defaults}), defaults)
-
-
-def leaves(kernel: Any) -> Iterator[Any]:
-    """The kernels and scalars that a sum or product is made of."""
-    if isinstance(kernel, cov.Combination):
-        for factor in kernel._factor_list:
-            yield from leaves(factor)
-    else:
-        yield kernel
-
-
-def sharpened(kernel: Any, *, noise: bool = True) -> Any:
-    """The same kernel on exact distances, and with or without its white noise.
-
-    PyMC expands (a − b)², which loses every digit on inputs far from zero such as times, and adds 1e-12 under square
-    roots, which moves the Matérn 1/2 kernel by 1e-6.
-    """
-    if isinstance(kernel, cov.Combination):
-        return type(kernel)([sharpened(factor, noise=noise) for factor in kernel._factor_list])
-    if isinstance(kernel, cov.WhiteNoise) and not noise:
-        return cov.Constant(0.0)
-    if isinstance(kernel, cov.Stationary):
-        kernel = copy.copy(kernel)
-        kernel.square_dist = partial(_square_distance, kernel.ls * np.ones(kernel.n_dims), kernel.n_dims)
-        kernel._sqrt = lambda square: pt.sqrt(square + 1e-200)  # a finite slope at zero
-    return kernel
-
-
-def _square_distance(lengths: Any, inputs: int, a: Any, b: Any) -> Any:
-    b = a if b is None else b
-    return sum((a[:, i, None] - b[None, :, i]) ** 2 / lengths[i] ** 2 for i in range(inputs))

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from calibration.gp.inputs import Inputs
 from calibration.plotting import BAND, BLUE, GREY, INK, LIGHT, date_axis, figure, legend, plain_numbers, styled
-from calibration.priors import Prior
 from simulators.errors import InputError
+from simulators.priors import Prior
 
 type Grid = Mapping[str, Sequence[float]]
 type Panel[T] = Callable[[Mapping[str, float]], T]

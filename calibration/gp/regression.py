@@ -17,9 +17,9 @@ from calibration.gp import estimation
 from calibration.gp.inputs import Inputs
 from calibration.gp.kernels import Optimised
 from calibration.gp.specification import Specification, is_list
-from calibration.priors import Prior
 from calibration.sampling import Fit
 from simulators.errors import InputError
+from simulators.priors import Prior
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

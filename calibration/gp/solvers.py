@@ -9,12 +9,12 @@ import pytensor
 import pytensor.tensor as pt
 from scipy import linalg
 
-from calibration.compiled import INTERPRETED, log_density
+from calibration.backend.graph import INTERPRETED, log_density
+from calibration.backend.kernels import sharpened
 from calibration.gp import kalman
-from calibration.gp.kernels import sharpened
 from calibration.gp.statespace import NoStateSpaceError, state_space
-from calibration.jit import jit
 from simulators.errors import InputError
+from simulators.jit import jit
 
 MAX_DENSE = 4000
 """The most points whose covariance matrix is formed."""

@@ -11,11 +11,13 @@ import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 from pymc.gp import cov
 
+from calibration.backend.kernels import leaves
 from calibration.gp import kernels, solvers
 from calibration.gp.inputs import Inputs
 from calibration.gp.kernels import Optimised
-from calibration.priors import Prior, as_prior
+from calibration.priors import as_prior
 from simulators.errors import InputError
+from simulators.priors import Prior
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -137,7 +139,7 @@ class Specification:
 
         if specs.get("noise", 0) is None:
             built = parts(pt.vector(shape=(len(specs),)), pt.matrix())[0]
-            noisy = not isinstance(self.kernel, str) and any(type(k) is cov.WhiteNoise for k in kernels.leaves(built))
+            noisy = not isinstance(self.kernel, str) and any(type(k) is cov.WhiteNoise for k in leaves(built))
             specs["noise"] = 0.0 if noisy or y is None else Optimised(0.3 * (float(y.std()) or size))
         return Setup(
             specs, named.keys() - self.hyperparameters.keys(), solvers.choose(parts, len(specs), x.shape[1], self.order)

@@ -15,7 +15,8 @@ import pytensor.tensor as pt
 from pymc.gp import cov
 from scipy import linalg, special
 
-from calibration.compiled import INTERPRETED
+from calibration.backend.graph import INTERPRETED
+from calibration.backend.kernels import factors
 from calibration.gp.kalman import StateSpace
 from simulators.errors import InputError
 
@@ -70,7 +71,7 @@ def evaluate(system: StateSpace) -> StateSpace:
 def _form(kernel: Any, times: Any, order: int | None) -> _Form:
     kind = type(kernel)
     if kind in (cov.Add, cov.Prod):
-        return reduce(_add if kind is cov.Add else _multiply, [_form(k, times, order) for k in kernel._factor_list])
+        return reduce(_add if kind is cov.Add else _multiply, [_form(k, times, order) for k in factors(kernel)])
     if kind in _MATERN_STATES:
         return _first_state(_matern_drift(_MATERN_STATES[kind]) / _scalar(kernel.ls))
     if kind is cov.Exponential:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from calibration.dynamic.greybox.problem import HOLDS, Problem
 from calibration.dynamic.greybox.result import GreyBox
 from calibration.dynamic.log import DAY, HOUR
-from calibration.priors import Prior
 from calibration.report.common import parameter_table, provenance, trust
 from calibration.report.document import (
     Block,
@@ -20,6 +19,7 @@ from calibration.report.document import (
 )
 from calibration.report.numbers import estimate, number
 from calibration.words import counted
+from simulators.priors import Prior
 
 _SHOWN_AS = {"K/W": ("K/kW", 1e3), "J/K": ("MJ/K", 1e-6), "s": ("h", 1 / HOUR)}
 _MEANINGS = {
@@ -28,6 +28,7 @@ _MEANINGS = {
     "gain_mean": "Unmeasured heat: mean",
     "swing_sd": "Unmeasured heat: size of swings",
     "swing_hours": "Unmeasured heat: length of swings",
+    "timing_sd": "Unknown timing of the heater",
     "drift_sd": "Unmeasured heat: size of drift",
     "drift_hours": "Unmeasured heat: length of drift",
 }
@@ -79,8 +80,7 @@ def _findings(result: GreyBox) -> Iterator[Block]:
         yield Picture.of(
             result.plot_hidden_heat(),
             "Unmeasured heat over time, with its 90% band.",
-            "Heat from people, appliances and unlogged sun, less any lost through open windows. Read it as a rough "
-            "guide: in simulated houses the truth lay outside the band about a quarter of the time.",
+            "Heat from people, appliances and unlogged sun, less any lost through open windows.",
         )
 
 
@@ -121,7 +121,7 @@ def _method(result: GreyBox) -> Iterator[Block]:
             "Prior and posterior range of each physical parameter.",
             "Where the blue bar is nearly as long as the grey, the log says little and the figure is the prior's.",
         )
-    table = table[~table.index.str.startswith("daily_")].copy()
+    table = table.drop(problem.nuisance, errors="ignore")
     for unit, (shown, factor) in _SHOWN_AS.items():
         rows = table["unit"] == unit
         table.loc[rows, ["q05", "q50", "q95"]] *= factor
@@ -129,6 +129,7 @@ def _method(result: GreyBox) -> Iterator[Block]:
     labels = _labels(problem)
     yield parameter_table(table.assign(label=[labels[name] for name in table.index]))
     fixed = {name: value for name, value in problem.priors.items() if value and not isinstance(value, Prior)}
+    fixed = {name: value for name, value in fixed.items() if name not in problem.nuisance}
     yield Bullets([f"{name} was fixed at {number(value)} {problem.units[name]}." for name, value in fixed.items()])
     yield Heading("Method", 2)
     yield Paragraph(
@@ -136,8 +137,12 @@ def _method(result: GreyBox) -> Iterator[Block]:
         "A Kalman filter gives the likelihood of the indoor readings, and the parameters are sampled from their "
         f"posterior. The hold is “{problem.hold}”: {HOLDS[problem.hold]}."
         + (
+            " The moments at which the heater switches between rows are taken as unknown."
+            * ("timing_sd" in table.index)
+        )
+        + (
             " Unmeasured heat is a Gaussian process, fitted together with the network: a mean, a daily pattern, swings "
-            "over hours and a drift over days."
+            "over hours, a drift over days and bursts within a step."
             if problem.latent
             else ""
         )

@@ -1,5 +1,7 @@
 import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,11 +11,12 @@ from scipy import linalg, stats
 from statsmodels.stats.diagnostic import acorr_ljungbox
 
 import calibration as koh
+from calibration.backend.density import Density
 from calibration.cli import main
 from calibration.dynamic.greybox.model import mode
-from calibration.dynamic.greybox.problem import Problem, scaled_priors
+from calibration.dynamic.greybox.priors import scaled_priors
+from calibration.dynamic.greybox.problem import Problem
 from calibration.dynamic.greybox.whiteness import autocorrelation, whiteness
-from calibration.sampling.nuts import _prepared
 from simulators.networks import NETWORKS
 
 TRUTH = {"Ro": 0.008, "Ri": 0.002, "Cw": 1.2e7, "Ci": 1.5e6}  # 100 W/K
@@ -49,7 +52,8 @@ def test_the_likelihood_is_that_of_a_dense_normal():
     network = NETWORKS["2R2C"]
     values = TRUTH | {"noise_wall": 0.1, "sensor_sd": 0.05, "gain_mean": 200.0}
     values |= {"swing_sd": 150.0, "swing_hours": 2.0, "drift_sd": 50.0, "drift_hours": 40.0}
-    problem = Problem(log, network, "zero", force, scaled_priors(log, network, force, values))
+    values |= dict.fromkeys(["burst_sd", "burst_cos1", "burst_cos2", "burst_sin1", "burst_sin2"], 0.0)
+    problem = Problem(log, network, "zero", force, scaled_priors(log, network, force, {}, values))
 
     # By hand, in hours, with the two processes in watts.
     a, b = (3600 * matrix for matrix in network.matrices(TRUTH))
@@ -71,16 +75,18 @@ def test_the_likelihood_is_that_of_a_dense_normal():
 @pytest.mark.parametrize(
     ("network", "options"),
     [
-        ("1R1C", {"hold": "back", "priors": {"R": 0.01}}),
-        ("3R2C", {"hold": "first", "latent_force": koh.LatentForce("matern32", 1, "wall")}),
+        ("2R2C", {"hold": "back", "priors": {"Ro": 0.01}}),
+        ("3R2C", {"hold": "first", "latent_force": koh.LatentForce("matern12", 1, "wall")}),
     ],
 )
 def test_the_gradient_matches_finite_differences(network, options):
     table = simulated(60).assign(solar=np.arange(60) % 24 * 10.0).drop([7, *range(30, 40)])
-    with _prepared(koh.network_model(koh.read_log(table, solar="solar"), network, **options)) as (density, start):
-        point = start + np.random.default_rng(0).normal(0, 0.3, len(start))
-        slopes = [(density(point + e)[0] - density(point - e)[0]) / 2e-6 for e in 1e-6 * np.eye(len(point))]
-        np.testing.assert_allclose(density(point)[1], slopes, rtol=1e-4, atol=1e-3)
+    table["heating"] = table["heating"].rolling(2, min_periods=1).mean()
+    priors = options.get("priors", {}) | ({"burst_cos1": koh.Prior.normal(0, 1)} if "latent_force" in options else {})
+    density = Density(koh.network_model(koh.read_log(table, solar="solar"), network, **options | {"priors": priors}))
+    point = density.start + np.random.default_rng(0).normal(0, 0.3, density.size)
+    slopes = [(density(point + e)[0] - density(point - e)[0]) / 2e-6 for e in 1e-6 * np.eye(len(point))]
+    np.testing.assert_allclose(density(point)[1], slopes, rtol=1e-4, atol=1e-3)
 
 
 def test_a_simulated_house_is_recovered(fit):
@@ -193,6 +199,15 @@ def test_a_stored_result_forecasts_plots_and_reports(latent, tmp_path):
     assert stored.plot_forecast(OCCUPIED_FUTURE).axes[0].lines
     assert "heat_loss_coefficient" in stored._repr_html_()
     assert "Mean unmeasured heat" in koh.write_report(tmp_path / "result").read_text()
+
+
+def test_a_result_of_release_0_2_0_gives_the_same_figures(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("greybox_0.2.0.zip"), tmp_path)
+    stored, summary = koh.load(tmp_path), json.loads((tmp_path / "summary.json").read_text())
+    for name, table in ("fitted", stored.fitted()), ("hidden_heat", stored.hidden_heat()):
+        np.testing.assert_allclose(table, pd.read_csv(tmp_path / f"{name}.csv", index_col=0), rtol=1e-6, atol=1e-8)
+    assert list(stored.problem.log.notes) == summary["notes"] != []
+    assert stored.heat_loss_coefficient.mean() == pytest.approx(summary["derived"]["heat_loss_coefficient"]["mean"])
 
 
 def test_the_hybrid_predicts_better_than_its_network_and_offers_no_physics(tmp_path):

@@ -147,3 +147,23 @@ def test_bad_input_is_named():
         kalman.smooth(system, kalman.timeline(times), y)
     with pytest.raises(InputError, match="past the limit"):
         kalman.smooth(system._replace(mean=np.zeros(2000)), kalman.timeline(times), y)
+
+
+@pytest.mark.parametrize("n", [1, 5])
+def test_errors_in_the_inputs_match_a_dense_normal(n):
+    system, times, u, y = example(3, 12, n)
+    exact, read = kalman.timeline(times, u, "first"), ~np.isnan(y)
+    variance = np.random.default_rng(0).uniform(-1, 2, exact.drive.shape).clip(0)
+
+    def mean(drive):
+        return kalman.run_filter(system, exact._replace(drive=drive), y * np.nan).predicted
+
+    responses = np.array(
+        [mean(exact.drive + e.reshape(variance.shape)) - mean(exact.drive) for e in np.eye(variance.size)]
+    )
+    root = np.linalg.inv(
+        kalman.whiten(system._replace(mean=np.zeros(n), forcing=0 * system.forcing), exact, np.eye(12))
+    )
+    covariance = root @ root.T + responses.T * variance.ravel() @ responses
+    expected = stats.multivariate_normal(mean(exact.drive)[read], covariance[np.ix_(read, read)]).logpdf(y[read])
+    assert kalman.log_likelihood(system, exact._replace(variance=variance), y) == pytest.approx(expected, rel=1e-9)

@@ -10,8 +10,8 @@ from calibration.gp.kernels import Optimised
 from calibration.gp.process import GaussianProcess
 from calibration.gp.regression import Regression, regress
 from calibration.plotting import to_svg
-from calibration.priors import Prior
 from simulators.errors import InputError
+from simulators.priors import Prior
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.uniform(0, 8, (40, 2)), RNG.uniform(-1, 9, (15, 2))

@@ -8,7 +8,7 @@ from pymc.gp import cov
 from scipy import stats
 from sklearn.gaussian_process import kernels as sk
 
-from calibration.compiled import INTERPRETED
+from calibration.backend.graph import INTERPRETED
 from calibration.gp import kalman, statespace
 from simulators.errors import InputError
 

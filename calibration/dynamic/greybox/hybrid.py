@@ -20,7 +20,6 @@ from calibration import storage
 from calibration.dynamic.greybox.model import mode, network_model
 from calibration.dynamic.greybox.problem import Hold, Problem
 from calibration.dynamic.log import DAY, Log
-from calibration.gp import kalman
 from calibration.gp.regression import Regression, regress
 from simulators.networks import Network, as_network
 
@@ -126,7 +125,7 @@ def fit_hybrid(
         **process: For `regress`, such as `kernel`, or a prior for a hyperparameter, which is then sampled.
     """
     noiseless = {f"noise_{node}": 0.0 for node in as_network(network).nodes}
-    model = network_model(log, network, hold=hold, priors={**noiseless, **(priors or {})})
+    model = network_model(log, network, hold=hold, steady_power=True, priors={**noiseless, **(priors or {})})
     problem, values = model.problem, mode(model)
     errors = problem.readings - _simulated(problem, values)
     read = np.flatnonzero(~np.isnan(errors))
@@ -142,8 +141,7 @@ def fit_hybrid(
 
 def _simulated(problem: Problem, values: np.ndarray) -> np.ndarray:
     """The indoor temperature of a noiseless network, from the starting temperatures that fit best."""
-    system = problem.equations.system(values)
-    return kalman.smooth(system, problem.timeline, problem.readings).mean @ system.observation
+    return problem.smooth(values).mean[:, problem.network.index(problem.network.indoor)]
 
 
 def _features(log: Log, fitted: Log) -> pd.DataFrame:

@@ -5,16 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibration.dynamic.log import DAY, HOUR
-from calibration.priors import Prior
 from simulators.errors import InputError
+from simulators.priors import Prior
 
 _STATES = {"matern12": 1, "matern32": 2, "matern52": 3}
 MAX_HARMONICS = 12
+BURST_WEIGHTS = ("burst_cos1", "burst_cos2", "burst_sin1", "burst_sin2")
+"""Multiply two daily harmonics in the log of the bursts' variance."""
 
 
 @dataclass(frozen=True)
 class LatentForce:
     """Heat that no meter saw, in watts: a mean + a daily pattern + swings over hours + a drift over days.
+
+    Bursts, such as cooking, make the heat uneven within a step, and more so at some times of day than at others.
 
     A network's heat loss trades off against the mean, and is told from it only by how the heating follows the weather
     from day to day. The drift can mimic that, and the daily pattern can mimic the day's rise in outdoor temperature.
@@ -48,8 +52,7 @@ class LatentForce:
 
     def basis(self, seconds: np.ndarray) -> np.ndarray:
         """A constant and the daily harmonics, (rows, weights)."""
-        angles = np.outer(2 * np.pi * seconds / DAY, np.arange(1, self.harmonics + 1))
-        return np.column_stack([np.ones(len(seconds)), np.cos(angles), np.sin(angles)])
+        return np.column_stack([np.ones(len(seconds)), daily_harmonics(seconds, self.harmonics)])
 
     def priors(self, power: float, step: float) -> dict[str, Prior]:
         """Default priors, given the root mean square of the heating in W and the step of the log in seconds.
@@ -64,5 +67,13 @@ class LatentForce:
             "swing_hours": Prior.lognormal(1, 3).cut(min(step / HOUR / 2, 3), 6),
             "drift_sd": Prior.lognormal(0.03 * power, 2.5),
             "drift_hours": Prior.lognormal(72, 1.7).cut(low=24),
+            "burst_sd": Prior.lognormal(0.05 * power, 3),
+            **dict.fromkeys(BURST_WEIGHTS, Prior.normal(0, 1)),
             **daily,
         }
+
+
+def daily_harmonics(seconds: np.ndarray, count: int) -> np.ndarray:
+    """The cosines and then the sines, (rows, 2 × count)."""
+    angles = np.outer(2 * np.pi * seconds / DAY, np.arange(1, count + 1))
+    return np.hstack([np.cos(angles), np.sin(angles)])

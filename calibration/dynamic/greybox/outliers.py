@@ -7,8 +7,8 @@ import numpy as np
 from calibration.dynamic.greybox.problem import Problem
 
 _SURPRISE = 8  # in robust standard deviations of the one-step error
-_LONGEST_RUN = 3
-_MOST_SHARE = 0.02
+_MAX_RUN = 3
+_MAX_SHARE = 0.02
 
 
 def find_outliers(problem: Problem, values: np.ndarray) -> dict[int, float]:
@@ -21,11 +21,11 @@ def find_outliers(problem: Problem, values: np.ndarray) -> dict[int, float]:
         return {}
     scale = np.quantile(np.abs(filtered.residuals[problem.informed]), 0.9) / 1.645
     resolution = np.diff(np.unique(problem.readings[~np.isnan(problem.readings)])).min()
-    settled = problem.log.table["restart"].rolling(_LONGEST_RUN + 1, min_periods=1).sum().to_numpy() == 0
+    settled = problem.log.table["restart"].rolling(_MAX_RUN + 1, min_periods=1).sum().to_numpy() == 0
     excused = 3 * resolution + _mistimed(problem, values) * settled
     found: dict[int, float] = {}
     after = -1
-    for _ in range(max(_LONGEST_RUN, int(_MOST_SHARE * len(problem.log)))):
+    for _ in range(max(_MAX_RUN, int(_MAX_SHARE * len(problem.log)))):
         errors = np.abs(problem.readings - filtered.predicted)
         suspects = np.flatnonzero((np.abs(filtered.residuals) > _SURPRISE * scale) & (errors > excused))
         if not (suspects := suspects[suspects > after]).size:
@@ -54,9 +54,7 @@ def _runs(problem: Problem, row: int) -> list[tuple[np.ndarray, np.ndarray]]:
     stretch = problem.log.table["restart"].to_numpy().cumsum()
     read = np.flatnonzero(~np.isnan(problem.readings) & (stretch == stretch[row]))
     at = int(np.searchsorted(read, row))
-    runs = [(read[at : at + length], read[at + length : at + length + 2]) for length in range(1, _LONGEST_RUN + 1)]
+    runs = [(read[at : at + length], read[at + length : at + length + 2]) for length in range(1, _MAX_RUN + 1)]
     # The first readings of a stretch surprise nobody, so a wrong one shows only in those after it.
-    early = (
-        [(read[:length], read[length + 2 : length + 5]) for length in range(1, at + 1)] if at <= _LONGEST_RUN else []
-    )
+    early = [(read[:length], read[length + 2 : length + 5]) for length in range(1, at + 1)] if at <= _MAX_RUN else []
     return early + runs

@@ -14,7 +14,7 @@ from calibration.dynamic.greybox.problem import Problem
 from calibration.dynamic.greybox.whiteness import autocorrelation, cumulative_periodogram
 from calibration.dynamic.log import DAY, HOUR, Log
 from calibration.plotting import BAND, BLUE, GREY, INK, LIGHT, ORANGE, figure, styled
-from calibration.priors import Prior
+from simulators.priors import Prior
 
 _MANY = 3000  # rows past which marks are drawn as a picture
 

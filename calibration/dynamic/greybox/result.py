@@ -14,12 +14,13 @@ from scipy import special
 
 from calibration import storage
 from calibration.display import Shown
+from calibration.dynamic.greybox.latent import BURST_WEIGHTS, daily_harmonics
 from calibration.dynamic.greybox.problem import Problem
 from calibration.dynamic.greybox.whiteness import whiteness
 from calibration.dynamic.log import HOUR, Log
-from calibration.gp import kalman
 from calibration.sampling import Fit
 from simulators.errors import InputError
+from simulators.findings import Finding, texts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -90,10 +91,16 @@ class GreyBox(storage.Storable, Shown):
         table = self.fit.summary(["theta", *derived]).rename(lambda name: name[6:-1] if name not in derived else name)
         return table.assign(unit=pd.Series(self.problem.units | derived))
 
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """What was done to the log, and what to know before relying on the result."""
+        cautions = (Finding(f"greybox.{code}", text, "warning") for code, text in self._cautions())
+        return (*self.problem.log.findings, *self.fit.findings, *cautions)
+
     @property
     def warnings(self) -> tuple[str, ...]:
-        """What to know before relying on the result."""
-        return (*self.fit.warnings, *self._cautions())
+        """The text of the findings that are more than notes."""
+        return texts(self.findings, "warning", "failure")
 
     @cached_property
     def _one_step(self) -> tuple[np.ndarray, np.ndarray]:
@@ -139,16 +146,17 @@ class GreyBox(storage.Storable, Shown):
         problem, latent = self.problem, self.problem.latent
         if latent is None:
             raise InputError("This fit has no latent force. Fit again with latent_force=True.")
-        first, theta, basis = len(problem.network.nodes), self._some_draws, latent.basis(problem.log.seconds)
-        node = latent.node or problem.network.indoor
+        theta, seconds = self._some_draws, problem.log.seconds
+        places = len(problem.network.nodes) + np.cumsum([0, *latent.processes.values()])[:-1]
+        sds = theta[[f"{name}_sd" for name in latent.processes]].to_numpy()
         means, variances = [], []
-        for values, capacity in zip(theta.to_numpy(), theta[problem.network.nodes[node]], strict=True):
-            system = problem.equations.system(values)
-            smoothed = kalman.smooth(system, problem.timeline, problem.readings)
-            watts = system.drift[problem.network.index(node), first:] * capacity
-            means.append(smoothed.mean[:, first:] @ watts)
-            variances.append(smoothed.covariance[:, first:, first:] @ watts @ watts)
-        mean = np.array(means) + theta[latent.weights].to_numpy() @ basis.T
+        for values, watts in zip(theta.to_numpy(), sds, strict=True):
+            smoothed = problem.smooth(values)
+            means.append(smoothed.mean[:, places] @ watts)
+            variances.append(smoothed.covariance[:, *np.ix_(places, places)] @ watts @ watts)
+        mean = np.array(means) + theta[latent.weights].to_numpy() @ latent.basis(seconds).T
+        bursts = theta.reindex(columns=["burst_sd", *BURST_WEIGHTS], fill_value=0.0).to_numpy()
+        variances += bursts[:, :1] ** 2 * np.exp(bursts[:, 1:] @ daily_harmonics(seconds, 2).T)
         return _band(mean, np.sqrt(np.clip(variances, 0, None)), problem.log)
 
     def plot_fit(self) -> "Figure":
@@ -209,7 +217,7 @@ class GreyBox(storage.Storable, Shown):
         low, median, high = np.quantile(self.heat_loss_coefficient, [0.05, 0.5, 0.95])
         headline = f"{self.problem.name}: heat loss {median:.4g} W/K (90% from {low:.4g} to {high:.4g})"
         table = self.summary()
-        return headline, table[~table.index.str.startswith("daily_")], self.warnings
+        return headline, table.drop(self.problem.nuisance, errors="ignore"), self.warnings
 
     @property
     def _some_draws(self) -> pd.DataFrame:
@@ -222,27 +230,42 @@ class GreyBox(storage.Storable, Shown):
         mean, variance = map(np.array, zip(*runs, strict=True))
         return mean, np.sqrt(variance)
 
-    def _cautions(self) -> Iterator[str]:
+    def _cautions(self) -> Iterator[tuple[str, str]]:
         if self.set_aside:
             more = f" and {len(self.set_aside) - _NAMED} more" if len(self.set_aside) > _NAMED else ""
             named = "; ".join(self.set_aside[:_NAMED])
-            yield f"Indoor readings far off the track of the rest were set aside: {named}{more}."
+            yield "set_aside", f"Indoor readings far off the track of the rest were set aside: {named}{more}."
         if (peak := self.problem.log.table["heating"].abs().max()) < _SMALL_HEATER:
-            yield f"The heating peaks at only {peak:.3g} W. If its column is in kW, the heat loss is in kW/K too."
+            yield (
+                "small_heater",
+                f"The heating peaks at only {peak:.3g} W. If its column is in kW, the heat loss is in kW/K too.",
+            )
         low, high = np.quantile(self.heat_loss_coefficient, [0.05, 0.95])
         if high > _VAGUE * low:
-            yield "The log says little about the heat loss. Log for longer, through changes of heating and of weather."
+            yield (
+                "vague",
+                "The log says little about the heat loss. Log for longer, through changes of heating and of weather.",
+            )
         hours, slowest = np.ptp(self.problem.log.seconds) / HOUR, np.median(self.time_constants[:, 0]) / HOUR
         if hours < slowest / 2:
-            yield f"The log ({hours:.0f} hours) is short beside the slowest time constant ({slowest:.0f} hours)."
+            yield (
+                "short_log",
+                f"The log ({hours:.0f} hours) is short beside the slowest time constant ({slowest:.0f} hours).",
+            )
         if self.problem.latent and self.problem.network.name == "2R2C":
-            yield "2R2C loses no heat straight outdoors, as windows and draughts do, so it can read low. Try 3R2C too."
+            yield (
+                "no_direct_loss",
+                "2R2C loses no heat straight outdoors, as windows and draughts do, so it can read low. Try 3R2C too.",
+            )
         failed = self.whiteness().query("verdict == 'warn'")["sentence"]
         if list(failed.index) == ["largest error"]:
-            yield failed.iloc[0]
+            yield "large_error", failed.iloc[0]
         elif len(failed):
             remedy = "another network" + ("" if self.problem.latent else ", or a latent force if heat went unmeasured")
-            yield f"The errors are not white noise, so the intervals may be too narrow or off centre. Try {remedy}."
+            yield (
+                "not_white",
+                f"The errors are not white noise, so the intervals may be too narrow or off centre. Try {remedy}.",
+            )
 
 
 def _band(mean: np.ndarray, sd: np.ndarray, log: Log) -> pd.DataFrame:
