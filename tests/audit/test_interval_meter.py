@@ -53,8 +53,9 @@ def test_hours_tell_more_than_months_when_the_simulator_is_right(tables, hours, 
     by_month = run_study(study(tables, hours, resolution="month")).theta
     run_study(study(tables, hours)).save(tmp_path / "result")
     audit = Audit.load(tmp_path / "result")
-    assert audit.theta["heating_setpoint"].std() < 0.6 * by_month["heating_setpoint"].std()
-    assert (abs(audit.theta.mean() - [0.9, 20.0]) < 3 * audit.theta.std()).all()
+    theta = audit.theta[["wall_u", "heating_setpoint"]]
+    assert theta["heating_setpoint"].std() < 0.6 * by_month["heating_setpoint"].std()
+    assert (abs(theta.mean() - [0.9, 20.0]) < 3 * theta.std()).all()
     (check,) = (check for check in audit.checks if check.name == "readings:gas")
     assert check.verdict == "pass"
     assert len(check.plot().axes) == 2

@@ -4,7 +4,7 @@ import numpy as np
 import pytensor.tensor as pt
 import pytest
 
-from calibration.compiled import INTERPRETED
+from calibration.backend.graph import INTERPRETED
 from calibration.dynamic.greybox.coordinates import coordinates
 from simulators.networks import NETWORKS
 

@@ -7,9 +7,11 @@ from sklearn.gaussian_process import kernels as sk
 
 from calibration import load, write_report
 from calibration.dynamic.interval import IntervalCalibration, calibrate_intervals
-from calibration.dynamic.interval.bands import Band, _without_habits, find_bands
-from calibration.dynamic.interval.clock import standard_time
-from calibration.dynamic.interval.likelihood import WEIGHTS, coordinates_density, density_arrays
+from calibration.dynamic.interval.bands import Band, find_bands
+from calibration.dynamic.interval.clock import hours_of, standard_time
+from calibration.dynamic.interval.discrepancy import Discrepancy, Process, drift_covariance
+from calibration.dynamic.interval.lags import Drivers
+from calibration.dynamic.interval.likelihood import coordinates_density, density_arrays
 from calibration.plotting import to_svg
 from simulators.errors import InputError
 
@@ -28,11 +30,12 @@ SUN = np.sin(2 * np.pi * (HOURS - 6) / 24).clip(0) * RNG.random(56).repeat(24)
 THETA = pd.DataFrame(qmc.scale(qmc.LatinHypercube(3, rng=0).random(40), [0.1, 12, 0], [0.3, 18, 3]), columns=[*TRUE])
 
 
-def heating(loss, balance, sun):
-    return 0.5 + np.logaddexp(0, 4 * (loss * (balance - AIR) - sun * SUN)) / 4
+def heating(loss, balance, sun, air=AIR):
+    return 0.5 + np.logaddexp(0, 4 * (loss * (balance - air) - sun * SUN)) / 4
 
 
 RUNS = np.array([heating(*row) for row in THETA.to_numpy()])
+DRIVERS = Drivers.of([(hours_of(TIMES), one) for one in (RUNS.mean(axis=0), AIR, SUN)], hours_of(TIMES))
 EVENINGS = 0.5 * np.isin(TIMES.hour, [18, 19, 20]) - 0.0625
 READINGS = pd.Series(heating(**TRUE) + EVENINGS + 0.1 * wander(RNG, 0.9) + 0.1 * RNG.normal(size=len(TIMES)), TIMES)
 
@@ -41,7 +44,7 @@ def test_density_matches_naive_algebra_and_finite_differences():
     rng = np.random.default_rng(1)
     points, lengths = rng.uniform(-1, 1, (2, 15)), np.array([0.9, 1.4])
     hyper = np.r_[1.2, 1e-3, 0.0, 0.7, 0.4, lengths]
-    bands = [Band(name, rng.normal(size=3), rng.normal(3, 3, (15, 3)), *[None] * 4) for name in WEIGHTS]
+    bands = [Band(name, rng.normal(size=3), rng.normal(3, 3, (15, 3)), *[None] * 3) for name in ("day", "hour")]
     arrays = density_arrays(points, hyper, np.zeros(2), bands)
     p = np.array([0.2, -0.4, 1.1, 0.3, 0.5, 0.1, 0.6, 0.2, 0.05])
 
@@ -58,7 +61,7 @@ def test_density_matches_naive_algebra_and_finite_differences():
         variance = 1 + p[2] ** 2 * (kernel(p[None, :2])[0, 0] - weights @ cross) * np.mean(scores, axis=0)
         variance += (mimicry * spread.max() * (spread / spread.max()) ** decay) ** 2 + (gain * mean) ** 2
         normal = stats.norm(p[2] * (mean + weights @ (band.runs - mean)), variance**0.5)
-        expected += WEIGHTS[band.name] * normal.logpdf(band.observed).sum()
+        expected += normal.logpdf(band.observed).sum()
 
     value, gradient = coordinates_density(p, *arrays)
     assert value == pytest.approx(expected, abs=1e-7)
@@ -67,12 +70,41 @@ def test_density_matches_naive_algebra_and_finite_differences():
     np.testing.assert_allclose(gradient, slopes, rtol=1e-5, atol=1e-7)
 
 
-def test_a_lasting_habit_is_not_evidence_at_every_repeat():
-    rng, groups = np.random.default_rng(2), np.eye(24)[np.arange(2400) % 24]
-    habit, passing = groups @ rng.normal(size=24), rng.normal(size=2400)
-    left = _without_habits((habit + passing)[:, None], np.column_stack([habit, passing]), groups)
-    assert (left[:, 0] ** 2).sum() == pytest.approx(24, rel=0.2)  # of some 2,400 before
-    assert (left[:, 1] ** 2).sum() == pytest.approx((passing**2).sum(), rel=0.02)
+def test_whitening_matches_dense_algebra():
+    rng, days = np.random.default_rng(2), np.sort(np.random.default_rng(2).uniform(0, 40, 30))
+    regressors, apart = rng.normal(size=(30, 4)), np.abs(np.subtract.outer(days, days))
+    cycle = np.cos(2 * np.pi * apart[..., None] * [1, 2, 3] / 7).mean(axis=2) * np.exp(-apart / 70)
+    covariance = 0.36 * np.exp(-apart / 1.4) + 0.09 * cycle + 4 * drift_covariance(apart) + 0.36 * np.eye(30)
+    covariance += regressors @ regressors.T
+    process, y = Process.prior(days, 7, 2), rng.normal(size=30)
+    white = Discrepancy(process, regressors, np.ones(30), 1000).whiten(np.eye(30))
+    np.testing.assert_allclose(white.T @ white, np.linalg.inv(covariance), atol=1e-10)
+    assert -process.misfit(np.zeros(6), y, regressors) == pytest.approx(
+        stats.multivariate_normal(cov=covariance).logpdf(y)
+    )
+
+
+def test_a_lasting_habit_is_not_evidence_at_every_repeat_and_a_spike_counts_for_little():
+    rng, groups = np.random.default_rng(2), np.eye(24)[np.arange(1200) % 24]
+    habit, passing, spike = groups @ rng.normal(size=24), rng.normal(size=1200), 30.0 * (np.arange(1200) == 500)
+    process = Process.prior(np.arange(1200) / 24, 1, 0)
+    fitted = Discrepancy.fit(process, habit + passing + spike, groups[:, :0], [groups, rng.normal(size=(1200, 5))])
+    left = (fitted.whiten(np.column_stack([habit, passing, spike])) ** 2).sum(axis=0)
+    assert left[0] == pytest.approx(24, rel=0.3)  # of some 1,200 before
+    assert left[1] == pytest.approx(1200, rel=0.3)
+    assert left[2] < 50  # of 900
+
+
+@pytest.mark.parametrize("felt", [signal.lfilter([0.04], [1, -0.96], AIR - AIR[0]) + AIR[0], AIR[(HOURS - 6).clip(0)]])
+def test_a_lag_that_the_simulator_lacks_is_no_evidence(felt):
+    readings = heating(**TRUE, air=felt) + 0.1 * np.random.default_rng(1).normal(size=len(TIMES))
+    runs, blocks = np.vstack([heating(**TRUE), RUNS]), HOURS // 168
+    misses = [
+        [band.observed - band.runs[0] for band in find_bands(TIMES, blocks, readings, runs, drivers)]
+        for drivers in (DRIVERS, Drivers.of([], hours_of(TIMES)))
+    ]
+    assert np.sqrt(np.mean(np.concatenate(misses[0]) ** 2)) < 1.7
+    assert np.sqrt(np.mean(np.concatenate(misses[1]) ** 2)) > 3
 
 
 def test_correlated_errors_give_coordinates_of_unit_variance():
@@ -80,15 +112,15 @@ def test_correlated_errors_give_coordinates_of_unit_variance():
     for seed in (1, 2, 3):  # seed 0 made the weather
         rng = np.random.default_rng(seed)
         readings = RUNS[0] + 0.2 * wander(rng, 0.85) + 0.05 * rng.normal(size=len(TIMES))
-        errors += [band.observed - band.runs[0] for band in find_bands(TIMES, blocks, readings, RUNS)]
+        errors += [band.observed - band.runs[0] for band in find_bands(TIMES, blocks, readings, RUNS, DRIVERS)]
     assert len(errors) == 6
     assert 0.7 < np.concatenate(errors).std() < 1.4
 
 
 def test_readings_that_were_spread_evenly_add_nothing():
     blocks = np.arange(len(TIMES)) // 168
-    assert find_bands(TIMES, blocks, blocks + 1.0, RUNS) == []
-    assert [band.name for band in find_bands(TIMES, blocks, RUNS[0, ::24].repeat(24), RUNS)] == ["day"]
+    assert find_bands(TIMES, blocks, blocks + 1.0, RUNS, DRIVERS) == []
+    assert [band.name for band in find_bands(TIMES, blocks, RUNS[0, ::24].repeat(24), RUNS, DRIVERS)] == ["day"]
 
 
 @pytest.mark.parametrize("zone", ["Europe/London", "America/Denver", "Australia/Sydney", "Asia/Kolkata"])
@@ -103,7 +135,7 @@ def test_standard_time_has_no_jump(zone):
 
 @pytest.fixture(scope="module")
 def result():
-    readings = READINGS.mask((HOURS % 97 == 0) | (HOURS // 24 == 20))
+    readings = READINGS.mask((HOURS % 97 == 0) | (HOURS // 24 == 20) | (HOURS // 24 >= 42))
     order = np.random.default_rng(0).permutation(len(TIMES))
     return calibrate_intervals(readings.iloc[order], THETA, RUNS[:, order], inputs=pd.DataFrame({"air": AIR[order]}))
 
@@ -119,6 +151,17 @@ def test_parameters_and_discrepancy_are_recovered(result):
     assert result.fitted["delta"][habit].mean() - result.fitted["delta"][~habit].mean() == pytest.approx(0.5, abs=0.1)
 
 
+def test_days_without_readings_are_forecast(result):
+    days, weeks = result.forecast(), result.forecast("week")
+    totals = READINGS.set_axis(standard_time(TIMES)).resample("D").sum()[days.index]
+    assert weeks["days"].tolist() == [1, 7, 7]
+    assert weeks["mean"].sum() == pytest.approx(days["mean"].sum())
+    assert totals.between(days["q05"], days["q95"]).mean() >= 0.75
+    assert days["sd"].mean() < 0.3 * totals.std()
+    with pytest.raises(InputError, match="day, week, month"):
+        result.forecast("year")
+
+
 def test_result_is_stored_and_drawn(result, tmp_path):
     result.save(tmp_path / "fit")
     loaded = load(tmp_path / "fit")
@@ -126,6 +169,7 @@ def test_result_is_stored_and_drawn(result, tmp_path):
     assert write_report(tmp_path / "fit").exists()
     pd.testing.assert_frame_equal(loaded.fitted, result.fitted, check_index_type=False)
     pd.testing.assert_frame_equal(loaded.summary(), result.summary())
+    pd.testing.assert_frame_equal(loaded.forecast("week"), result.forecast("week"), check_index_type=False)
     assert "Mon" in to_svg(loaded.plot_fit())
     assert "δ(t)" in to_svg(loaded.plot_discrepancy("2024-03-01", "2024-03-07"))
     assert "balance" in repr(loaded)

@@ -15,6 +15,7 @@ from calibration.koh import Calibration
 
 log = logging.getLogger(__name__)
 
+_LAGGED = ("temp_air", "ghi")  # the weather to which δ may respond
 _HOURLY_LIMITS = 0.10, 0.30  # Guideline 14's, on NMBE and CV(RMSE); it has none for days
 
 
@@ -23,16 +24,21 @@ def add_detail(model: Any, study: Study, runs: Runs) -> None:
     for name, meter in study.meters.items():
         if meter.detail:
             from calibration.dynamic.interval.bands import find_bands
+            from calibration.dynamic.interval.clock import hours_of
+            from calibration.dynamic.interval.lags import Drivers
             from calibration.dynamic.interval.likelihood import add_bands
 
-            log.info("Reducing %s %ss of %s", f"{len(meter.detail.kwh):,}", meter.detail.step, name)
-            bill = bill_of(meter.detail.periods, meter.periods)
+            detail, simulated, weather = meter.detail, runs.detail[name], study.weather.hourly
+            log.info("Reducing %s %ss of %s", f"{len(detail.kwh):,}", detail.step, name)
+            bill = bill_of(detail.periods, meter.periods)
             kept = bill >= 0  # a bill that was set aside takes its readings with it
-            if kept.any():
-                readings, simulated = meter.detail.kwh[kept], runs.detail[name][:, kept]
-                add_bands(
-                    model, find_bands(meter.detail.clock[kept], bill[kept], readings, simulated), runs.theta, name
-                )
+            if kept.sum() > 1:
+                starts, hours = hours_of(pd.DatetimeIndex(detail.periods[:, 0])), hours_of(weather.index)
+                inputs = [(starts, simulated.mean(axis=0)), *((hours, weather[x].to_numpy()) for x in _LAGGED)]
+                drivers = Drivers.of(inputs, starts).at(kept)
+                simulated = simulated if kept.all() else simulated[:, kept]
+                bands = find_bands(detail.clock[kept], bill[kept], detail.kwh[kept], simulated, drivers)
+                add_bands(model, bands, runs.theta, name)
 
 
 def describe_detail(study: Study, runs: Runs, calibration: Calibration) -> tuple[Check, ...]:
@@ -42,9 +48,9 @@ def describe_detail(study: Study, runs: Runs, calibration: Calibration) -> tuple
 
 def _describe(study: Study, runs: Runs, calibration: Calibration, name: str, detail: IntervalMeter) -> Check:
     from calibration.dynamic.interval.clock import overview
-    from calibration.dynamic.interval.likelihood import mean_simulation
+    from calibration.dynamic.interval.likelihood import run_weights
 
-    simulated, _ = mean_simulation(calibration, name, runs.theta, runs.detail[name])
+    simulated = run_weights(calibration, name, runs.theta)[0].mean(axis=0) @ runs.detail[name]
     kept = bill_of(detail.periods, study.meters[name].periods) >= 0
     both = pd.DataFrame({"measured": detail.kwh, "simulator": simulated}, detail.clock.tz_localize(None))[kept]
     nmbe, cv_rmse = guideline14(both.assign(meter=name, kwh=both["measured"])).iloc[0][["nmbe", "cv_rmse"]]

@@ -1,3 +1,4 @@
-from .fitting import IntervalCalibration, calibrate_intervals
+from .fitting import calibrate_intervals
+from .result import IntervalCalibration
 
 __all__ = ["IntervalCalibration", "calibrate_intervals"]

@@ -3,31 +3,32 @@
 Readings split into three parts: their totals by month, the days about their month's mean, and the hours about their
 day's mean. The last two are the bands. In each, what the simulator misses is δ(t) + e, with
 
-- a part that fades within hours or days (Matérn 1/2);
-- a daily or weekly cycle that drifts (periodic × Matérn 1/2);
 - habits: a lasting offset for each hour of the working day and of the weekend, or for each day of the week;
-- white noise;
+- responses to the inputs that the simulator lacks or has too early (`lags`);
+- a process in time, and noise with heavy tails (`discrepancy`), in proportion to a level that follows the use.
 
-all in proportion to a level that follows the use. One pass of the Kalman filter whitens the readings and every run
-against that, and both are projected on the leading principal components of the whitened runs. The coordinates have
-independent errors of unit variance. What the projection leaves out is orthogonal to them, so it cannot bias them.
+The readings and every run are whitened against that, and projected on the leading principal components of the whitened
+runs. The coordinates have independent errors of unit variance. What the projection leaves out is orthogonal to them, so
+it cannot bias them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import optimize
 
-from calibration.dynamic.interval.clock import means_by, standard_time
-from calibration.gp.kernels import Optimised
-from calibration.gp.regression import Regression, regress
+from calibration.dynamic.interval.clock import Days, means_by
+from calibration.dynamic.interval.discrepancy import Discrepancy, Process, shrunken_regression
+from calibration.dynamic.interval.lags import Drivers, strongest
 
 COMPONENTS = 20
-LEAST_READINGS = 14
+MIN_READINGS = 14
 """A band with fewer readings than this, beyond one for each block, cannot show how its errors are correlated."""
 
-_HARMONICS = 3  # all that a week of days has; finer features of a day are left to the habits
+_SEARCHED = 2500  # readings, about, on which the lags are chosen
+_KEPT = 60  # principal components of the runs that are whitened
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +41,7 @@ class Band:
         runs: (m, q) coordinates of the runs.
         scale: (N,) the size of δ + e at each reading, in the readings' unit.
         block: (N,) the month or the day of each.
-        habit: (N,) the group whose offset each reading shares.
-        process: δ + e over `scale`, without the habits, in days.
+        discrepancy: δ + e over `scale`.
     """
 
     name: str
@@ -49,20 +49,18 @@ class Band:
     runs: np.ndarray
     scale: np.ndarray
     block: np.ndarray
-    habit: np.ndarray
-    process: Regression
+    discrepancy: Discrepancy
 
     def smooth(self, residual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and sd of δ at each reading, from the (N,) residual within blocks."""
-        scaled = residual / self.scale
-        habits = means_by(self.habit, scaled)[self.habit]
-        rest = replace(self.process, y=scaled - habits).predict(self.process.x)
-        shares = sum(1 / np.bincount(groups)[groups] for groups in (self.habit, self.block))  # of the noise, in means
-        variance = rest["variance"].to_numpy() + shares * self.process.values["noise"] ** 2
-        return (habits + rest["mean"].to_numpy()) * self.scale, np.sqrt(variance) * self.scale
+        mean, variance = self.discrepancy.smooth(residual / self.scale)
+        variance += self.discrepancy.process.system.noise / np.bincount(self.block)[self.block]  # in the block's mean
+        return mean * self.scale, np.sqrt(variance) * self.scale
 
 
-def find_bands(times: pd.DatetimeIndex, blocks: np.ndarray, readings: np.ndarray, runs: np.ndarray) -> list[Band]:
+def find_bands(
+    times: pd.DatetimeIndex, blocks: np.ndarray, readings: np.ndarray, runs: np.ndarray, drivers: Drivers
+) -> list[Band]:
     """The bands that hold information, coarsest first.
 
     Args:
@@ -70,78 +68,97 @@ def find_bands(times: pd.DatetimeIndex, blocks: np.ndarray, readings: np.ndarray
         blocks: (T,) labels of the periods whose totals are fitted elsewhere.
         readings: (T,), with no gaps: leave missing ones out.
         runs: (m, T).
+        drivers: The inputs, placed at these readings.
     """
-    standard, values = standard_time(times), np.column_stack([readings, runs.T])
-    elapsed = ((standard - standard[0].floor("D")) / pd.Timedelta(days=1)).to_numpy()
-    dates, first, day, counts = np.unique(np.floor(elapsed), True, True, True)
-    whole = counts >= 0.75 * counts.max()
-    weekday = standard.day_of_week.to_numpy()[first]
-    bands = [_band("day", dates[whole], means_by(day, values)[whole], blocks[first][whole], weekday[whole], 7.0)]
-    if counts.max() > 1:
-        bands.append(_band("hour", elapsed, values, day, times.hour + 24 * (times.day_of_week >= 5), 1.0))
+    days = Days.of(times)
+    whole, is_hourly = days.counts >= 0.75 * days.counts.max(), days.counts.max() > 1
+    habits = np.asarray(times.hour + 24 * (times.day_of_week >= 5)) if is_hourly else days.weekday[days.day]
+    values = readings, runs.T, _lags(days, habits, readings, runs, drivers)
+    daily = (means_by(days.day, one)[whole] for one in values)
+    bands = [_band("day", days.dates[whole], blocks[days.first][whole], days.weekday[whole], *daily)]
+    if is_hourly:
+        bands.append(_band("hour", days.elapsed, days.day, habits, *values))
     return [band for band in bands if band]
 
 
+def _lags(days: Days, habits: np.ndarray, readings: np.ndarray, runs: np.ndarray, drivers: Drivers) -> np.ndarray:
+    """(T, k) regressors for the lags that the readings show, scaled so that their coefficients are standard normal.
+
+    All time scales are taken together. Within one, a lag can pass for a weaker response, which a change of θ gives too.
+    """
+    rows = np.flatnonzero(days.day // 5 % -(-len(readings) // _SEARCHED) == 0)
+    y, candidates = readings[rows], list(drivers.candidates(readings))
+    offsets = np.eye(habits.max() + 1)[habits[rows]]
+    fixed = components(np.hstack([components(runs.T[rows], min(COMPONENTS, len(y) // 5)), offsets]), len(y))
+    chosen = strongest([one(rows) for one in candidates], y, fixed, len(y))
+    if not chosen or not y.any():
+        return np.empty((len(readings), 0))
+    groups = [candidates[i](np.arange(len(readings))) for i in chosen]
+    sizes = [fixed.shape[1], *(group.shape[1] for group in groups)]
+    columns = np.column_stack([y, fixed * np.linalg.norm(y), *(group[rows] for group in groups)])
+    errors = y - columns[:, 1:] @ shrunken_regression(columns, sizes)[1]
+    memory = errors[1:] @ errors[:-1] / (errors @ errors + 1e-100)  # else an error that lasts would pass for a lag
+    sds = shrunken_regression(columns[1:] - memory * columns[:-1], sizes)[0][sizes[0] :]
+    return (np.hstack(groups) * sds)[:, sds > 0]
+
+
 def _band(
-    name: str, days: np.ndarray, values: np.ndarray, blocks: np.ndarray, habits: np.ndarray, period: float
+    name: str,
+    days: np.ndarray,
+    blocks: np.ndarray,
+    habits: np.ndarray,
+    readings: np.ndarray,
+    runs: np.ndarray,
+    lags: np.ndarray,
 ) -> Band | None:
-    """Reduce (N, 1 + m) readings and runs about their blocks' means. None if either does not vary there."""
+    """Reduce (N,) readings and (N, m) runs about their blocks' means. None if either does not vary there."""
     block, habit = (np.unique(labels, return_inverse=True)[1] for labels in (blocks, habits))
-    spare = len(days) - int(block.max()) - 1
-    means = means_by(block, values)[block]
-    within, level = values - means, np.abs(means[:, 0])
-    varies = np.abs(within).max(axis=0) > 1e-6 * np.abs(values).max(axis=0)
-    if spare < LEAST_READINGS or not varies[0] or not varies[1:].any():
+    spare, level = len(block) - int(block.max()) - 1, np.abs(means_by(block, readings))[block]
+    y, within = _about_means(block, readings), _about_means(block, runs)
+    if spare < MIN_READINGS or np.ptp(y) <= 1e-6 * level.max() or np.ptp(within) <= 1e-6 * np.abs(runs[0]).max():
         return None
-    count = min(COMPONENTS, spare // 4)
+    count, basis = min(COMPONENTS, spare // 4), components(within, _KEPT)
+    loadings = basis.T @ within
+    del within
 
     # δ is fitted to what no combination of runs explains. Its many readings pin it down, so it is then held.
-    scale = _scale(_unexplained(within, count), level)
-    within /= scale[:, None]
-    residual = _unexplained(within, count) * np.sqrt(len(days) / (spare - count))  # restores what was fitted away
-    process = regress(
-        days,
-        residual - means_by(habit, residual)[habit],
-        "matern12 + periodic * matern12",
-        order=_HARMONICS,
-        sd_1=Optimised(0.7),
-        length_1=Optimised(period / 6),
-        sd_2=Optimised(0.4),
-        period_2=period,
-        length_2=0.25,
-        length_3=Optimised(10 * period),
-        noise=Optimised(0.7),
-        jitter=1e-4,
-    )
-    columns = np.column_stack([residual, within, np.eye(habit.max() + 1)[habit]])
-    white = process.solver.whiten(np.array([*process.values.values()]), process.x, columns)
-    white = _without_habits(*np.hsplit(white, [1, 1 + within.shape[1]]))
-    coordinates = white.T @ _components(white[:, 1:], count)
-    return Band(name, coordinates[0], coordinates[1:], scale, block, habit, process)
-
-
-def _components(runs: np.ndarray, count: int) -> np.ndarray:
-    """Up to `count` orthonormal columns that span most of the (N, m) runs, their mean included."""
-    powers, mixtures = (part[..., ::-1][..., :count] for part in np.linalg.eigh(runs.T @ runs))
+    free = basis[:, :count] * np.linalg.norm(y)
+    # A month's mean was taken out, and is unknown. Beside the many hours, the days' means can be ignored.
+    means = np.eye(block.max() + 1)[block] * 10 * y.std() if name == "day" else free[:, :0]
+    known, offsets = np.hstack([free, means, _about_means(block, lags)]), np.eye(habit.max() + 1)[habit]
+    offsets = _about_means(block, offsets)
+    scale = error_scale(y, known, [offsets], level)[:, None]
+    known /= scale
+    offsets /= scale
+    process = Process.prior(days, 7.0, 0.3) if name == "day" else Process.prior(days, 1.0, 0.0)
+    fitted = Discrepancy.fit(process, y / scale[:, 0], known, [offsets])
+    discrepancy = replace(fitted, regressors=fitted.regressors[:, free.shape[1] :])
+    del known, offsets, free
+    white = discrepancy.whiten(np.column_stack([y, basis]) / scale)
+    mixtures = white[:, 1:].T @ white[:, 1:]
+    powers, directions = (values[..., ::-1][..., :count] for values in np.linalg.eigh(loadings.T @ mixtures @ loadings))
     real = powers > 1e-11 * powers[0]
-    return runs @ (mixtures[:, real] / np.sqrt(powers[real]))
+    coordinates = white.T @ (white[:, 1:] @ (loadings @ (directions[:, real] / np.sqrt(powers[real]))))
+    return Band(name, coordinates[0], loadings.T @ coordinates[1:], scale[:, 0], block, discrepancy)
 
 
-def _unexplained(values: np.ndarray, count: int) -> np.ndarray:
-    basis = _components(values[:, 1:], count)
-    return values[:, 0] - basis @ (basis.T @ values[:, 0])
+def _about_means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    means = means_by(groups, values)[groups]
+    return np.subtract(values, means, out=means)
 
 
-def _scale(residual: np.ndarray, level: np.ndarray) -> np.ndarray:
-    """The size of the residual as a + b · level, with a floor so that idle spells do not outweigh the rest."""
+def components(columns: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` orthonormal columns that span most of the given ones, their mean included."""
+    powers, mixtures = (part[..., ::-1][..., :count] for part in np.linalg.eigh(columns.T @ columns))
+    real = powers > 1e-11 * powers[0]
+    return columns @ (mixtures[:, real] / np.sqrt(powers[real]))
+
+
+def error_scale(y: np.ndarray, known: np.ndarray, groups: Sequence[np.ndarray], level: np.ndarray) -> np.ndarray:
+    """The size of what the regressors leave of y, as a + b · level, with a floor so that idle spells do not rule."""
+    read = ~np.isnan(y)
+    columns = np.column_stack([y, known, *groups])[read]
+    coefficients = shrunken_regression(columns, [one.shape[1] for one in (known, *groups)])[1]
     terms = np.column_stack([np.ones(len(level)), level])
-    size = terms @ optimize.nnls(terms, np.abs(residual))[0]
-    return size + 0.1 * size.mean() + 1e-6 * level.mean()
-
-
-def _without_habits(residual: np.ndarray, columns: np.ndarray, habits: np.ndarray) -> np.ndarray:
-    """Whiten `columns` further, against offsets along `habits` whose variance is the likeliest given `residual`."""
-    directions, sizes, _ = np.linalg.svd(habits, full_matrices=False)
-    variances = 1 + np.geomspace(1e-4, 1e2, 60)[:, None] * sizes**2
-    misfit = (np.log(variances) + (residual.T @ directions) ** 2 / variances).sum(axis=1)
-    return columns - directions * (1 - variances[misfit.argmin()] ** -0.5) @ (directions.T @ columns)
+    size = terms @ optimize.nnls(terms[read], np.abs(columns[:, 0] - columns[:, 1:] @ coefficients))[0]
+    return 1.2 * size + 0.1 * size[read].mean() + 1e-4 * level.mean()

@@ -1,7 +1,10 @@
 """Readings by the clock and the calendar."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 
 def standard_time(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
@@ -13,7 +16,42 @@ def standard_time(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
 
 def means_by(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The mean of the rows of `values` in each of the groups 0, 1, 2, …"""
-    return pd.DataFrame(values).groupby(groups).mean().to_numpy().reshape(-1, *values.shape[1:])
+    shares = 1 / np.bincount(groups)[groups]
+    return sparse.csr_array((shares, (groups, np.arange(len(groups))))) @ values
+
+
+def hours_of(times: pd.DatetimeIndex) -> np.ndarray:
+    """Hours since 1970, in standard time."""
+    return ((standard_time(times) - pd.Timestamp(0)) / pd.Timedelta(hours=1)).to_numpy()
+
+
+class Days(NamedTuple):
+    """Readings by their day in standard time.
+
+    Attributes:
+        elapsed: The start of each reading, in days since 1970.
+        day: For each reading, the position of its day among those below.
+        dates: The days that have readings, since 1970.
+        first: For each, the position of its first reading.
+        counts: For each, its number of readings.
+    """
+
+    elapsed: np.ndarray
+    day: np.ndarray
+    dates: np.ndarray
+    first: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, times: pd.DatetimeIndex) -> Self:
+        elapsed = hours_of(times) / 24
+        dates, first, day, counts = np.unique(np.floor(elapsed), True, True, True)
+        return cls(elapsed, day, dates, first, counts)
+
+    @property
+    def weekday(self) -> np.ndarray:
+        """Of each day; Monday is 0."""
+        return (self.dates.astype(int) + 3) % 7
 
 
 def overview(series: pd.DataFrame) -> pd.DataFrame:

@@ -4,12 +4,9 @@ Coordinate j of a band is normal with mean ρ·w_j(θ), where w is emulated from
 
     1 + ρ²·s²(θ)·σ_j² + (mimicry · d_max · (d_j/d_max)^decay)² + (gain · w̄_j)²
 
-The first term is δ(t) and the noise, and the second the emulator's error. The others are the part of the discrepancy
-that lies among the runs themselves, whose mean is w̄ and spread d. It follows the weather, so it looks like a change of
-θ and never averages out. Its size is learned from the lesser components, which θ cannot reach.
-
-A discrepancy that mimics a change of θ exactly leaves no trace there, and it moves all the coordinates together. Each
-band's log-likelihood is therefore given a weight below one.
+The first term is δ(t) and the noise, and the second the emulator's error. The others are what `bands` leaves of the
+discrepancy that lies among the runs themselves, whose mean is w̄ and spread d. It follows the weather, so it looks like
+a change of θ and never averages out. Its size is learned from the lesser components, which θ cannot reach.
 """
 
 import math
@@ -21,17 +18,15 @@ import pymc as pm
 import pytensor
 
 from calibration import koh
-from calibration.compiled import log_density
+from calibration.backend.graph import log_density
 from calibration.dynamic.interval.bands import Band
-from calibration.jit import jit
 from calibration.koh.algebra.kernels import over_runs, pull_point, rows_with_runs, with_runs
 from calibration.koh.algebra.linalg import dot, dott
-from calibration.priors import Prior
 from calibration.sampling.variables import parameter_vector
+from simulators.jit import jit
+from simulators.priors import Prior
 
 MISFIT = {"mimicry": Prior.lognormal(0.3, math.e), "decay": Prior.uniform(0, 1), "gain": Prior.lognormal(0.1, math.e)}
-WEIGHTS = {"day": 1 / 2, "hour": 1 / 8}
-"""Hours count least, since they follow a building's dynamics, which simulators get least right. See docs/hourly.md."""
 _LEADING = 6  # components of each band to which the emulator's length scales are fitted
 
 
@@ -54,7 +49,7 @@ def coordinates_density(
         options: as the emulator's kernel takes them.
         root: (m, m) R with RᵀR = K⁻¹.
         weights: (q, m), the centred coordinates of the runs times Rᵀ.
-        table: For each coordinate: its band, the readings' value, w̄, σ², d_max, log(d/d_max) and its weight.
+        table: For each coordinate: its band, the readings' value, w̄, σ², d_max and log(d/d_max).
     """
     d, m = runs.shape
     rho, gradient = parameters[d], np.zeros(len(parameters))
@@ -68,9 +63,9 @@ def coordinates_density(
         mimicked = (parameters[at] * table[j, 4]) ** 2 * np.exp(2 * parameters[at + 1] * table[j, 5])
         gained = (parameters[at + 2] * table[j, 2]) ** 2
         variance = 1 + rho**2 * max(unknown, 0.0) * size + mimicked + gained
-        miss, weight = table[j, 1] - rho * mean, table[j, 6]
-        value -= 0.5 * weight * (miss**2 / variance + np.log(2 * np.pi * variance))
-        pull, twice_bar = weight * miss / variance, weight * (miss**2 / variance - 1) / variance
+        miss = table[j, 1] - rho * mean
+        value -= 0.5 * (miss**2 / variance + np.log(2 * np.pi * variance))
+        pull, twice_bar = miss / variance, (miss**2 / variance - 1) / variance
         shift_bar[0, j] = rho * pull
         unknown_bar += 0.5 * twice_bar * rho**2 * size * (unknown > 0)
         gradient[d] += pull * mean + twice_bar * rho * max(unknown, 0.0) * size
@@ -122,25 +117,21 @@ def density_arrays(
         mean, spread = band.runs.mean(axis=0), band.runs.std(axis=0) + 1e-9
         weights.append((band.runs - mean).T @ root.T)
         sizes = ((weights[-1] @ root) ** 2 / (root**2).sum(axis=0)).mean(axis=1)
-        columns = place, band.observed, mean, sizes, spread.max(), np.log(spread / spread.max()), WEIGHTS[band.name]
+        columns = place, band.observed, mean, sizes, spread.max(), np.log(spread / spread.max())
         rows.append(np.column_stack(np.broadcast_arrays(*columns)))
     return [np.ascontiguousarray(a) for a in (points, hyper, options, root, np.vstack(weights), np.vstack(rows))]
 
 
-def mean_simulation(
-    calibration: koh.Calibration, meter: str | None, theta: pd.DataFrame, runs: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The posterior means of η and of ρη at each reading, from (m, T) runs at `theta`, by the totals' emulator."""
+def run_weights(calibration: koh.Calibration, meter: str | None, theta: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """For each draw, the weights (draws, m) with which the totals' emulator mixes the runs at `theta` into η; and ρ."""
     emulator = calibration.emulator(meter)
     names, hyper, options = emulator.data.parameters, emulator.vector, emulator.data.options
     points = _on_scale(emulator, theta[names].to_numpy(float))
     draws = _on_scale(emulator, calibration.theta[names].to_numpy()).T.copy()
     cross = rows_with_runs(points, draws, hyper, options)[:, :-1]
-    rho = np.ravel(calibration.fit.tree["posterior"][f"{emulator.data.prefix}rho"])
-    factors, mean = np.stack([np.ones(len(rho)), rho]) / len(rho), runs.mean(axis=0)
-    weights = np.linalg.solve(_among(points, hyper, options), (factors @ cross).T).T
-    plain, scaled = np.outer(factors.sum(axis=1), mean) + weights @ (runs - mean)
-    return plain, scaled
+    weights = np.linalg.solve(_among(points, hyper, options), cross.T).T
+    weights += (1 - weights.sum(axis=1, keepdims=True)) / len(theta)  # it works about the runs' mean
+    return weights, np.ravel(calibration.fit.tree["posterior"][f"{emulator.data.prefix}rho"])
 
 
 def _fit_emulator(theta: np.ndarray, bands: Sequence[Band]) -> koh.Emulator:
