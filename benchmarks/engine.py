@@ -1,6 +1,6 @@
 """The engine's gradient against dense algebra, its growth with size, and its use of a second core.
 
-python benchmarks/engine.py gradient|growth|cores
+python benchmarks/engine.py gradient|growth|meters|cores
 """
 
 import argparse
@@ -14,10 +14,10 @@ import dense
 import numpy as np
 import problems
 
-from calibration import build_model, calibrate, fit
-from calibration.jit import one_blas_thread
+from calibration import build_model, calibrate, fit, run_checks
+from calibration.backend.density import Density
 from calibration.sampling import nuts
-from calibration.sampling.native import Density
+from simulators.jit import one_blas_thread
 
 SIZES = [(60, 12, 6), (600, 12, 6), (60, 120, 6), (120, 12, 6), (120, 12, 60), (1000, 36, 20)]
 
@@ -71,9 +71,20 @@ def growth():
         print(f"{size}: {seconds:.1f} CPU s ({seconds / first:.1f} ×), {memory:.2f} GB, {method}; {diagnosis}")
 
 
+def meters():
+    """Two meters of 180 runs, 16 parameters and 24 bills each, by both methods, with the checks."""
+    tables = {name: problems.simulated(180, 24, 16, seed) for seed, name in enumerate(("gas", "electricity"))}
+    observations, runs = ({name: pair[part] for name, pair in tables.items()} for part in (0, 1))
+    run_checks(calibrate(*problems.simulated(20, 6, 5), method="two-stage"))  # loads the compile cache
+    for method in ("two-stage", "joint"):
+        start = time.process_time()
+        run_checks(result := calibrate(observations, runs, method=method))
+        print(f"{method}: {time.process_time() - start:.1f} CPU s; {result.fit.diagnosis}")
+
+
 def cores():
     """Wall-clock time of sampling, and of the whole fit around it, on an otherwise idle machine."""
-    run, spent = nuts._run, []
+    run, spent = nuts.run_chains, []
 
     def timed(*arguments, **settings):
         start, draws = time.perf_counter(), run(*arguments, **settings)
@@ -86,7 +97,7 @@ def cores():
         fit(model, draws=2000, seed=seed)
         return np.array([sum(spent), time.perf_counter() - start])
 
-    nuts._run = timed
+    nuts.run_chains = timed
     for size in [(12, 12, 5), (60, 12, 6)]:
         model = build_model(*problems.simulated(*size))
         fit(model)
@@ -96,7 +107,7 @@ def cores():
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (gradient, growth, cores)}
+    jobs = {job.__name__: job for job in (gradient, growth, meters, cores)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     jobs[parser.parse_args().job]()

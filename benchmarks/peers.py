@@ -20,8 +20,8 @@ import pandas as pd
 import problems
 from platformdirs import user_cache_path
 
-from calibration.koh.tables.reading import read_meter
 from calibration.koh.meter import Meter
+from calibration.koh.tables.reading import read_meter
 from calibration.plotting import BLUE, GREY, figure, plain_numbers, styled
 from calibration.sampling.fit import mixing
 
@@ -48,6 +48,7 @@ def install_peers():
         python = next(Path.home().glob(".pyenv/versions/3.12*/bin/python"), "3.12")
         subprocess.run([uv, "venv", "--python", python, PEERS.parents[1]], check=True)
         subprocess.run([uv, "pip", "install", "--python", PEERS, "surmise", "kohgpjax", "numpyro"], check=True)
+    return PEERS
 
 
 def store(tables, path):
@@ -103,17 +104,18 @@ def main():
     parser.add_argument("--seeds", type=int, default=5)
     slow = [contender for _, contender in DENSE.values()]
     parser.add_argument("--full", nargs="+", choices=slow, default=[], help="to run in full on the entrance building")
+    parser.add_argument("--surmise", type=Path, metavar="PYTHON", help="compare with surmise alone, in this Python")
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
-    install_peers()
+    peers, dense = options.surmise or install_peers(), {} if options.surmise else DENSE
     rows, gradients_a_sample = [], {}
     cases = {"Entrance building": problems.entrance(options.data), "60 × 12 × 6": problems.simulated(60, 12, 6)}
     with tempfile.TemporaryDirectory() as scratch:
         for name, tables in cases.items():
             store(tables, problem := Path(scratch) / f"{name}.npz")
             rows.append(measure("koh-calibration", sys.executable, "ours", problem, options.seeds, "joint"))
-            rows += [measure(label, PEERS, "surmise", problem, options.seeds, how) for label, how in SURMISE.items()]
-            for label, (python, contender) in DENSE.items():
+            rows += [measure(label, peers, "surmise", problem, options.seeds, how) for label, how in SURMISE.items()]
+            for label, (python, contender) in dense.items():
                 if label in gradients_a_sample:  # hours in full; assume as few gradients a sample as on the small case
                     rate = 1 / (run(python, contender, problem, 0, "gradient")["seconds"] * gradients_a_sample[label])
                     rows.append({"contender": label, "problem": name, "rate": rate, "basis": "from its gradient"})

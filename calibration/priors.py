@@ -9,7 +9,7 @@ from scipy import special
 from simulators.errors import InputError
 from simulators.priors import SCORES, Prior
 
-MARGINAL_DRAWS, SLOW_DRAWS = 40_000, 2_000
+MARGINAL_DRAWS, SLOW_DRAWS = 20_000, 2_000
 """From which a marginal is tabulated: of a graph that can be drawn all at once, and of any other."""
 
 

@@ -47,5 +47,5 @@ def run_checks(
             check_coverage(calibration, words, scales, judged),
             check_prior_edges(calibration, words, bounds),
             check_prior_sensitivity(calibration, words, answers, rows),
-            check_emulator(calibration, words),
+            check_emulator(calibration, words, scales),
         )

@@ -154,8 +154,5 @@ def _log_density(draws: Draws) -> np.ndarray:
     delta = draws.delta(data.x, data.delta_weights)
     for block in draws.blocks(len(data.z)):
         of_delta = delta(block)
-        mean, covariance = block.observed(block.values["simulated"], np.zeros_like(of_delta), of_delta)
-        residual = data.z - mean
-        solved = np.linalg.solve(covariance, residual[..., None])[..., 0]
-        parts.append(-0.5 * ((residual * solved).sum(axis=1) + np.linalg.slogdet(covariance)[1]))
+        parts.append(block.log_density(*block.observed(block.values["simulated"], np.zeros_like(of_delta), of_delta)))
     return np.concatenate(parts)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from calibration.checks.base import Check, Verdict
-from calibration.checks.moments import by_meter, moments, of_meter
+from calibration.checks.moments import Scales, by_meter, moments, of_meter
 from calibration.checks.wording import PLAIN, Wording
 from calibration.koh.prediction import spread_over
 from calibration.koh.result import Calibration
@@ -14,13 +14,18 @@ SMALL, LARGE = 0.5, 1.0
 """The emulator's error beside the noise and δ. At the first it widens them by 12% at most."""
 DOMINANT = 2.0
 """The least ratio that fails. The ratio sums over the o observations, so it must also pass √(o/2)."""
+MAX_MISS = 0.7
+"""An emulator that misses by this share of the runs' spread explains only half of their variance."""
 OVERCONFIDENT = 2.0
 """The root mean square of standardised leave-one-run-out errors past which the emulator's own sd is not believed."""
 _CANDIDATES = 300
 
 
-def check_emulator(calibration: Calibration, words: Wording = PLAIN) -> Check:
+def check_emulator(calibration: Calibration, words: Wording = PLAIN, scales: Scales = None) -> Check:
     """Predict each run from the others, in closed form, and set the emulator's error beside the noise.
+
+    With `scales`, as for `check_prediction`, an error that dominates fails. Without them it fails only if the emulator
+    also understates it or cannot follow the runs: with precise data, a costly simulator's emulator often dominates.
 
     The table has a row for each run: its mean `output`, the `error` with which the others predict that, their `sd`,
     the run's root-mean-square standardised error `z`, and its meter's `ratio` (see `error_ratio`).
@@ -36,7 +41,7 @@ def check_emulator(calibration: Calibration, words: Wording = PLAIN) -> Check:
         f"A quick stand-in for the simulator (the emulator) was fitted to {len(own)} runs. It typically misses a run "
         f"by {_rms(own['miss']):.1%} of their spread, and its error is {ratio:.0%} of that of the {which}"
     )
-    if ratio > limits[meter]:
+    if ratio > limits[meter] and (scales or z > OVERCONFIDENT or _rms(own["miss"]) > MAX_MISS):
         verdict, sentence = "fail", f"{sentence}. That drowns what they have to say. Add runs, or narrow the priors."
     elif ratio <= SMALL:
         sentence += ", which is too small to matter."

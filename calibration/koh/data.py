@@ -44,6 +44,7 @@ class MeterData:
         jitter: See `JITTER`.
         emulator: `"kernel"`, `"basis"`, or `"own"` for a user's kernel.
         basis_kernels: For a basis, a row of hyperparameters for each kernel over the runs.
+        fold_kernels: The same again for each fold of the runs, fitted without it. Empty if the runs are many.
         site_kernel: For a basis, those of the kernel that interpolates between the sites.
         own_discrepancy: Whether δ has a user's kernel.
         sizes: For outputs of unlike size, (o,), the spread of the runs at each observation. Otherwise empty.
@@ -77,6 +78,7 @@ class MeterData:
     run_x: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
     emulator: str = "kernel"
     basis_kernels: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    fold_kernels: np.ndarray = field(default_factory=lambda: np.zeros((0, 0, 0)))
     site_kernel: np.ndarray = field(default_factory=lambda: np.zeros(0))
     own_discrepancy: bool = False
     sizes: np.ndarray = field(default_factory=lambda: np.zeros(0))

@@ -12,6 +12,7 @@ import xarray as xr
 from calibration.koh.emulators.base import Emulator
 from calibration.koh.emulators.basis import fit_basis
 from calibration.koh.meter import Meter
+from calibration.koh.model import reweighting
 from calibration.koh.model.building import build_model
 from calibration.koh.model.distribution import observations_in
 from calibration.koh.model.draws import complete_posterior, prior_draws, problem_of
@@ -56,7 +57,9 @@ def fit(model: pm.Model, *, seed: int = 0, draws: int = 500, chains: int = 4) ->
     """Sample any model in which `build_model` or `observe` has a part. The other arguments are as for `calibrate`."""
     if not problem_of(model).priors:
         raise InputError("Every parameter is fixed, so there is nothing to calibrate.")
-    return _result(model, sample(model, seed=seed, draws=draws, chains=chains).tree)
+    options = {"seed": seed, "draws": draws, "chains": chains}
+    tree = reweighting.sample_joint(model, **options) if reweighting.suits(model) else None
+    return _result(model, sample(model, **options).tree if tree is None else tree)
 
 
 def from_draws(model: pm.Model, draws: xr.DataTree, *, seed: int = 0) -> Calibration:

@@ -23,15 +23,17 @@ NO_EXCUSE = {"lambda": Prior.lognormal(0.01**2, 1.01), "delta_sd": Prior.lognorm
 def test_a_sound_fit_raises_no_alarm_and_every_check_has_a_figure(sound):
     found = checks.run_checks(sound)
     verdicts = {check.name: check.verdict for check in found}
-    assert verdicts == dict.fromkeys(["prediction", "outliers", "discrepancy", "prior_edges", "emulator"], "pass") | {
+    assert verdicts == dict.fromkeys(
+        ["prediction", "outliers", "discrepancy", "coverage", "prior_edges", "emulator"], "pass"
+    ) | {
         "identifiability": "note",
         "prior_sensitivity": "note",
     }
-    assert all("<svg" in to_svg(check.plot()) and check.caption for check in found)
+    assert all("<svg" in to_svg(check.plot()) and check.caption for check in found if check.name != "coverage")
 
 
 def test_a_stored_check_is_drawn_without_pymc(sound, tmp_path):
-    for check in checks.run_checks(sound):
+    for check in filter(lambda check: check.caption, checks.run_checks(sound)):
         check.table.to_json(tmp_path / f"{check.name}.json", orient="table")
     script = """if True:
         import pathlib, sys, pandas
@@ -104,8 +106,18 @@ def test_a_wild_observation_is_named_though_it_inflates_the_noise(toy):
 
 def test_a_missing_effect_makes_the_discrepancy_too_large(toy):
     fitted = toy.fit(toy.observe() + 0.5 * np.cos(13 * toy.x), priors={"delta_sd": Prior.lognormal(0.3, 2)})
-    assert checks.check_discrepancy(fitted).verdict == "warn"
-    assert checks.check_discrepancy(fitted, scales={"z": 0.5}).verdict == "fail"
+    assert checks.check_discrepancy(fitted, scales={"z": 3}).verdict == "pass"
+    failed = checks.check_discrepancy(fitted, scales={"z": 1}).finding
+    assert (failed.code, failed.level) == ("check.discrepancy", "failure")
+    quiet = {"z": abs(np.cos(13 * toy.x)) < 0.3}
+    assert checks.check_discrepancy(fitted, scales={"z": 1}, judged=quiet).verdict == "pass"
+
+
+def test_observations_beyond_every_run_fail(toy, sound):
+    highest = sound.meters["z"].y.max(axis=0)
+    for factor, verdict in [(0.95, "pass"), (1.03, "note"), (1.2, "fail")]:
+        problem = replace(sound.problem, meters={"z": replace(sound.meters["z"], z=factor * highest)})
+        assert checks.check_coverage(replace(sound, problem=problem)).verdict == verdict
 
 
 def test_too_little_noise_fails_to_predict(toy):
@@ -129,9 +141,10 @@ def test_too_few_runs_are_noticed_and_chosen_runs_help_more_than_others(toy):
         return toy.simulate(theta.assign(b=0.5, wave=np.tanh(3 * theta["wave"] - 1.5) + theta["wave"]))
 
     options = {"z": simulate(pd.DataFrame([toy.truth]))[0], "simulate": simulate, "priors": NO_EXCUSE}
-    first = toy.fit(design=7, names=("a", "wave"), **options)
-    assert checks.check_emulator(first).verdict == "warn"
-    more = pd.concat([pd.DataFrame(first.meters["z"].theta, columns=["a", "wave"]), checks.next_runs(first, 5)])
+    first = toy.fit(design=6, names=("a", "wave"), **options)
+    assert checks.check_emulator(first).alarming
+    assert checks.check_emulator(first, scales={"z": 1}).verdict == "fail"
+    more = pd.concat([pd.DataFrame(first.meters["z"].theta, columns=["a", "wave"]), checks.next_runs(first, 6)])
     assert len(more.drop_duplicates()) == 12
     chosen, blind = toy.fit(design=more, **options), toy.fit(design=12, names=("a", "wave"), **options)
     assert error_ratio(chosen) < min(error_ratio(blind), error_ratio(first) / 3)

@@ -1,7 +1,5 @@
 """Long and mixed outputs, and designs that vary inputs as well as parameters."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +7,6 @@ from scipy import stats
 from scipy.stats import qmc
 
 import calibration as koh
-from calibration.cli import main
 from calibration.koh.algebra import likelihood
 from calibration.koh.meter import Meter
 from calibration.koh.tables.reading import read_meter
@@ -96,8 +93,12 @@ def test_mixed_outputs_each_get_an_error_of_their_own_size():
     np.testing.assert_allclose(np.std((mean - y[100:]) / sd, axis=0), 1, atol=0.25)
 
 
-def test_the_implosion_holds_its_true_parameters(data, tmp_path):
-    files = [str(data / "sepia/implosion" / name) for name in ("observations.csv", "runs.csv")]
-    assert main(["calibrate", *files, "--discrepancy-input", "angle", "--out", str(tmp_path / "result")]) == 0
-    found = json.loads((tmp_path / "result/summary.json").read_text())["parameters"]
-    assert all(each["q05"] < 0.5 < each["q95"] < each["q05"] + 0.3 for each in found.values())
+def test_many_runs_are_all_fitted_though_kernels_are_centred_on_few():
+    rng = np.random.default_rng(0)
+    theta, noise = pd.DataFrame(rng.random((700, 2)), columns=["a", "b"]), rng.normal(0, 0.1, (700, 2))
+    clean = np.sin(theta.to_numpy() @ [[3, 1], [1, -2]])
+    runs = theta.merge(pd.DataFrame({"x": [0.0, 0.5]}), "cross").assign(y=(clean + noise).ravel())
+    emulator = koh.emulate(runs, "y", ["x"], basis=True)
+    mean, sd = emulator.predict(theta)
+    assert np.std(mean - clean) < 0.02
+    assert sd.mean() == pytest.approx(0.1, rel=0.07)

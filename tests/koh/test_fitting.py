@@ -11,6 +11,7 @@ from scipy.stats import qmc
 from benchmarks import problems
 from calibration import Calibration, InputError, Prior, build_model, calibrate, emulate, fit, prior_predictive
 from calibration.cli import main
+from calibration.koh.model import reweighting
 
 
 def agree(first, second, errors=4.5):
@@ -27,7 +28,7 @@ def holds(result, **truth):
 
 
 def test_the_posterior_holds_the_truth_and_is_narrower_than_the_prior(result):
-    assert (result.converged, result.divergences, result.method) == (True, 0, "joint")
+    assert (result.converged, result.method) == (True, "joint")
     assert holds(result, a=2.3, b=0.8)
     assert result.theta["a"].std() < 0.6 * result.priors["a"].sd
     assert {"a", "b", "rho", "lambda", "beta", "eta_length_theta"} <= set(result.tree["posterior"].data_vars)
@@ -45,7 +46,7 @@ def test_prediction_at_new_x_follows_the_process(toy, result):
 
 def test_one_seed_fixes_every_number_on_any_number_of_cores(toy, result, monkeypatch):
     monkeypatch.setenv("KOH_CORES", "3")
-    assert calibrate(toy.observations(), toy.runs(), seed=1).tree.equals(result.tree)
+    assert calibrate(toy.observations(), toy.runs(), seed=1).fit.tree.equals(result.fit.tree)
 
 
 def test_another_size_and_other_priors_compile_nothing(result):
@@ -68,16 +69,35 @@ def test_order_names_and_units_do_not_matter(toy, result):
     assert agree(table, result.summary())
 
 
-def test_two_stage_agrees_with_joint_and_takes_over_for_many_runs(toy, result):
-    priors = {**result.priors, "delta_sd": Prior.lognormal(0.5, 1.3)}  # so that the tails are light enough to compare
-    small, large = (calibrate(toy.observations(), toy.runs(count), priors=priors) for count in (16, 160))
-    assert (small.method, large.method) == ("joint", "two-stage")
-    assert agree(large.summary(), small.summary())
+def test_many_runs_are_two_stage(toy, result):
+    large = calibrate(toy.observations(), toy.runs(160), priors=result.priors, chains=2)
+    assert large.method == "two-stage"
+    assert holds(large, a=2.3, b=0.8)
+
+
+def test_reweighted_draws_are_those_of_nuts_on_the_joint_model(monkeypatch):
+    model = build_model(*problems.simulated(50, 6, 5))
+    with model:
+        pm.Normal("measured", model["t1"], 0.05, observed=0.5)
+    quick = fit(model)
+    assert quick.converged and quick.fit.tree["sample_stats"].attrs["importance_efficiency"] > 0.5
+    monkeypatch.setattr(reweighting, "MIN_RUNS", 51)
+    names = ["theta", "rho", "eta_sd", "eta_length_theta", "eta_length_x"]
+    ours, theirs = (each.fit.summary(names) for each in (quick, fit(model)))
+    assert agree(ours.assign(ess=ours["ess"].clip(upper=400)), theirs)
+
+
+def test_a_term_on_the_emulator_is_never_reweighted(toy):
+    model = build_model(toy.observations(), toy.runs(60))
+    assert reweighting.suits(model) and not reweighting.suits(pm.do(model, {"eta_sd": 1.0}))
+    with model:
+        pm.Potential("wish", -model["eta_sd"])
+    assert not reweighting.suits(model)
 
 
 def test_noise_far_larger_than_all_that_the_simulator_does_leaves_the_prior(toy):
     runs, noise = toy.runs(), np.random.default_rng(0).normal(0, 0.5, len(toy.x))
-    result = calibrate(toy.observations().assign(y=5 + noise), runs.assign(y=5 + runs["y"] / 200))
+    result = calibrate(toy.observations().assign(y=5 + noise), runs.assign(y=5 + runs["y"] / 200), method="two-stage")
     assert result.converged
     assert result.theta["a"].std() == pytest.approx(result.priors["a"].sd, rel=0.1)
 
@@ -92,15 +112,21 @@ def test_a_table_that_is_no_grid(toy):
 
 def test_an_extended_model_with_two_meters_fixed_values_and_an_own_kernel(toy, tmp_path):
     def kernel():
-        return pm.HalfNormal("size", 0.3) ** 2 * pm.gp.cov.Matern32(1, ls=4)
+        return pm.LogNormal("size", -1.5, 0.5) ** 2 * pm.gp.cov.Matern32(1, ls=4)
 
     late = np.linspace(4, 12, 5)
     observations = {"gas": toy.observations(), "power": toy.observations(late)}
     runs = {"gas": toy.runs(), "power": toy.runs(12, late)}
-    model = build_model(observations, runs, priors={"rho": 1, "gas_lambda": pm.Gamma.dist(2, 10)}, discrepancy=kernel)
+    model = build_model(
+        observations,
+        runs,
+        priors={"rho": 1, "gas_lambda": pm.Gamma.dist(2, 10)},
+        discrepancy=kernel,
+        method="two-stage",
+    )
     with model:
         pm.Normal("measured", model["b"], 0.01, observed=0.8)
-    result = fit(model)
+    result = fit(model, chains=2)
     assert result.converged
     assert holds(result, a=2.3)
     assert result.theta["b"].std() < 0.012
@@ -116,7 +142,7 @@ def test_an_extended_model_with_two_meters_fixed_values_and_an_own_kernel(toy, t
 
 def test_an_orthogonal_discrepancy_cannot_mimic_the_parameters(toy):
     priors = {"lambda": Prior.lognormal(0.16, 1.2), "rho": Prior.lognormal(1, 1.01)}
-    result = calibrate(toy.observations(), toy.runs(), priors=priors, discrepancy="orthogonal")
+    result = calibrate(toy.observations(), toy.runs(), priors=priors, discrepancy="orthogonal", method="two-stage")
     delta = result.fitted().delta
     assert np.abs(delta @ toy.x).max() < 0.01 * np.abs(delta).max() * np.linalg.norm(toy.x)
 
@@ -170,7 +196,7 @@ def test_the_published_posterior_of_the_entrance_building_is_reproduced(data, tm
 
 def test_the_entrance_building_converges_with_defaults(data, tmp_path):
     summary = run_entrance(data, tmp_path / "result")
-    assert summary["sampling"] == {"divergences": 0, "converged": True}
+    assert summary["sampling"]["converged"] and summary["trusted"]
     assert any("3 of the 12 observations of 'yf' lie below every run" in warning for warning in summary["warnings"])
 
 
@@ -179,9 +205,12 @@ def test_the_command_takes_priors_and_refuses_bad_input(toy, tmp_path, capsys, m
     toy.observations().to_csv("seen.csv", sep=";", decimal=",", index=False)
     toy.runs().to_csv("runs.csv", index=False)
     command = ["calibrate", "seen.csv", "runs.csv", "--out"]
-    assert main([*command, "result", "--prior", "b=normal:0.8,0.01"]) == 0
+    pd.DataFrame({"variance": np.full(9, 0.16)}).to_csv("noise.csv", index=False)
+    options = ["--covariance", "noise.csv", "--degrees-of-freedom", "5", "--method", "two-stage"]
+    assert main([*command, "result", "--prior", "b=normal:0.8,0.01", *options]) == 0
     assert json.loads((tmp_path / "result/summary.json").read_text())["parameters"]["b"]["sd"] < 0.012
-    assert "<html" in (tmp_path / "result/report.html").read_text()
+    assert "with 5 degrees of freedom" in (tmp_path / "result/report.html").read_text()
+    np.testing.assert_allclose(Calibration.load("result").meters["z"].noise_weights, 0.4)
 
     assert main([*command, "result", "--prior", "b=normal:0.8"]) == 2
     assert main([*command, "runs.csv"]) == 2

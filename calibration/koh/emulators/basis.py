@@ -1,29 +1,32 @@
 """The emulator for long and mixed outputs: a kernel over the runs for each principal component of the outputs.
 
 Its error is measured rather than assumed. The covariance between points of the output is that of the errors with
-which each run is predicted from the others, and it grows away from the runs as the roughest component's variance does.
+which each run is predicted from the others. A share of it grows away from the runs as one kernel's variance does.
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy.optimize import minimize
 
-from calibration.koh.algebra import kernels, likelihood, linalg
+from calibration.koh.algebra import kernels, linalg
 from calibration.koh.data import MeterData
 from calibration.koh.emulators.base import Emulator, Values
-from calibration.koh.emulators.kernel import among
+from calibration.koh.emulators.kernel import among, lognormal_mode
 from calibration.koh.prediction import spread_over
 from calibration.koh.sites import locate
 from simulators.errors import InputError
 
-MAX_KERNELS = 8
+MAX_KERNELS = 6
 """The last kernel serves all the remaining components, so that nothing of the outputs is dropped."""
 MIN_SHARE = 1e-6
 """A component with less of the variance than this gets no kernel of its own."""
-PILOT_POINTS, MAX_FITTED_POINTS = 120, 400
+PILOT_POINTS, MAX_FITTED_POINTS = 150, 300
 """A kernel's modes are searched on the first number of points, and the best is refined on the second."""
+CENTRES, RUNS_A_CENTRE = 200, 5
+"""A step of a chain pays for each run on which a kernel is centred. With more runs than that, some are only fitted."""
+FOLDS = 4
+"""With few runs, a kernel fits their very errors. So each run is predicted by kernels that were fitted without it."""
 _SHARED = 4  # the most columns on which one kernel is fitted
 _ROWS = 2_000  # of covariances with the runs, held at once
 
@@ -33,8 +36,26 @@ def fit_basis(data: MeterData) -> MeterData:
     scores, _, groups = _components(data.y)
     runs = _unit_runs(data)
     found = np.array([_fit_kernel(data, runs, scores[:, group[:_SHARED]]) for group in groups])
+    folds = np.zeros((0, *found.shape))
+    if len(scores) <= PILOT_POINTS:
+        pairs, rests = list(zip(groups, found, strict=True)), (_fold(len(scores)) != fold for fold in range(FOLDS))
+        folds = np.array(
+            [
+                [_fit_kernel(data, runs[:, rest], scores[rest][:, group[:_SHARED]], start) for group, start in pairs]
+                for rest in rests
+            ]
+        )
     curves = (data.y[spread_over(len(data.y), _SHARED)].T - data.level) / data.spread
-    return replace(data, basis_kernels=found, site_kernel=_fit_kernel(data, _unit(data.sites, data.sites), curves))
+    return replace(
+        data,
+        basis_kernels=found,
+        fold_kernels=folds,
+        site_kernel=_fit_kernel(data, _unit(data.sites, data.sites), curves),
+    )
+
+
+def _fold(count: int) -> np.ndarray:
+    return np.arange(count) % FOLDS
 
 
 def _unit(points: np.ndarray, design: np.ndarray) -> np.ndarray:
@@ -64,46 +85,43 @@ def _components(y: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]
     return scores, scores.T @ (y - y.mean(axis=0)) / len(y), groups
 
 
-def _fit_kernel(data: MeterData, points: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _fit_kernel(
+    data: MeterData, points: np.ndarray, columns: np.ndarray, start: np.ndarray | None = None
+) -> np.ndarray:
     """The hyperparameters of one kernel over `points`, for independent `columns` of about unit variance."""
     size, apart = len(points), np.arange(columns.shape[1], dtype=float)[None] * 1e3
-    centre = np.log([0.3, 1e-5, 1e-12, 1, 0.3, *np.full(size, 2 * np.sqrt(size))])
-    widths = np.r_[1, 3, 1, 1, 1, np.ones(size)]
-    nothing, observed = np.zeros(0, np.int64), data.without_observations().observation_arrays().values()
-    density = likelihood.joint(data.layout)
+    centre = np.log([0.3, 1e-3, 1e-12, 1, 0.3, *np.full(size, 2 * np.sqrt(size)), 1])
+    widths = np.r_[1, 4, 1, 1, 1, np.ones(size + 1)]
+    nothing = np.zeros(0, np.int64)
 
-    def search(start: np.ndarray, count: int) -> tuple[float, np.ndarray]:
+    def search(starts: list[np.ndarray], count: int) -> np.ndarray:
         rows = spread_over(len(columns), count)
         arrays = np.ascontiguousarray(points[:, rows]), np.ascontiguousarray(columns[rows]), nothing, apart, nothing
+        return lognormal_mode(data, arrays, centre, widths, starts)
 
-        def descend(logs: np.ndarray) -> tuple[float, np.ndarray]:
-            hyper, scores = np.exp(logs), (logs - centre) / widths
-            value, gradient = density(np.r_[np.zeros(size), hyper, 1, 1, 1, 1], *arrays, *observed)
-            if not np.isfinite(value):
-                return 1e12, np.zeros(len(logs))
-            return scores @ scores / 2 - value, scores / widths - gradient[size : size + len(logs)] * hyper
-
-        limits = np.column_stack([centre - 7 * widths, centre + 7 * widths])
-        found = minimize(descend, start, jac=True, bounds=limits, options={"maxcor": 50, "ftol": 1e-5, "maxfun": 200})
-        return found.fun, found.x
-
-    # From long lengths a search can end in a mode that takes all detail for noise, so a second starts from short ones.
-    start = centre + 5 * (np.arange(len(centre)) == kernels.NUGGET_RUNS)
-    shorter = start - 2 * (np.arange(len(centre)) >= kernels.LENGTHS)
-    best = min((search(each, PILOT_POINTS) for each in (start, shorter)), key=lambda found: found[0])[1]
-    return np.exp(search(best, MAX_FITTED_POINTS)[1] if len(columns) > PILOT_POINTS else best)
+    if start is not None:
+        return np.exp(search([np.log(start)], PILOT_POINTS))
+    # One search starts out taking detail for noise, and the other for a quick variation.
+    places = np.arange(len(centre))
+    best = search(
+        [centre + 4 * (places == kernels.NUGGET_RUNS), centre - 1.5 * (places >= kernels.LENGTHS)], PILOT_POINTS
+    )
+    return np.exp(search([best], MAX_FITTED_POINTS) if len(columns) > PILOT_POINTS else best)
 
 
 @dataclass(frozen=True, eq=False)
 class _Factors:
-    """What does not depend on θ or x. The kernels are in the order of their share of the error.
+    """What does not depend on θ or x. The first kernel is that whose variance best explains the errors.
 
     Attributes:
+        runs: (dimensions, centres), those on which the kernels are centred.
         hypers: (c, hyperparameters).
-        weights: (c, n, m), which turn covariances with the runs into outputs.
-        root: (m, m), R with RᵀR = K⁻¹ for the first kernel.
+        weights: (c, n, centres), which turn covariances with those runs into outputs.
+        root: R with RᵀR = K⁻¹, for the first kernel over those runs.
         errors: (m, n), of each run as predicted from the others.
-        variances: (m,), of those predictions under the first kernel.
+        variances: (m,), of each run under the first kernel, given the other centres.
+        growing: (n,), by which that variance is multiplied in each site's, and
+        constant: (n,), what is added to it.
     """
 
     data: MeterData
@@ -113,6 +131,13 @@ class _Factors:
     root: np.ndarray
     errors: np.ndarray
     variances: np.ndarray
+    growing: np.ndarray
+    constant: np.ndarray
+
+    @property
+    def sds(self) -> np.ndarray:
+        """(m, n), that `errors` are expected to have."""
+        return np.sqrt(np.outer(self.variances, self.growing) + self.constant)
 
     @cached_property
     def site_root(self) -> np.ndarray:
@@ -123,17 +148,59 @@ class _Factors:
 @lru_cache(4)
 def _factors(data: MeterData) -> _Factors:
     runs, (scores, loadings, groups) = _unit_runs(data), _components(data.y)
-    spreads, parts, errors, roughest = data.y.std(axis=0), [], np.zeros(data.y.shape), None
-    for hyper, group in zip(data.basis_kernels, groups, strict=True):
-        root = linalg.whitener(among(runs, hyper, data.options), len(scores))[0]
-        weights, variances = root.T @ (root @ scores[:, group]) @ loadings[group], 1 / (root**2).sum(axis=0)
-        errors += (own := weights * variances[:, None])
-        parts.append((np.mean((own / np.where(spreads > 0, spreads, 1)) ** 2), hyper, weights.T))
-        if parts[-1][0] >= max(part[0] for part in parts):
-            roughest = root, variances
-    assert roughest is not None
-    _, hypers, all_weights = zip(*sorted(parts, key=lambda part: part[0])[::-1], strict=True)
-    return _Factors(data, runs, np.array(hypers), np.array(all_weights), roughest[0], errors, roughest[1])
+    first = spread_over(len(scores), max(CENTRES, len(scores) // RUNS_A_CENTRE))
+    weights, shapes, errors = [], [], np.zeros(data.y.shape)
+    centres, points = np.ascontiguousarray(runs[:, first]), np.ascontiguousarray(runs.T)
+    for place, (hyper, group) in enumerate(zip(data.basis_kernels, groups, strict=True)):
+        root = linalg.whitener(among(centres, hyper, data.options), len(first))[0]
+        rows = kernels.rows_with_runs(centres, points, hyper, data.options)
+        variances = rows[:, -1] - (linalg.whiten(root, rows) ** 2).sum(axis=1)
+        variances[first] = 1 / (root**2).sum(axis=0)
+        shapes.append((root, variances.clip(variances[first].min() / 100)))
+        if len(first) == len(scores):
+            coefficients = root.T @ (root @ scores[:, group])
+            missed = coefficients * variances[:, None]
+            for fold, hypers in enumerate(data.fold_kernels):
+                other, out = (
+                    linalg.whitener(among(centres, hypers[place], data.options), len(first))[0],
+                    _fold(len(first)) == fold,
+                )
+                missed[out] = (other.T @ (other @ scores[:, group]) / (other**2).sum(axis=0)[:, None])[out]
+        else:
+            coefficients, missed = _regress(rows, first, scores[:, group])
+        weights.append((coefficients @ loadings[group]).T)
+        errors += missed @ loadings[group]
+
+    splits = [_split_variance(errors, variances) for _, variances in shapes]
+    best = int(np.argmin([misfit for misfit, _, _ in splits]))
+    kept, (root, variances) = np.roll(np.arange(len(groups)), -best), shapes[best]
+    hypers = data.basis_kernels[kept]
+    return _Factors(data, centres, hypers, np.array(weights)[kept], root, errors, variances, *splits[best][1:])
+
+
+def _regress(rows: np.ndarray, centres: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weights of the kernel at the centres that fit the scores of all the runs, and each run's error if left out.
+
+    This is the subset of regressors. What the centres cannot express counts as noise.
+    """
+    sizes, axes = np.linalg.eigh(rows[centres, :-1])
+    inverse_root = axes[:, sizes > 1e-13 * sizes[-1]] / np.sqrt(sizes[sizes > 1e-13 * sizes[-1]])
+    features = rows[:, :-1] @ inverse_root
+    noise = max(np.mean(rows[:, -1] - (features**2).sum(axis=1)), 1e-12 * sizes[-1])
+    gain = np.linalg.solve(features.T @ features + noise * np.eye(features.shape[1]), features.T)
+    leverage, coefficients = np.einsum("ij,ji->i", features, gain), gain @ scores
+    return inverse_root @ coefficients, (scores - features @ coefficients) / (1 - leverage)[:, None]
+
+
+def _split_variance(errors: np.ndarray, variances: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """The likeliest a and b for each column of errors whose variances are a·`variances` + b, after their misfit."""
+    shares = np.linspace(0, 1, 11)
+    shapes = shares[:, None] * variances / variances.mean() + 1 - shares[:, None]
+    sizes = (1 / shapes) @ errors**2 / len(errors)
+    misfits = np.log(shapes).mean(axis=1)[:, None] + np.log(sizes.clip(1e-300))
+    best, columns = misfits.argmin(axis=0), np.arange(errors.shape[1])
+    share, size = shares[best], sizes[best, columns]
+    return misfits[best, columns][size > 0].sum(), share * size / variances.mean(), (1 - share) * size
 
 
 class BasisEmulator(Emulator):
@@ -141,7 +208,7 @@ class BasisEmulator(Emulator):
 
     def eta(self, theta: np.ndarray, x: np.ndarray, values: Values | None = None) -> tuple[np.ndarray, np.ndarray]:
         data, (level, at) = self.data, self._at(x)
-        settings, group, m = at["settings"], at["group"], len(self.data.y)
+        settings, group, m = at["settings"], at["group"], len(at["root"])
         unit, step = (theta - data.centre) / data.half_range, max(1, _ROWS // len(settings))
         mean, unknown = np.tile(level, (len(theta), 1)), np.empty((len(theta), len(settings), len(settings)))
         for block in (slice(start, start + step) for start in range(0, len(theta), step)):
@@ -153,7 +220,7 @@ class BasisEmulator(Emulator):
                 for setting in range(len(settings)):
                     mean[block, group == setting] += shaped[:, setting, :m] @ weights[group == setting].T
                 if place == 0:
-                    white = linalg.whiten(at["root"], rows).reshape(count, len(settings), m)
+                    white = linalg.whiten(at["root"], rows).reshape(count, len(settings), -1)
                     unknown[block] = (shaped[..., m:] + shaped[..., m:].mT) / 2 - at["gaps"] - white @ white.mT
         return mean, unknown[:, group[:, None], group] * at["spread"] + at["between"]
 
@@ -164,8 +231,7 @@ class BasisEmulator(Emulator):
 
     def leave_one_out(self) -> tuple[np.ndarray, np.ndarray]:
         found = _factors(self.data)
-        sds = np.sqrt(found.variances)[:, None]
-        return self.data.y - found.errors, sds * np.sqrt(np.mean((found.errors / sds) ** 2, axis=0))
+        return self.data.y - found.errors, found.sds
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The data of `likelihood.basis`."""
@@ -177,7 +243,8 @@ class BasisEmulator(Emulator):
 
         That is the g distinct `settings` of the runs' inputs, with each row's `group`; `gaps` (g, g), by which their
         covariance falls short of the mean of their variances, whatever θ is; the error's `spread` (k, k) for a unit
-        of the first kernel's variance; and the covariance (k, k) of interpolating `between` the sites.
+        of the first kernel's variance; and the covariance (k, k) that is there `between` the rows whatever θ is, which
+        includes the error of interpolating from the sites.
         """
         data, found, p = self.data, _factors(self.data), self.data.sites.shape[1]
         own = x[:, p : len(data.simulator_inputs)]
@@ -186,7 +253,8 @@ class BasisEmulator(Emulator):
             np.vstack([np.zeros((len(data.parameters), len(settings))), settings.T]), found.hypers[0], data.options
         )
         mixing, between = self._interpolation(data.on_sites(x))
-        standard = (found.errors / np.sqrt(found.variances)[:, None]) @ mixing.T
+        standard = found.errors / found.sds.clip(1e-300) / np.sqrt(len(found.errors))
+        growing, constant = (standard * np.sqrt(each) @ mixing.T for each in (found.growing, found.constant))
         arrays = {
             "runs": found.runs,
             "hypers": found.hypers,
@@ -195,8 +263,8 @@ class BasisEmulator(Emulator):
             "weights": mixing @ found.weights,
             "root": found.root,
             "gaps": np.add.outer(np.diag(prior), np.diag(prior)) / 2 - prior,
-            "spread": standard.T @ standard / len(standard),
-            "between": between,
+            "spread": growing.T @ growing,
+            "between": constant.T @ constant + between,
         }
         level = data.level + mixing @ (data.y.mean(axis=0) - data.level)
         return level, {name: np.ascontiguousarray(array) for name, array in arrays.items()}

@@ -1,17 +1,47 @@
 """The default emulator, whose covariance is a kernel over θ times a kernel over x."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy.optimize import minimize
 
-from calibration.koh.algebra import kernels, moments
-from calibration.koh.data import emulator_vector
+from calibration.koh.algebra import kernels, likelihood, moments
+from calibration.koh.data import MeterData, emulator_vector
 from calibration.koh.emulators.base import Emulator, Values, changes, leave_out_runs
+from simulators.jit import one_blas_thread
 
 
 def among(points: np.ndarray, hyper: np.ndarray, options: np.ndarray) -> np.ndarray:
     """K_t between the columns of `points`."""
     return kernels.over_runs(np.ascontiguousarray(points), np.zeros(len(points)), hyper, options)[0][:-1, :-1].copy()
+
+
+def lognormal_mode(
+    data: MeterData, arrays: Sequence[np.ndarray], centres: np.ndarray, widths: np.ndarray, starts: Sequence[np.ndarray]
+) -> np.ndarray:
+    """The logarithm of the compiled algebra's hyperparameters at their mode, with no PyMC model to set up.
+
+    Args:
+        data: The meter, for its layout and kernel.
+        arrays: The runs, as `MeterData.emulator_arrays` gives them for no x.
+        centres: The mean of each logarithm's normal prior.
+        widths: Its sd.
+        starts: Where searches begin. The best end is kept.
+    """
+    density, size = likelihood.joint(data.layout), len(arrays[0])
+    arrays = [*arrays, *data.without_observations().observation_arrays().values()]
+
+    def descend(logs: np.ndarray) -> tuple[float, np.ndarray]:
+        hyper, scores = np.exp(logs), (logs - centres) / widths
+        value, gradient = density(np.concatenate([np.zeros(size), hyper, np.ones(3)]), *arrays)
+        if not np.isfinite(value):
+            return 1e12, np.zeros(len(logs))
+        return scores @ scores / 2 - value, scores / widths - gradient[size : size + len(logs)] * hyper
+
+    options = {"maxcor": 50, "ftol": 1e-6, "maxfun": 500}  # a long memory halves the steps among many lengths
+    with one_blas_thread(), np.errstate(over="ignore"):
+        ends = [minimize(descend, start, jac=True, method="L-BFGS-B", options=options) for start in starts]
+    return min(ends, key=lambda end: end.fun).x
 
 
 class KernelEmulator(Emulator):

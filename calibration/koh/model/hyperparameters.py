@@ -13,14 +13,16 @@ from pytensor.graph import graph_replace
 from pytensor.graph.traversal import ancestors
 
 from calibration.backend.graph import INTERPRETED, log_density
-from calibration.koh.algebra import likelihood
+from calibration.koh.algebra import kernels, likelihood
 from calibration.koh.data import EMULATOR, MeterData, emulator_vector
 from calibration.koh.emulators import own
+from calibration.koh.emulators.kernel import lognormal_mode
 from calibration.koh.model import hyperpriors
 from calibration.priors import random_inputs
 from calibration.sampling import optimise
 from calibration.sampling.variables import variable
 from simulators.errors import InputError
+from simulators.priors import Prior
 
 log = logging.getLogger(__name__)
 
@@ -74,23 +76,42 @@ def runs_model(data: MeterData, priors: Mapping[str, Any]) -> pm.Model:
 def fit_kernel(data: MeterData, priors: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """The hyperparameters of a `KernelEmulator` at their mode, by name."""
     log.info("Fitting the emulator to %d runs", len(data.y))
-    mode = kernel_mode(data, hyperpriors.defaults(data) | {name: priors[name] for name in EMULATOR if name in priors})
-    return {name: mode[data.prefix + name] for name in EMULATOR if data.prefix + name in mode}
+    chosen = hyperpriors.defaults(data) | {name: priors[name] for name in EMULATOR if name in priors}
+    sizes = {name: len(labels) for name, (_, labels) in hyperpriors.dimensions(data).items()}
+    names = [name for name in EMULATOR if sizes.get(name, 1)]
+    if not _are_default(chosen, sizes):
+        model = runs_model(data, chosen)
+        if model.free_RVs:
+            mode = optimise(model, free_behind(model, [data], LENGTHS))
+        else:
+            mode = {fixed.name: fixed.eval(mode=INTERPRETED) for fixed in model.deterministics}
+        return {name: mode[data.prefix + name] for name in names}
+    centres, widths = np.log([prior.parameters for name in names for prior in np.ravel(chosen[name])]).T
+    parts = np.split(np.exp(_search(data, centres, widths)), np.cumsum([sizes.get(name, 1) for name in names])[:-1])
+    return {name: part if name in sizes else part.reshape(()) for name, part in zip(names, parts, strict=True)}
 
 
-def kernel_mode(data: MeterData, priors: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    """All the variables of `runs_model` at their mode."""
-    model = runs_model(data, priors)
-    if not model.free_RVs:
-        return {each.name: each.eval(mode=INTERPRETED) for each in model.deterministics}
+def _are_default(priors: Mapping[str, Any], sizes: Mapping[str, int]) -> bool:
+    """Whether the emulator's priors have the form of the defaults: an uncut lognormal for each element."""
+    lists = [priors[name] if isinstance(priors[name], list) else [priors[name]] for name in EMULATOR]
+    return [len(each) for each in lists] == [sizes.get(name, 1) for name in EMULATOR] and all(
+        isinstance(one, Prior) and (one.family, one.low, one.high) == ("lognormal", 0, np.inf)
+        for each in lists
+        for one in each
+    )
+
+
+def _search(data: MeterData, centres: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """The mode of the logarithms, in physical units, whose normal priors have these `centres` and `widths`."""
     # A step costs the cube of the runs, so the search among modes is made on every other one.
-    half = replace(data, theta=data.theta[::2], y=data.y[::2], where=data.where[::2].copy(), run_x=data.run_x[::2])
-    if len(half.y) < PILOT_RUNS or not half.half_range.all():
-        return optimise(model, free_behind(model, [data], LENGTHS))
-    start = kernel_mode(half, priors)
-    for free in model.free_RVs:
-        model.set_initval(free, start[free.name])
-    return optimise(model)
+    half = replace(data, theta=data.theta[::2], y=data.y[::2], where=data.where[::2].copy())
+    if len(half.y) >= PILOT_RUNS and half.half_range.all():
+        starts = [_search(half, centres, widths)]
+    else:  # from long lengths a search can end in a mode that takes all detail for noise
+        starts = [centres, centres - 2 * (np.arange(len(centres)) >= kernels.LENGTHS)]
+    units = np.log(np.r_[np.ones(kernels.LENGTHS), data.half_range, np.ones(data.sites.shape[1])])
+    arrays = list(data.emulator_arrays(data.x[:0]).values())
+    return units + lognormal_mode(data, arrays, centres - units, widths, [start - units for start in starts])
 
 
 def own_eta(given: Any, data: MeterData, theta: Any, joint: bool) -> tuple[list[Any], dict[str, np.ndarray]]:

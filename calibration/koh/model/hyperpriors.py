@@ -27,6 +27,7 @@ def dimensions(data: MeterData) -> dict[str, tuple[str, list[Any]]]:
 def defaults(data: MeterData, fixed_scaling: bool = False) -> dict[str, Any]:
     """Wide lognormal priors, scaled by the spread of the outputs and the ranges of x and θ.
 
+    Where the observations scatter far more than all the runs do, half of the excess is expected to be noise.
     Mixed outputs have no order, so δ is independent from one to the next.
     """
     misfit = data.spread if fixed_scaling or data.sizes.size else max(data.spread, data.z.std() if len(data.z) else 0)
@@ -35,7 +36,7 @@ def defaults(data: MeterData, fixed_scaling: bool = False) -> dict[str, Any]:
     lengths = [Prior.lognormal(delta_share * ranges[name], 2) for name in data.delta_inputs]
     return {
         "rho": Prior.lognormal(1, 1.1),
-        "lambda": Prior.lognormal((0.1 * misfit) ** 2, math.e**2),
+        "lambda": Prior.lognormal((0.1 * misfit) ** 2 + max(misfit**2 - 4 * data.spread**2, 0) / 2, math.e**2),
         "delta_sd": Prior.lognormal(0.2 * misfit, math.e),
         "delta_length": 0.01 if data.sizes.size and data.delta_inputs == data.simulator_inputs else lengths,
         "noise_factor": _noise_factor(data),

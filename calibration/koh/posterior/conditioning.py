@@ -120,6 +120,12 @@ class Draws:
         o, rho = len(self.data.z), self.own["rho"][:, None]
         return rho * mean[:, :o], rho[..., None] ** 2 * eta[:, :o, :o] + delta[:, :o, :o] + self.errors(factors)
 
+    def log_density(self, mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+        """Of the observations, less a constant, from what `observed` gives."""
+        residual = self.data.z - mean
+        solved = np.linalg.solve(covariance, residual[..., None])[..., 0]
+        return -0.5 * ((residual * solved).sum(axis=1) + np.linalg.slogdet(covariance)[1])
+
     def new_factors(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """(draws, count): the noise factors of new observations."""
         freedom = self.data.degrees_of_freedom

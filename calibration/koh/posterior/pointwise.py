@@ -1,4 +1,4 @@
-"""The distribution of each observation given all the others, for each draw (Bürkner, Gabry and Vehtari 2021).
+"""The distribution of each observation given all the others, for each draw.
 
 Weighting the draws by the inverse of its density takes that observation out of the posterior, with no new fit.
 """
