@@ -7,18 +7,20 @@ simulators' kernels need it too. `tests/backend/test_jit.py` guards each use.
 import inspect
 import logging
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cache, partial, wraps
 from hashlib import sha256
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numba
+from filelock import FileLock
 from numba.core import caching, event
 from numba.core.ccallback import CFunc
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
 from numba.extending import is_jitted
@@ -68,7 +70,8 @@ def c_function(function: Callable[..., Any], signature: Any) -> Any:
     """As `jit`, for a function that is called through its `address`. It is compiled or loaded at once."""
     compiled = CFunc(function, (signature.args, signature.return_type), {}, {"error_model": "numpy"})
     _cache_on_disk(compiled, function.__module__)
-    compiled.compile()
+    with _one_process_at_a_time(compiled):
+        compiled.compile()
     return compiled
 
 
@@ -80,6 +83,17 @@ class _Dispatcher(CPUDispatcher):
     """
 
     callee: Any
+
+    @property
+    def awaits_caching(self) -> bool:
+        """Whether it has a cache on disk, and nothing there yet."""
+        with suppress(Exception):  # no cache, or a damaged one
+            return not self.overloads and not self._cache._cache_file._load_index()
+        return False
+
+    def compile(self, signature: Any) -> Any:
+        with _one_process_at_a_time(self):
+            return super().compile(signature)
 
     @property
     def _numba_type_(self) -> Any:
@@ -119,6 +133,15 @@ def _cache_on_disk(compiled: Any, *modules: str) -> None:
         return
     # Numba watches only the function's own file, and so would keep old code after an update to one that it calls.
     compiled._cache._cache_file._source_stamp = [_source_hash(name) for name in (__name__, *modules)]
+
+
+@contextmanager
+def _one_process_at_a_time(compiled: Any) -> Iterator[None]:
+    """Wait for any other process that is compiling the same function, and so find its result in the cache."""
+    with global_compiler_lock, ExitStack() as stack:
+        with suppress(AttributeError, OSError):  # no cache, a read-only one, or too long a wait
+            stack.enter_context(FileLock(f"{compiled._cache._cache_file._index_path}.lock", timeout=300))
+        yield
 
 
 @cache
@@ -168,7 +191,7 @@ class _Announcer(event.Listener):
     def on_start(self, _: event.Event) -> None:
         if not self.said:
             self.said = True
-            log.info("Compiling for this machine. This takes up to a minute, once; later runs start at once.")
+            log.info("Compiling for this machine. This takes about half a minute, once; later runs start at once.")
 
     def on_end(self, _: event.Event) -> None:
         """Nothing to add."""

@@ -1,12 +1,16 @@
 """Where PyTensor keeps compiled code."""
 
 import atexit
+import logging
 import os
 import re
 import shutil
 import sys
 import tempfile
 from pathlib import Path
+
+# We need no C compiler, so PyTensor's advice to install one would only worry every user of Windows.
+logging.getLogger("pytensor.configdefaults").addFilter(lambda record: "g++" not in str(record.msg))
 
 
 def ensure_writable() -> None:
