@@ -1,8 +1,7 @@
 """NUTS that searches for modes first, and then adds draws until they can be trusted. It never discards any."""
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -35,7 +34,6 @@ def sample(
     chains: int = 4,
     starts: int = STARTS,
     target_accept: float = 0.9,
-    **_: Any,
 ) -> Fit:
     """Sample a model with NUTS, weighing any separate modes, in up to six rounds. The draws of every round are kept.
 
@@ -106,11 +104,6 @@ def _until_trusted(
         latest = draw(draws=length, **settings)
         run = {name: np.concatenate([run[name], latest[name]], axis=1) for name in run}
     return run, diagnosis
-
-
-@contextmanager
-def _prepared(model: pm.Model) -> Iterator[tuple[Density, np.ndarray]]:
-    yield (density := Density(model)), density.start
 
 
 def _tree(density: Density, run: Run, record: dict[str, Any]) -> xr.DataTree:

@@ -1,5 +1,0 @@
-"""Moved to `calibration.backend.graph`."""
-
-from calibration.backend.graph import INTERPRETED, log_density
-
-__all__ = ["INTERPRETED", "log_density"]

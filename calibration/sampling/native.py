@@ -1,5 +1,0 @@
-"""Moved to `calibration.backend.density`."""
-
-from calibration.backend.density import Density
-
-__all__ = ["Density"]
