@@ -121,6 +121,8 @@ def prepare_bills(
             kept, _follow_missing_bills(kept), "It is long and low: the bill before it seems to be missing."
         )
     kept = _merge_estimates(kept, log)
+    if step is None:
+        kept = _merge_corrections(kept, log)
     if not net and fuel_in(fuel) == "electricity" and any(bill.kwh < 0 for bill in kept):
         text = (
             "Some bills are negative, so the others are probably net of solar panels too, and lower than the use. "
@@ -236,6 +238,20 @@ def _merge_estimates(bills: list[_Bill], log: _Log) -> list[_Bill]:
                 log.add([bill], f"It settles an estimate, so it is part of one bill for {kept[-1].span}.", "merged")
             waiting = []
     log.add(waiting, "It is estimated, and no actual read follows.")
+    return kept
+
+
+def _merge_corrections(bills: list[_Bill], log: _Log) -> list[_Bill]:
+    """A bill of a few days that holds weeks of use makes good the one before it, so only their sum is known."""
+    highest = max((bill.kwh / bill.days for bill in bills if bill.days >= MIN_MONTH_DAYS), default=np.inf)
+    kept: list[_Bill] = []
+    for bill in bills:
+        if kept and kept[-1].end + DAY == bill.start and bill.kwh / bill.days > 3 * highest > 0:
+            pair = [kept.pop(), bill]
+            kept.append(_joined(pair))
+            log.add(pair, f"One seems to correct the other, so they are one bill for {kept[-1].span}.", "merged")
+        else:
+            kept.append(bill)
     return kept
 
 

@@ -85,3 +85,12 @@ def test_every_kwh_is_used_or_listed_and_no_day_counts_twice(steps):
         left_out = bills.set_aside.query("action == 'left out'")
         assert bills.used["kwh"].sum() + left_out["kwh"].sum() == sum(row[2] for row in rows)
         assert (np.diff(bills.periods.ravel()) >= np.timedelta64(0, "D")).all()
+
+
+@pytest.mark.parametrize(("kwh", "used"), [(2700, [4000, 3000, 2500]), (150, [4000, 300, 150, 2500])])
+def test_a_day_that_holds_weeks_of_use_corrects_the_bill_before(kwh, used):
+    starts = pd.to_datetime(["2024-01-01", "2024-02-01", "2024-02-29", "2024-03-01", "2024-04-01"])
+    table = pd.DataFrame(
+        {"start": starts[:-1], "end": starts[1:] - pd.Timedelta(days=1), "kwh": [4000, 300, kwh, 2500]}
+    )
+    assert prepare_bills(table, "gas").used["kwh"].tolist() == used
