@@ -18,9 +18,9 @@ from simulators.building.physics.network import Part
 from simulators.building.physics.section import FLOOR_FILM, OUTSIDE_FILM, WALL_FILM
 from simulators.building.physics.signals import Signal, Value, hourly
 
-# The films that a stated U-value includes, m²K/W: ISO 6946's towards outside, and the mean of ASHRAE's for upward and
-# downward flow between two spaces. The model puts hourly ones in their place.
-_ROOF_FILM, _LEVEL_FILM = 0.10, 0.135
+# The films that a stated U-value includes, m²K/W, are ISO 6946's; a ceiling's are the mean of ASHRAE's for upward and
+# downward flow. The model puts hourly ones in their place.
+_ROOF_FILM, _CEILING_FILM = 0.10, 0.135
 _SUMMER_FILM = 0.048  # outside a window whose SHGC is being rated
 _MIN_RESISTANCE = 0.005
 
@@ -142,9 +142,9 @@ def _film(tilt: float, outside: Place) -> float:
     """The rated film on the inner face."""
     if 60 <= tilt <= 120:
         return WALL_FILM
-    if outside in (Place.OUTSIDE, Place.GROUND):
-        return _ROOF_FILM if tilt < 60 else FLOOR_FILM
-    return _LEVEL_FILM
+    if tilt > 120:
+        return FLOOR_FILM
+    return _ROOF_FILM if outside == Place.OUTSIDE else _CEILING_FILM
 
 
 def _tilt(surface: Surface) -> float:

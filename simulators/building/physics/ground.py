@@ -91,8 +91,9 @@ def contacts(house: House, place: Place) -> tuple[list[Contact], list[Contact]]:
 def _contact(
     area: Number, surface: Number, deep: Number, periodic: Number, quick: Number, own: Number, factor: Number
 ) -> Contact:
-    steady, deep = factor * np.real(surface + deep), factor * np.real(deep)
-    return Contact(area, steady, deep, factor * periodic, factor * np.abs(quick), own / area / factor)
+    flows: list[Number] = [np.asarray(surface + deep).real, np.asarray(deep).real, periodic, np.abs(quick)]
+    steady, deep, periodic, quick = (factor * each for each in flows)
+    return Contact(area, steady, deep, periodic, quick, own / area / factor)
 
 
 def _sections(house: House, place: Place) -> Iterator[tuple[Slab, FoundationWall | None, Number, Number]]:
