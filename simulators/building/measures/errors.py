@@ -5,11 +5,11 @@
 
 MODEL_ERRORS = {
     "insulation": 0.11,
-    "foundation": 0.21,
+    "foundation": 0.2,
     "windows": 0.15,
     "air": 0.14,
     "ducts": 0.1,
-    "thermostat": 0.1,
+    "thermostat": 0.09,
     "heating": 0.07,
     "heat pump": 0.13,
     "cooling": 0.15,
