@@ -8,6 +8,7 @@ from calibration.audit.study.building import OwnSimulator
 from calibration.audit.study.loading import AnyStudy, AnyWeather, load_study
 from calibration.audit.study.study import Study
 from calibration.jobs.example import EXAMPLE
+from calibration.jobs.precompile import compiling_ahead
 from calibration.jobs.results import write_report
 from calibration.sampling.fit import check_request
 from calibration.storage import check_target, staged
@@ -53,11 +54,11 @@ def run_study(
         study = load_study(study, simulator, weather=weather)
     elif simulator is not None or weather is not None:
         raise InputError("This study is loaded already, with its simulator and weather. Give them to load_study.")
-    # Only now, so that bad input is answered before PyMC loads.
-    from calibration.audit.fit.model import Sampling
-    from calibration.audit.pipeline import audit_study
+    with compiling_ahead(), computing(workers, scheduler):
+        # Only now, so that bad input is answered before PyMC loads.
+        from calibration.audit.fit.model import Sampling
+        from calibration.audit.pipeline import audit_study
 
-    with computing(workers, scheduler):
         audit = audit_study(study, Sampling(seed, draws, chains))
     if out is not None:
         with staged(out) as draft:

@@ -71,7 +71,7 @@ def test_a_house_may_be_described_by_its_parts(tables):
         parts = {"floor_area": "1500 ft2", "blower_door": "2400 CFM50", "attic": {"insulation": attic}}
         return load_study(tables | {"building": {"parts": parts}, "bills": {"gas": {"file": EXAMPLE / "gas.csv"}}})
 
-    assert study("R-7").priors["air_leakage"].quantile(0.5) == pytest.approx(12, rel=0.01)
+    assert study("R-7").simulator.defaults["air_leakage"] == pytest.approx(12, rel=0.01)
     assert (yearly_gas(study("R-49")) < yearly_gas(study("R-7"))).all()
 
 

@@ -1,8 +1,8 @@
 """Which of an audit's values are calibrated, and how far each may be from the truth.
 
 The widths take in the model's own error as well as the audit's: a blower door is good to 10%, but the air that then
-leaks in depends on where the holes are and on shelter. They began as our judgement, and were widened and moved once,
-by what the bills of real audited homes call for (benchmarks/audit_priors.py): most use less than their audits predict.
+leaks in depends on where the holes are and on shelter. The widths are our judgement. The bills of real audited homes
+then move and widen three groups of them (benchmarks/audit_priors.py).
 """
 
 from collections.abc import Callable, Collection
@@ -27,6 +27,7 @@ class Width:
 
     Attributes:
         meters: Those on which it mainly tells.
+        group: Its entry in `LEARNED`, if any.
         offset: The widths are sds, not lognormal factors.
         centre: The prior's median over the audit's value.
         always: It is calibrated, or at least left uncertain, even if none of its meters is billed, since savings
@@ -37,6 +38,7 @@ class Width:
     stated: float
     assumed: float
     meters: Callable[[House], Collection[str]]
+    group: str = ""
     offset: bool = False
     centre: float = 1.0
     always: bool = False
@@ -58,28 +60,35 @@ def _electricity(house: House) -> set[str]:
     return {ELECTRICITY}
 
 
+def _water_heating(house: House) -> set[str]:
+    return {each.fuel for each in totals.water_heaters(house)}
+
+
 def _burners(house: House) -> set[str]:
     return {load.fuel for load in totals.loads(house) if load.fuel and load.fuel != ELECTRICITY}
 
 
+LEARNED = {"envelope": (-0.34, 0.43), "household": (-0.17, 0.51), "thermostat": (0.0, 2.02)}
+"""For each group, how far its priors are moved and the sd that is added to them: of the logarithm, or in K."""
+
 WIDTHS = {
-    "air_leakage": Width(1.45, 1.6, 1.85, _climate, centre=0.87, always=True),
-    "wall_u": Width(1.15, 1.38, 1.75, _climate, centre=0.9, always=True),
-    "roof_u": Width(1.2, 1.45, 1.9, _climate, centre=0.95, always=True),
-    "floor_u": Width(1.2, 1.35, 1.7, _climate, always=True),
-    "foundation_loss": Width(1.3, 1.65, 1.8, _climate, centre=0.8, always=True),
+    "air_leakage": Width(1.3, 1.45, 1.7, _climate, "envelope", always=True),
+    "wall_u": Width(1.15, 1.25, 1.7, _climate, "envelope", always=True),
+    "roof_u": Width(1.2, 1.35, 1.9, _climate, "envelope", always=True),
+    "floor_u": Width(1.2, 1.35, 1.7, _climate, "envelope", always=True),
+    "foundation_loss": Width(1.3, 1.4, 1.6, _climate, "envelope", always=True),
     "window_u": Width(1.1, 1.15, 1.25, _climate, always=True),
     "solar_gain": Width(1.2, 1.4, 1.4, _climate, centre=0.85, always=True),  # audits seldom record trees or neighbours
     "duct_leakage": Width(1.25, 1.5, 1.9, _climate, always=True),
-    "heating_setpoint": Width(0.7, 1.7, 2.0, _heating, offset=True, always=True),
-    "cooling_setpoint": Width(0.7, 2.1, 2.4, _cooling, offset=True, always=True),
+    "heating_setpoint": Width(0.7, 1.4, 1.8, _heating, "thermostat", offset=True, always=True),
+    "cooling_setpoint": Width(0.7, 1.6, 2.0, _cooling, "thermostat", offset=True, always=True),
     "heating_efficiency": Width(1.03, 1.06, 1.12, _heating, always=True),
-    "cooling_efficiency": Width(1.1, 1.25, 1.4, _cooling),
-    "hot_water_use": Width(1.15, 1.75, 1.9, lambda h: {each.fuel for each in totals.water_heaters(h)}, always=True),
-    "lighting_use": Width(1.2, 1.85, 1.85, _electricity, centre=0.78),
-    "plug_loads": Width(1.15, 1.6, 1.9, _electricity, centre=0.76, always=True),
-    "fuel_appliances": Width(1.2, 1.75, 1.75, _burners, centre=0.9),
-    "outdoor_loads": Width(1.2, 1.7, 1.7, lambda house: {ELECTRICITY} | _burners(house)),
+    "cooling_efficiency": Width(1.1, 1.2, 1.35, _cooling),
+    "hot_water_use": Width(1.15, 1.5, 1.65, _water_heating, "household", always=True),
+    "lighting_use": Width(1.2, 1.6, 1.6, _electricity, "household"),
+    "plug_loads": Width(1.15, 1.4, 1.55, _electricity, "household", always=True),
+    "fuel_appliances": Width(1.2, 1.6, 1.6, _burners, "household"),
+    "outdoor_loads": Width(1.2, 1.7, 1.7, lambda house: {ELECTRICITY} | _burners(house), "household"),
     "solar_panels": Width(1.05, 1.15, 1.3, _electricity),
 }
 _HEAT_PUMP = Width(1.08, 1.18, 1.3, _heating, always=True)  # ratings say less of them than of burners
@@ -97,9 +106,12 @@ def default_prior(key: str, value: float, house: House, billed: Collection[str])
         return None
     origin = house.origins.get(key, "assumed")
     size, wider = getattr(width, origin), WIDENING if meters & set(house.not_modelled.values()) else 1.0
-    prior = Prior.normal(value, size * wider) if width.offset else Prior.lognormal(value * width.centre, size**wider)
-    shift = f", × {width.centre:g} as real homes' bills suggest" if width.centre != 1 else ""
-    return prior, _SOURCES[origin] + shift
+    shift, extra = LEARNED.get(width.group, (0.0, 0.0))
+    if width.offset:
+        return Prior.normal(value + shift, wider * np.hypot(size, extra)), _SOURCES[origin]
+    centre, sd = width.centre * np.exp(shift), wider * np.hypot(np.log(size), extra)
+    moved = f", × {centre:.2g} as real homes' bills suggest" if shift else ""
+    return Prior.lognormal(value * centre, np.exp(sd)), _SOURCES[origin] + moved
 
 
 def _matters(key: str, house: House) -> bool:

@@ -196,6 +196,8 @@ def _heat_pump(node: Node, home: Context, networks: Collection[str], heaters: di
         if name not in heaters:
             raise node.error(f"has '{name:.60}' as its backup, which is no HeatingSystem here. Correct the idref.")
         backup = replace(heaters[name], share=1.0)
+        if network and backup.distribution != network:  # EnergyPlus counts a loss there, and we count none
+            home.approximated[f"{node.where}: heat lost by its idle ducts while the separate backup runs"] = backup.fuel
     elif node.text("BackupSystemFuel"):
         backup = _built_in(node, "Backup", "SystemFuel", "AnnualHeatingEfficiency", "HeatingCapacity")
         backup = replace(backup, distribution=network)
