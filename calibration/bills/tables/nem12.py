@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from itertools import pairwise
 
 import pandas as pd
 
@@ -15,14 +14,12 @@ _NAMES = ["NMI", "Date", "Start time", "Channel", "Usage", "Unit", "Quality"]
 
 
 def is_nem12(grid: Grid) -> bool:
-    """Whether a day's record follows a channel's near the top. Some downloads lack the first record, numbered 100."""
+    """Whether a channel's record and a day's stand near the top. Some downloads lack the first record, numbered 100."""
     if grid.cells.shape[1] <= 24:
         return False
-    kinds = grid.cells.iloc[:20, :2].to_numpy(object)
-    return any(
-        (one.strip(), two.strip()) == ("200", "300") and bool(re.fullmatch(r"20\d{6}", day.strip()))
-        for (one, _), (two, day) in pairwise(kinds)
-    )
+    head = grid.cells.iloc[:20, [0, 4]].to_numpy(object)
+    channel = any(kind.strip() == "200" and re.fullmatch(r"[A-Za-z]\w", suffix.strip()) for kind, suffix in head)
+    return channel and any(kind.strip() == "300" for kind, _ in head)
 
 
 def nem12_table(grid: Grid) -> Grid:
