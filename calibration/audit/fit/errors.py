@@ -34,14 +34,18 @@ HYPERPRIORS = {
         "reads": _READS,
     },
     "fuel": {
-        "noise": Prior.lognormal(0.045, 1.8),
-        "weather": Prior.lognormal(0.12, 1.8),
-        "calendar": Prior.lognormal(0.022, 2.0),
+        "noise": Prior.lognormal(0.04, 1.8),
+        "weather": Prior.lognormal(0.05, 1.5),
+        "calendar": Prior.lognormal(0.025, 2.0),
         "drift": Prior.lognormal(0.028, 2.0),
         "reads": _READS,
     },
 }
-"""On the sd of each part. `reads` is in days of use; the others' medians come from `benchmarks/error_model.py`."""
+"""On the sd of each part. `reads` is in days of use; `benchmarks/error_model.py` learns the others' medians.
+
+The δ of temperature on a fuel is held below what the bills alone would choose. A wider one takes over heating that θ
+should explain, and savings follow θ.
+"""
 TERMS = ("calendar", "drift", "reads")
 """The parts that the engine takes as terms. It has the noise and the δ of temperature built in."""
 
