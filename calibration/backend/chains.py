@@ -48,7 +48,7 @@ def run_chains(entry: Entry, start: Callable[[int], np.ndarray], **settings: Any
     )
     options = {
         "adaptation": "low_rank",
-        "mass_matrix_eigval_cutoff": 2,
+        "mass_matrix_eigval_cutoff": 3,
         "progress_bar": False,
         "return_raw_trace": True,
     }

@@ -23,6 +23,8 @@ MAX_DIP = 1.5
 """Chains cross by themselves where the log density between two modes falls no further below the lower one."""
 
 _REACH = 2.5  # of the starts around the initial point: 2.5 sd of a parameter's prior, and a factor of 12 in a scale
+_STIFF, _MAX_STIFF = 6, 12  # a narrow axis has this many times the median curvature; and how many are looked at
+_MIN_BEND = 0.5  # in sds of the narrow axis: a ridge that moves less is as good as straight
 _SEARCH = {"maxfun": 1000, "maxcor": 30}  # a long memory halves the steps of L-BFGS among many lengths
 
 
@@ -212,3 +214,28 @@ def reaches(density: LogDensity, mode: Mode, scores: float) -> np.ndarray:
                 falls.append(np.sqrt(2 * np.clip(mode.height - height, 0, 1e3)))
             found[side, index] = np.interp(scores, falls[-2:], distances[-2:]) if falls[-1] >= scores else distances[-1]
     return found
+
+
+def bends(density: LogDensity, mode: Mode) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The narrow axes along which the ridge curves away, each with Q: at Δ from the mode, it has moved by ½ΔᵀQΔ.
+
+    Bills fix a year's total far more tightly than any parameter, so the posterior is a thin, curved sheet. Q acts on
+    the wide axes alone, and is found from how the sheet tilts one sd to either side of the mode along each of them.
+    """
+    stiff = mode.curvatures > _STIFF * np.median(mode.curvatures)
+    stiff &= mode.curvatures >= np.sort(mode.curvatures)[-_MAX_STIFF:][0]
+    if not stiff.any():
+        return []
+    narrow, wide = ((mode.axes / np.sqrt(mode.curvatures))[:, chosen] for chosen in (stiff, ~stiff))  # one sd each
+
+    def tilt(position: np.ndarray) -> np.ndarray:
+        gradient = density(position)[1]
+        pulls = np.array([gradient - density(position + 1e-3 * axis)[1] for axis in narrow.T]) / 1e-3
+        across = pulls @ narrow
+        is_ridge = np.linalg.eigvalsh(across + across.T).min() > 0.1
+        return -np.linalg.solve(across, pulls @ wide) if is_ridge else np.zeros((len(across), wide.shape[1]))
+
+    forms = np.stack([tilt(mode.position + axis) - tilt(mode.position - axis) for axis in wide.T], axis=1) / 2
+    forms, scores = (forms + forms.mT) / 2, (mode.axes * np.sqrt(mode.curvatures))[:, ~stiff]
+    pairs = zip(narrow.T, forms, strict=True)
+    return [(axis, scores @ form @ scores.T) for axis, form in pairs if np.linalg.norm(form) > _MIN_BEND]

@@ -1,10 +1,11 @@
 """Coordinates in which the posterior is nearly one standard normal, however many separate modes it has.
 
 Each mode k maps a position u to xₖ(u): it correlates u as the Hessian says, stretches each coordinate's long tails,
-and scales and shifts the result. Let rₖ(x) be mode k's share, at x, of the sum of the modes' normal approximations.
-Chains sample Σₖ rₖ(xₖ)·p(xₖ)·|∂xₖ/∂u|, in which the modes lie over one another, and each draw then picks its k in
-proportion to the terms. The xₖ so picked follow p exactly, however rough the approximations are, so every chain
-visits every mode in its right proportion. The idea is that of the Warp-U transformation (Wang, Jones and Meng 2022).
+scales and shifts the result, and bends it along the ridge.
+
+Let rₖ(x) be mode k's share, at x, of the sum of the modes' normal approximations. Chains sample
+Σₖ rₖ(xₖ)·p(xₖ)·|∂xₖ/∂u|, in which the modes lie over one another, and each draw then picks its k in proportion to the
+terms. The xₖ so picked follow p exactly, however rough the approximations are, since the shares add up to 1.
 """
 
 import math
@@ -15,7 +16,7 @@ import numpy as np
 from numba import carray
 
 from calibration.backend.entry import REJECTED, SIGNATURE, Entry, call, pointer
-from calibration.sampling.modes import Mode, reaches
+from calibration.sampling.modes import Mode, bends, reaches
 from simulators.jit import c_function
 
 # A tail's slope changes around the score _KNEE, so as to be right at the score _TAIL.
@@ -36,7 +37,12 @@ class Overlay:
             matrices.append([axes * np.sqrt(values.clip(1e-16)) @ axes.T, mode.power(1)])
         constants = np.array([[m.height, m.log_mass - m.height] for m in modes])
         self._count = len(modes)
-        self._parts = inner, np.array(shapes), np.array(matrices), constants
+        found = [bends(inner, mode) for mode in modes]
+        curves = np.zeros((len(modes), max(map(len, found)), len(sd) + 1, len(sd)))
+        for own, pairs in zip(curves, found, strict=True):
+            for curve, (axis, form) in zip(own, pairs, strict=False):
+                curve[:-1], curve[-1] = form, axis
+        self._parts = inner, np.array(shapes), np.array(matrices), constants, curves
         self.entry = Entry(c_function(_evaluate, SIGNATURE), *self._parts, np.empty((0, 0)))
 
     def restore(self, positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -52,14 +58,17 @@ class Overlay:
 
 def _evaluate(size: int, position: Any, gradient: Any, value: Any, address: Any) -> int:
     """An entry. If the last array of its table has rows, each receives a mode's xₖ and the log of its term."""
-    table = carray(address, 17, np.int64)
+    table = carray(address, 22, np.int64)
     count, n = table[3], table[5]
     shapes = carray(pointer(table[2]), (4 * count, n), np.float64)  # the centre, the sd and the two tails
     matrices = carray(pointer(table[6]), (2 * count * n, n), np.float64)  # symmetric: the root and the precision
     constants = carray(pointer(table[11]), (count, 2), np.float64)  # the height, and log |L|
-    report = carray(pointer(table[14]), (table[15], table[16]), np.float64)
-    work = np.empty((count + 6, max(n, count)))
-    # Its rows: each normal's slope at xₖ; xₖ; ∇log p; ∂x/∂y and ∂log|∂x/∂y|/∂y; each normal's log; and log p.
+    bent = table[16]
+    curves = carray(pointer(table[14]), (count * bent * (n + 1), n), np.float64)  # Q, and then the axis
+    report = carray(pointer(table[19]), (table[20], table[21]), np.float64)
+    work = np.empty((count + 6 + bent, max(n, count)))
+    # Its rows: each normal's slope at xₖ; xₖ; ∇log p; ∂x/∂y and ∂log|∂x/∂y|/∂y; each normal's log; log p;
+    # and each QΔ.
     x, slope, rate, bend, shares, inner = count, count + 1, count + 2, count + 3, count + 4, count + 5
     start, width = np.int64(work.ctypes.data), 8 * work.shape[1]
     total = -np.inf
@@ -88,6 +97,17 @@ def _evaluate(size: int, position: Any, gradient: Any, value: Any, address: Any)
             volume *= first
             work[x, i] = shapes[4 * k, i] + shapes[4 * k + 1, i] * moved
             work[rate, i], work[bend, i] = shapes[4 * k + 1, i] * first, second / first
+        for b in range(bent):
+            first_row, row, square = (k * bent + b) * (n + 1), inner + 1 + b, 0.0
+            for i in range(n):
+                work[row, i] = 0.0
+            for j in range(n):
+                for i in range(n):
+                    work[row, i] += curves[first_row + j, i] * (work[x, j] - shapes[4 * k, j])
+            for i in range(n):
+                square += work[row, i] * (work[x, i] - shapes[4 * k, i])
+            for i in range(n):  # no Q sees this shift, so it keeps volumes
+                work[x, i] += 0.5 * square * curves[first_row + n, i]
         status = REJECTED
         if count > 1 or not len(report):  # one mode's report needs no terms
             status = call(table[0], n, start + x * width, start + slope * width, start + inner * width, table[1])
@@ -121,6 +141,12 @@ def _evaluate(size: int, position: Any, gradient: Any, value: Any, address: Any)
             earlier, weight, total = math.exp(total - summed), math.exp(term - summed), summed
             for i in range(n):
                 gradient[i] *= earlier
+            for b in range(bent):
+                along = 0.0
+                for i in range(n):
+                    along += work[slope, i] * curves[(k * bent + b) * (n + 1) + n, i]
+                for i in range(n):
+                    work[slope, i] += along * work[inner + 1 + b, i]
             for j in range(n):
                 step = weight * (work[slope, j] * work[rate, j] + work[bend, j])
                 for i in range(n):

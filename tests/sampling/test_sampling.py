@@ -66,14 +66,30 @@ def test_the_weights_do_not_rest_on_the_normal_approximation():
     assert stats.kstest(np.exp(b[a > 0][::6]), stats.gamma(0.5).cdf).pvalue > 0.001
 
 
-def test_the_overlays_gradient_matches_finite_differences():
-    density = Density(skewed())
+def sheet():
+    """Standard normals x, and y within 0.01 of a curved function of them."""
+    with pm.Model() as model:
+        x = pm.Normal("x", shape=3)
+        pm.Normal("y", 0.1 * x[0] * x[1] + 0.1 * x[2] ** 2, 0.01)
+    return model
+
+
+def test_a_thin_curved_sheet_is_sampled_rightly_in_few_steps():
+    fit = sample(sheet(), draws=1000)
+    assert fit.summary()["sd"].tolist() == pytest.approx([1, 1, 1, 0.1 * np.sqrt(3)], rel=0.08)
+    assert (fit.converged, fit.diagnosis.total) == (True, 4000)
+    assert fit.tree["sample_stats"]["n_steps"].mean() < 10
+
+
+@pytest.mark.parametrize(("build", "widening"), [(skewed, 100), (sheet, 1)])
+def test_the_overlays_gradient_matches_finite_differences(build, widening):
+    density = Density(build())
     modes = find_modes(density, np.random.default_rng(0)).modes
     for mode in modes:
-        mode.curvatures /= 100  # so wide that the modes overlap
+        mode.curvatures /= widening  # so wide that the modes overlap
     entry = Overlay(density.entry, modes).entry
-    for point in np.random.default_rng(1).normal(0, 0.7, (6, 2)):
-        slopes = [(entry(point + step)[0] - entry(point - step)[0]) / 2e-6 for step in 1e-6 * np.eye(2)]
+    for point in np.random.default_rng(1).normal(0, 0.7, (6, density.size)):
+        slopes = [(entry(point + step)[0] - entry(point - step)[0]) / 2e-6 for step in 1e-6 * np.eye(density.size)]
         np.testing.assert_allclose(entry(point)[1], slopes, rtol=1e-5, atol=1e-6)
 
 
