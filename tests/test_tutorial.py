@@ -29,9 +29,10 @@ def test_four_commands_lead_to_a_pdf_with_a_package_within_the_budget(tmp_path, 
         for command in commands:
             program, *arguments = shlex.split(command)
             assert (program, main(arguments)) == ("koh", 0)
-            if arguments[0] == "init":  # the auditor fills in the costs
+            if arguments[0] == "init":  # the auditor keeps five measures, and gives each its cost
                 study = Path("job/study.toml")
-                study.write_text(study.read_text("utf-8").replace("# cost =", "cost = 2000"), "utf-8")
+                opening, *measures = study.read_text("utf-8").replace("# cost =", "cost = 2000").split("[[measures]]")
+                study.write_text("[[measures]]".join([opening, *measures[:4], measures[-1]]), "utf-8")
 
     summary = json.loads(Path("job/result/summary.json").read_bytes())
     best = summary["best_package"]

@@ -1,8 +1,8 @@
 """The simulator's typical year, before and after any set of measures.
 
 The building as it is runs at every posterior draw, if the simulator is fast. Measures run in pairs at a few dozen, and
-the rest are emulated. With several typical years, all this is done in the most ordinary one, and one central case in
-each of the others carries it to their mean.
+the rest are emulated. With several typical years, all this is done in the most ordinary one, and a central case in
+others carries it to their mean.
 """
 
 import logging
@@ -78,7 +78,7 @@ class TypicalYear:
 
     def __init__(self, study: Study, draws: pd.DataFrame, seed: int) -> None:
         self.study, self.draws, self.seed, self.failures = study, draws, seed, list[Finding]()
-        self.year = _most_ordinary(study.typical)
+        self.year, self._blend = _ordinary_year(study.typical)
         self.calendars = calendars(study, self.year)
         if study.precomputed:
             runs = study.precomputed.pairs(list(draws))
@@ -93,7 +93,7 @@ class TypicalYear:
         self._runs: dict[tuple[str, ...], Energy] = {}
         self._central: dict[tuple[str, ...], Energy] = {}
         self._hourly = any(len(calendar.periods) > MAX_SLOTS for calendar in self.calendars.values())
-        self._others: dict[tuple[int, tuple[str, ...]], Totals] = {}
+        self._others: dict[tuple[int, int, tuple[str, ...]], Totals] = {}
 
         before = self._run(())
         good = self._good(before)
@@ -183,39 +183,46 @@ class TypicalYear:
 
     def _in_mean_year(self, totals: Totals, measures: Sequence[Measure] | None, row: int) -> Totals:
         """Carry today's totals, or the changes that measures make, from the ordinary year to the mean of all."""
-        if len(self.study.typical) == 1:
+        if len(years := self.study.typical) == 1:
             return totals
-        central = self._by_year((), row)
-        if measures is not None:
-            central = _difference(central, self._by_year(measures, row))
-        here, moved = self.study.typical.index(self.year), {}
-        for key, kwh in totals.items():
-            years = central.get(key, np.zeros(here + 1))
-            size = (np.abs(kwh / years[here])).clip(max=3) if years[here] else 1
-            moved[key] = kwh + size * (np.nanmean(years) - years[here])
+
+        def central(year: Weather) -> Totals:
+            today = self._in_year(year, (), row)
+            return today if measures is None else _difference(today, self._in_year(year, measures, row))
+
+        weights = [1 / len(years)] * len(years) if measures is None else self._blend
+        here, moved = central(self.year), dict(totals)
+        for year, weight in zip(years, weights, strict=True):
+            for key, there in central(year).items() if weight and year is not self.year else ():
+                if key in totals and np.isfinite(there).all():
+                    size = np.abs(totals[key] / here[key]).clip(max=3) if here[key].any() else 1
+                    moved[key] = moved[key] + weight * size * (there - here[key])
         return moved
 
-    def _by_year(self, measures: Sequence[Measure], row: int) -> Totals:
-        """One run's totals in each typical year."""
-        if (key := (row, _names(measures))) not in self._others:
-            fuels, case = self.study.fuels, self._at.iloc[[row]]
-            own = {name: kwh[[row]] for name, kwh in _totals(self._run(measures), fuels).items()}
-            years = [
-                own if year is self.year else _totals(self._simulate(case, measures, year), fuels)
-                for year in self.study.typical
-            ]
-            self._others[key] = {name: np.hstack([year.get(name, 0.0) for year in years]) for name in own}
+    def _in_year(self, year: Weather, measures: Sequence[Measure], row: int) -> Totals:
+        """One run's totals in one of the typical years."""
+        if year is self.year:
+            return {key: kwh[[row]] for key, kwh in _totals(self._run(measures), self.study.fuels).items()}
+        if (key := (id(year), row, _names(measures))) not in self._others:
+            self._others[key] = _totals(self._simulate(self._at.iloc[[row]], measures, year), self.study.fuels)
         return self._others[key]
 
     def _table(self, totals: Totals, kind: str) -> pd.DataFrame:
         return pd.DataFrame({meter: totals[kind, meter] for meter in self.study.fuels}, self.draws.index)
 
 
-def _most_ordinary(years: Sequence[Weather]) -> Weather:
-    """The year whose hours of cold and of heat are nearest their means."""
+def _ordinary_year(years: Sequence[Weather]) -> tuple[Weather, np.ndarray]:
+    """The year whose cold, heat and sun are nearest their means, and weights that bring it nearer with one other."""
     excess = [year.hourly["temp_air"].to_numpy() - 18 for year in years]
     degrees = np.array([[each.clip(max=0).mean(), each.clip(0).mean()] for each in excess])
-    return years[int(np.abs(degrees - degrees.mean(axis=0)).sum(axis=1).argmin())]
+    sun = np.array([year.hourly["ghi"].mean() for year in years])
+    features = np.column_stack([degrees / (np.abs(degrees).sum(axis=1).mean() or 1), sun / (2 * sun.mean() or 1)])
+    features -= features.mean(axis=0)
+    first = int(np.linalg.norm(features, axis=1).argmin())
+    steps = features - features[first]
+    shares = (-(steps @ features[first]) / np.maximum((steps**2).sum(axis=1), 1e-12)).clip(-1, 1).round(9)
+    other = np.linalg.norm(features[first] + shares[:, None] * steps, axis=1).argmin()
+    return years[first], shares * (np.arange(len(years)) == other)
 
 
 def _names(measures: Sequence[Measure]) -> tuple[str, ...]:
