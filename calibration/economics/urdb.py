@@ -124,8 +124,8 @@ def _tariff(rate: _Rate) -> Tariff:
             "write the sum of both parts in the study itself, as docs/prices.md shows."
         )
     energy = _rates("energy", rate.energyratestructure, rate.energyweekdayschedule, rate.energyweekendschedule, "kWh")
-    if not energy.prices.any():
-        raise InputError(f"energyratestructure holds no price. {_REMEDY}")
+    if not all(tier.model_fields_set & {"rate", "adj"} for tiers in rate.energyratestructure for tier in tiers):
+        raise InputError("a tier of energyratestructure has no rate. Add its rate, or 0 if it is free.")
     energy = replace(energy, prices=energy.prices + np.reshape(rate.fueladjustmentsmonthly, (12, 1, 1)))
     if any(len({tier.sell for tier in tiers} - {0}) > 1 for tiers in rate.energyratestructure):
         raise InputError(f"this tariff pays for exports in tiers (sell), which cannot be priced. {_REMEDY}")

@@ -168,6 +168,7 @@ def test_fuel_adjustments_and_old_names_are_read(tmp_path):
         (OWN["demand"] | {"demandrateunit": "kVA"}, "kVA"),
         ({"energyratestructure": [[{"max": 200, "rate": 0.1, "unit": "kWh/kW"}, {"rate": 0.2}]] * 2}, "kWh/kW"),
         ({"energyratestructure": [[{"rate": 0.1}]]}, "period 1, which has no price"),
+        ({"energyratestructure": [[{"rate": 0.1}], [{"rate": None}]]}, "has no rate"),
         ({"energyratestructure": None}, "energyratestructure: this is missing"),
         ({"energyweekdayschedule": PEAK[:11]}, "energyweekdayschedule"),
         ({"servicetype": "Delivery"}, "leave out the energy itself"),
