@@ -78,7 +78,9 @@ def observe(
     if twice := set(theta or ()) & set(priors or ()):
         raise InputError(f"{twice.pop()!r} is in both theta and priors. Give it once.")
     meters, given = [Meter(name, observations, runs, **meter)], {**(priors or {}), **(theta or {})}
-    return _add(meters, {name: prefix_of(name)}, prefix_of(name), given, Options(kernel, discrepancy, method))[0]
+    return _add(
+        meters, {name: prefix_of(name)}, prefix_of(name), given, Options(kernel, discrepancy, method, constant=True)
+    )[0]
 
 
 def build_model(
@@ -146,7 +148,7 @@ def _add(
         own = {name: prior for name, prior in each.hyperpriors.items() if f"{each.data.prefix}{name} " in linked}
         chosen = each.hyperpriors | {name: lambda tensor=tensor: tensor for name, tensor in own.items()}
         sampled = EMULATOR if joint and each.data.emulator == "kernel" else ()
-        values = add_hyperparameters(each.data, OBSERVATIONS + sampled, chosen)
+        values = add_hyperparameters(each.data, OBSERVATIONS + sampled, chosen, options.constant)
         variables.append(
             (each._replace(hyperpriors=chosen), {n: values[n] for n in sampled + OBSERVATIONS if n in values})
         )
@@ -197,7 +199,9 @@ def _add_meter(
         problem = replace(problem, meters={data.name: replace(data, directions=directions)})
     sizes = {"theta": len(data.parameters)} | {key: len(labels) for key, (_, labels) in specified.dimensions.items()}
     shapes = {key: (sizes[key],) if key in sizes else () for key in ("theta", *values)}
-    return add_variable(name, Observation(problem, hyperpriors, held, shapes), [theta, *values.values()], matrices)
+    return add_variable(
+        name, Observation(problem, hyperpriors, held, shapes, options.constant), [theta, *values.values()], matrices
+    )
 
 
 def _parameter_directions(emulator: Emulator, problem: Problem) -> np.ndarray:

@@ -30,12 +30,18 @@ class Observation:
         hyperpriors: As the user or the defaults gave them, by name.
         held: The emulator's hyperparameters, if they are not sampled.
         shapes: Of θ and the hyperparameters that make up the variable's first input, in order and by name.
+        constant: Whether the data are constants of the graph. As shared variables, other data compile nothing again;
+            but the time that `pm.sample` takes to compile grows steeply with their number, and so with the meters.
     """
 
     problem: Problem
     hyperpriors: Mapping[str, Any]
     held: Mapping[str, np.ndarray]
     shapes: Mapping[str, tuple[int, ...]]
+    constant: bool = False
+
+    def tensor(self, array: np.ndarray) -> Any:
+        return pt.constant(np.ascontiguousarray(array)) if self.constant else pytensor.shared(array)
 
     @property
     def data(self) -> MeterData:
@@ -57,9 +63,9 @@ class Observation:
             parameters = [matrices[:split], vector[q:], matrices[split:]]
         else:
             function, arrays = self.compiled()
-            shift, scale = (pytensor.shared(each) for each in self.scaling())
+            shift, scale = (self.tensor(each) for each in self.scaling())
             parameters = [(vector - shift) / scale, *([matrices] if data.own_discrepancy else [])]
-        shared = [z if name == "z" else pytensor.shared(array) for name, array in arrays.items()]
+        shared = [z if name == "z" else self.tensor(array) for name, array in arrays.items()]
         return log_density(function, parameters, *shared)
 
     def compiled(self) -> tuple[Any, dict[str, np.ndarray]]:
@@ -128,7 +134,7 @@ def add_variable(name: str, observation: Observation, parts: Sequence[Any], matr
     flat = pt.concatenate([each.flatten() for each in matrices]) if matrices else pt.zeros(0)
     _, variable = KennedyOHagan(observation)(vector, flat, rng=pt.random.shared_rng(seed=None), return_next_rng=True)
     model.add_coord(dim, range(len(data.z)))
-    return model.register_rv(variable, name, observed=pytensor.shared(data.z), dims=(dim,))
+    return model.register_rv(variable, name, observed=observation.tensor(data.z), dims=(dim,))
 
 
 def observations_in(model: pm.Model) -> list[tuple[Observation, Any]]:

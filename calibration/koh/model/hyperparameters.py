@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,10 @@ PILOT_RUNS = 200
 LENGTHS = ("eta_length_theta", "eta_length_x")
 
 
-def add_hyperparameters(data: MeterData, names: Sequence[str], priors: Mapping[str, Any]) -> dict[str, Any]:
-    """The variables of these names, less any vector that would have no elements."""
+def add_hyperparameters(
+    data: MeterData, names: Sequence[str], priors: Mapping[str, Any], constant: bool = False
+) -> dict[str, Any]:
+    """The variables of these names, less any vector that would have no elements. `constant` is as in `Observation`."""
     model, dims, values = pm.modelcontext(None), hyperpriors.dimensions(data), {}
     for name in names:
         dim, labels = dims.get(name, (None, None))
@@ -41,8 +44,25 @@ def add_hyperparameters(data: MeterData, names: Sequence[str], priors: Mapping[s
             continue
         if dim:
             model.add_coord(dim, labels)
-        values[name] = variable(data.prefix + name, priors[name], dim)
+        values[name] = variable(
+            data.prefix + name, _with_constants(priors[name], labels) if constant else priors[name], dim
+        )
     return values
+
+
+def _is_lognormal(prior: Any) -> bool:
+    return isinstance(prior, Prior) and (prior.family, prior.low, prior.high) == ("lognormal", 0, np.inf)
+
+
+def _with_constants(prior: Any, labels: Sequence[Any] | None) -> Any:
+    """Numbers and lognormal priors in forms that hold no shared variable; any other as it is."""
+    shape = (len(labels),) if labels else ()
+    each = prior if isinstance(prior, list) else [prior] * int(np.prod(shape))
+    if len(each) == np.prod(shape) and all(isinstance(one, Real) for one in each):
+        return lambda: pt.constant(np.reshape(each, shape).astype(float))
+    if len(each) == np.prod(shape) and all(map(_is_lognormal, each)):
+        return pm.LogNormal.dist(*np.log([one.parameters for one in each]).T.reshape(2, *shape))
+    return prior
 
 
 def require_in_model(tensors: Sequence[Any], what: str) -> None:
@@ -95,9 +115,7 @@ def _are_default(priors: Mapping[str, Any], sizes: Mapping[str, int]) -> bool:
     """Whether the emulator's priors have the form of the defaults: an uncut lognormal for each element."""
     lists = [priors[name] if isinstance(priors[name], list) else [priors[name]] for name in EMULATOR]
     return [len(each) for each in lists] == [sizes.get(name, 1) for name in EMULATOR] and all(
-        isinstance(one, Prior) and (one.family, one.low, one.high) == ("lognormal", 0, np.inf)
-        for each in lists
-        for one in each
+        _is_lognormal(one) for each in lists for one in each
     )
 
 

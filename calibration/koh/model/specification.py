@@ -27,12 +27,13 @@ _HYPERPARAMETERS = EMULATOR + OBSERVATIONS[:4]
 
 @dataclass(frozen=True)
 class Options:
-    """The form of the model, as `build_model` takes it."""
+    """The form of the model, as `build_model` takes it. `constant` is as for an `Observation`."""
 
     kernel: Any
     discrepancy: Any
     method: str
     preset: str | None = None
+    constant: bool = False
 
     def __post_init__(self) -> None:
         for option, known in [("method", ("auto", "joint", "two-stage")), ("preset", (None, "chong2018"))]:
