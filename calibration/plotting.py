@@ -55,7 +55,14 @@ _LEGEND = {
     "handlelength": 1.5,
     "handletextpad": 0.5,
 }
-_TICKS = {"colors": GREY, "labelsize": 8.5, "length": 2.5, "width": 0.6, "grid_color": "#e6eaee", "grid_linewidth": 0.6}
+_TICKS: dict[str, Any] = {
+    "colors": GREY,
+    "labelsize": 8.5,
+    "length": 2.5,
+    "width": 0.6,
+    "grid_color": "#e6eaee",
+    "grid_linewidth": 0.6,
+}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -186,7 +193,8 @@ def to_svg(fig: Figure) -> str:
         _Canvas(fig).renderer, fig.dpi = vector, 72
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the reader's fonts will draw it
-            fig.draw(MixedModeRenderer(fig, width, height, dpi, vector))  # `savefig` would draw everything twice
+            mixed: Any = MixedModeRenderer(fig, width, height, dpi, vector)
+            fig.draw(mixed)  # `savefig` would draw everything twice
         vector.finalize()
     finally:
         fig.set_canvas(canvas)

@@ -69,7 +69,8 @@ def degree_days(bills: pd.DataFrame, kwh: pd.Series, weather: Weather, cools: bo
         bic = len(use) * np.log(squares[best] + 1e-12 * mean**2 + 1e-300) + count * np.log(len(use))
         bases = HEATING_BASES[pairs[best, 0]], COOLING_BASES[pairs[best, 1]]
         cv_rmse = np.sqrt(squares[best] / (len(use) - count)) / abs(mean) if mean else np.nan
-        found.append((bic, DegreeDays(*(slopes[best] * used).clip(0), *bases, cv_rmse)))
+        base, heating, cooling = (slopes[best] * used).clip(0)
+        found.append((bic, DegreeDays(base, heating, cooling, *bases, cv_rmse)))
     bic, fit = min(found, key=lambda pair: pair[0], default=(np.inf, None))
     return fit if fit and np.isfinite(bic) else DegreeDays(*[np.nan] * 6)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -57,7 +58,7 @@ class Terms:
 
     def rules(self, chosen: np.ndarray) -> list[Rebate]:
         """Every rebate that one set of measures may earn."""
-        return [*(rebate for place in np.flatnonzero(chosen) for rebate in self.rebates[place]), *self.shared]
+        return [*(rebate for rebates in compress(self.rebates, chosen) for rebate in rebates), *self.shared]
 
     def price(self, chosen: np.ndarray, share_saved: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The cost before rebates, and the rebates, where this share of the building's energy is saved."""
@@ -73,9 +74,9 @@ class Terms:
         """What would be spent even without these measures."""
         return _sum(chosen, self.like_for_like)
 
-    def survivors(self, sets: np.ndarray) -> np.ndarray:
-        """(lives, sets, measures) what is left of each set in the last year of each life, from the shortest."""
-        return sets & (self.life >= np.unique(self.life)[:, None, None])
+    def survivors(self, sets: np.ndarray) -> list[np.ndarray]:
+        """What is left of (sets, measures) in the last year of each life, from the shortest."""
+        return [sets & (self.life >= life) for life in np.unique(self.life)]
 
     def lifetime_savings(
         self, chosen: np.ndarray, money: np.ndarray, overlap: Callable[[np.ndarray], np.ndarray]
@@ -87,7 +88,7 @@ class Terms:
             money: What it saves in a year.
             overlap: Gives the mean money that (sets, measures) save beyond the sums of their measures.
         """
-        total, so_far, sets = _sum(chosen, self.money * self.worth), 0.0, np.atleast_2d(chosen)
+        total, so_far, sets = _sum(chosen, self.money * self.worth), np.zeros(()), np.atleast_2d(chosen)
         whole, sizes = money - _sum(chosen, self.money), np.abs(self.kwh) + 1e-9
         for life, left in zip(np.unique(self.life), self.survivors(sets), strict=True):
             worth, same, later = (

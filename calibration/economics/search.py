@@ -170,7 +170,7 @@ def curve(problem: Problem, overlaps: Overlaps, outcome: int, *, simulate: bool 
         costs = problem.appraise(sets, saved)[1]
         found = frontier(costs, saved[:, outcome])
         if len(found) > count:
-            along = sum(x[found] / (x[found[-1]] or 1) for x in (costs, saved[:, outcome]))
+            along = costs[found] / (costs[found[-1]] or 1) + saved[found, outcome] / saved[found[-1], outcome]
             found = found[np.unique(np.searchsorted(along, np.linspace(along[0], along[-1], count)))]
         return sets[found]
 

@@ -150,7 +150,7 @@ def _tariff(rate: _Rate) -> Tariff:
 
 
 def _demand(rate: _Rate) -> list[Rates]:
-    months = rate.flatdemandmonths and [[period] * 24 for period in rate.flatdemandmonths]
+    months = [[period] * 24 for period in rate.flatdemandmonths] if rate.flatdemandmonths else None
     kinds = [
         (
             "demand",

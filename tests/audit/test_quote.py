@@ -128,6 +128,16 @@ def test_generation_is_priced_by_when_it_is_made(offer, tariff, worth):
     assert [finding.code for finding in findings] == ["tariff.export"]
 
 
+def test_panels_that_are_already_there_make_a_new_load_cheaper(offer):
+    building = {"loss": {"uniform": [0.8, 1.2]}, "panels": 3650}
+    savings, _, quote, _ = offer(
+        [measure("tank")], electricity={"tariff": {"price": 0.15, "export": 0.05}}, building=building
+    )
+    close(quote.generation["electricity"], 3650)
+    close(quote.bills["electricity"], (8760 - 730) * 0.15 - 2920 * 0.05)
+    close(savings["tank"].draws["savings_money"], 3650 * 0.05 - 730 * (22 * 0.15 + 2 * 0.05) / 24)
+
+
 def test_seasons_and_demand_charges(offer):
     tariff = {"price": 0.1, "demand": 10, "periods": [{"months": [1, 2, 3], "price": 0.2}]}
     savings, *_ = offer([measure("pump")], electricity={"tariff": tariff})

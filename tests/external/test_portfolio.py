@@ -121,7 +121,7 @@ def test_totals_leave_out_untrusted_fits_and_mixed_money(tmp_path):
     portfolio = Portfolio.of([entry("a", 0, 0, trusted=False), entry("b", 0, 0), entry("c", 0, 0, "€")], 0)
     total = portfolio.totals.set_index("measure").loc[EVERYTHING]
     assert total["savings_kwh_q50"] == 2000 and np.isnan(total["savings_money_q50"])
-    assert list(portfolio.ranking["building"]) == ["b", "c", "a"] and not portfolio.trusted
+    assert list(portfolio.ranking["building"]) == ["b", "c"] and not portfolio.trusted
     portfolio.save(tmp_path / "saved")
     pd.testing.assert_frame_equal(Portfolio.load(tmp_path / "saved").ranking, portfolio.ranking)
 

@@ -89,7 +89,7 @@ class TypicalYear:
             self._at = spread_out(draws, max(FAST_PAIRS, 2 * size) if study.simulator.fast else size, [*study.priors])
         if not study.simulator.fast:
             log.info("Running the typical year before and after each measure, at %d sets of values", len(self._at))
-        self._emulators: dict[tuple[bytes | str, ...], Emulator] = {}
+        self._emulators: dict[tuple[bytes, tuple[str, ...]], Emulator] = {}
         self._runs: dict[tuple[str, ...], Energy] = {}
         self._central: dict[tuple[str, ...], Energy] = {}
         self._hourly = any(len(calendar.periods) > MAX_SLOTS for calendar in self.calendars.values())
@@ -173,7 +173,7 @@ class TypicalYear:
 
     def _emulated(self, totals: Totals, good: np.ndarray, measures: Sequence[Measure]) -> Totals:
         inputs, names = [*self.study.priors, *uncertain_changes(measures)], _names(measures)
-        if (known := (good.tobytes(), *inputs)) not in self._emulators:
+        if (known := (good.tobytes(), tuple(inputs))) not in self._emulators:
             self._emulators[known] = Emulator(self._at.loc[good, inputs], self.draws[inputs])
         emulator = self._emulators[known]
         return {

@@ -129,7 +129,7 @@ class Retrofits:
         )
         unpriced = self.today.use.drop(columns=self.today.bills.columns).any(axis=None)
         self._bill = np.nan if unpriced else self.today.bills.to_numpy().sum(axis=1)
-        self._effects = {(place,): effect for place, effect in enumerate(self.alone)}
+        self._effects: dict[tuple[int, ...], Effect] = {(place,): effect for place, effect in enumerate(self.alone)}
 
     def chosen(self, measures: Sequence[Measure]) -> np.ndarray:
         """These measures as a set."""

@@ -59,10 +59,12 @@ def bars(rows: Sequence[Row], unit: Unit, title: str, caption: str) -> Bars:
         Bar(
             shorten(row.name, 60),
             " · ".join(filter(None, [unit.estimate(row.draws)[0], row.note])),
-            *map(place, own),
+            place(low),
+            place(middle),
+            place(high),
             None if np.isnan(target) else place(target),
         )
-        for row, own, target in zip(rows, values, targets, strict=True)
+        for row, (low, middle, high), target in zip(rows, values, targets, strict=True)
     ]
     return Bars(title, drawn, [(place(t), prefixed(plain_numbers()(t), unit.prefix)) for t in ticks], place(0), caption)
 

@@ -111,7 +111,7 @@ def read_economics(
                 words[name] = _describe(price.tariff, table.currency)
                 inputs[f"{key}.tariff"] = Parameter(words[name], f"Tariff of {name}")
                 _check_spread(price.tariff, f"{key}.tariff", bool(price.digest), errors)
-        factor, source = CO2.get(fuel_in(name) or "", (None, ""))
+        factor, source = CO2.get(fuel_in(name) or "", (0.0, ""))
         if keys.co2 is not None or factor:
             co2[name], source = (factor / kwh_per("MMBtu"), source) if keys.co2 is None else (keys.co2, "")
             inputs[f"{key}.co2"] = Parameter(co2[name], f"CO₂ from {name}", own_unit("kg/kWh"), source=source)
