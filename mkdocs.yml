@@ -15,8 +15,29 @@ plugins:
           options: { show_source: false, show_bases: false, filters: ["!^_"] }
 nav:
   - index.md
-  - tutorial.md
-  - Audits: [study-file.md, bills-and-weather.md, building.md, simulators.md, report.md, savings.md, checks.md, verification.md, portfolios.md, hourly.md]
-  - Other models: [calibration.md, migrating.md, gaussian-processes.md, greybox.md]
+  - For auditors:
+      - tutorial.md
+      - study-file.md
+      - bills-and-weather.md
+      - hpxml.md
+      - building.md
+      - simulators.md
+      - measures.md
+      - prices.md
+      - report.md
+      - savings.md
+      - verification.md
+      - portfolios.md
+  - For researchers:
+      - calibration.md
+      - pymc.md
+      - migrating.md
+      - checks.md
+      - mathematics.md
+      - sampling.md
+      - error-model.md
+      - hourly.md
+      - greybox.md
+      - gaussian-processes.md
   - Evidence: [accuracy.md, speed.md, limits.md, case-studies.md, entrance-building.md, retrofit-risk.md, data.md]
-  - Reference: [api.md, mathematics.md, glossary.md, architecture.md]
+  - Reference: [api.md, glossary.md, architecture.md]
