@@ -17,6 +17,7 @@ from scipy import signal
 from scipy.stats import qmc
 
 import calibration as koh
+from calibration.sampling import nuts
 
 LOW, HIGH, NAMES = np.array([0.1, 12, 0]), np.array([0.3, 18, 8]), ["loss", "balance", "sun"]
 
@@ -48,11 +49,15 @@ def case(seed, lag, step, days, delay=False):
     return arguments, table[[1, 2]].set_axis(["air", "light"], axis=1), truth
 
 
-def trial(seed, lag, step, days, delay):
+def trial(seed, lag, step, days, delay, sampling):
     arguments, inputs, truth = case(seed, lag, step, days, delay)
     start = time.process_time()
     result = koh.calibrate_intervals(
-        *arguments, inputs=inputs, priors=dict(zip(NAMES, zip(LOW, HIGH, strict=True), strict=True)), seed=seed
+        *arguments,
+        inputs=inputs,
+        priors=dict(zip(NAMES, zip(LOW, HIGH, strict=True), strict=True)),
+        seed=seed,
+        **sampling,
     )
     low, high = result.theta[NAMES].quantile([0.05, 0.95]).to_numpy()
     holds, widths = (low <= truth) & (truth <= high), (high - low) / (HIGH - LOW)
@@ -69,14 +74,20 @@ def main():
     parser.add_argument("--days", type=int, nargs="+", default=[56, 182], help="lengths, which the cases take in turn")
     parser.add_argument("--lags", type=int, nargs="+", default=[0, 6, 24])
     parser.add_argument("--delay", action="store_true")
+    parser.add_argument("--csv", help="a file for each fit's scores")
+    parser.add_argument("--short", action="store_true", help="two chains of 250 draws, whether or not they converge")
     given = parser.parse_args()
+    sampling = {"chains": 2, "draws": 250} if given.short else {}
+    if given.short:
+        nuts.ROUNDS = 1
     seeds = range(given.first, given.first + given.cases)
-    rows = [
-        trial(seed, lag, step, given.days[seed % len(given.days)], given.delay)
-        for step, lag, seed in itertools.product("Dh", given.lags, seeds)
-    ]
+    rows = []
+    for seed, step, lag in itertools.product(seeds, "Dh", given.lags):
+        rows.append({"case": seed} | trial(seed, lag, step, given.days[seed % len(given.days)], given.delay, sampling))
+        if given.csv:
+            pd.DataFrame(rows).to_csv(given.csv, index=False)
     print("Shares of 90% ranges that hold the truth, and their widths as shares of the prior's range")
-    print(pd.DataFrame(rows).groupby(["step", "lag"]).mean().round(3).to_string())
+    print(pd.DataFrame(rows).drop(columns="case").groupby(["step", "lag"]).mean().round(3).to_string())
 
 
 if __name__ == "__main__":
