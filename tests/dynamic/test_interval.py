@@ -7,7 +7,7 @@ from sklearn.gaussian_process import kernels as sk
 
 from calibration import load, write_report
 from calibration.dynamic.interval import IntervalCalibration, calibrate_intervals
-from calibration.dynamic.interval.bands import Band, find_bands
+from calibration.dynamic.interval.bands import Band, find_bands, find_lags
 from calibration.dynamic.interval.clock import hours_of, standard_time
 from calibration.dynamic.interval.discrepancy import Discrepancy, Process, drift_covariance
 from calibration.dynamic.interval.lags import Drivers
@@ -38,6 +38,10 @@ RUNS = np.array([heating(*row) for row in THETA.to_numpy()])
 DRIVERS = Drivers.of([(hours_of(TIMES), one) for one in (RUNS.mean(axis=0), AIR, SUN)], hours_of(TIMES))
 EVENINGS = 0.5 * np.isin(TIMES.hour, [18, 19, 20]) - 0.0625
 READINGS = pd.Series(heating(**TRUE) + EVENINGS + 0.1 * wander(RNG, 0.9) + 0.1 * RNG.normal(size=len(TIMES)), TIMES)
+
+
+def bands_of(blocks, readings, runs, drivers=DRIVERS):
+    return find_bands(TIMES, blocks, readings, runs, find_lags(TIMES, readings, runs, drivers))
 
 
 def test_density_matches_naive_algebra_and_finite_differences():
@@ -100,7 +104,7 @@ def test_a_lag_that_the_simulator_lacks_is_no_evidence(felt):
     readings = heating(**TRUE, air=felt) + 0.1 * np.random.default_rng(1).normal(size=len(TIMES))
     runs, blocks = np.vstack([heating(**TRUE), RUNS]), HOURS // 168
     misses = [
-        [band.observed - band.runs[0] for band in find_bands(TIMES, blocks, readings, runs, drivers)]
+        [band.observed - band.runs[0] for band in bands_of(blocks, readings, runs, drivers)]
         for drivers in (DRIVERS, Drivers.of([], hours_of(TIMES)))
     ]
     assert np.sqrt(np.mean(np.concatenate(misses[0]) ** 2)) < 1.7
@@ -112,15 +116,15 @@ def test_correlated_errors_give_coordinates_of_unit_variance():
     for seed in (1, 2, 3):  # seed 0 made the weather
         rng = np.random.default_rng(seed)
         readings = RUNS[0] + 0.2 * wander(rng, 0.85) + 0.05 * rng.normal(size=len(TIMES))
-        errors += [band.observed - band.runs[0] for band in find_bands(TIMES, blocks, readings, RUNS, DRIVERS)]
+        errors += [band.observed - band.runs[0] for band in bands_of(blocks, readings, RUNS)]
     assert len(errors) == 6
     assert 0.7 < np.concatenate(errors).std() < 1.4
 
 
 def test_readings_that_were_spread_evenly_add_nothing():
     blocks = np.arange(len(TIMES)) // 168
-    assert find_bands(TIMES, blocks, blocks + 1.0, RUNS, DRIVERS) == []
-    assert [band.name for band in find_bands(TIMES, blocks, RUNS[0, ::24].repeat(24), RUNS, DRIVERS)] == ["day"]
+    assert bands_of(blocks, blocks + 1.0, RUNS) == []
+    assert [band.name for band in bands_of(blocks, RUNS[0, ::24].repeat(24), RUNS)] == ["day"]
 
 
 @pytest.mark.parametrize("zone", ["Europe/London", "America/Denver", "Australia/Sydney", "Asia/Kolkata"])

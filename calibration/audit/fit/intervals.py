@@ -23,7 +23,7 @@ def add_detail(model: Any, study: Study, runs: Runs) -> None:
     """Add to the model of a study's bills what its daily and hourly meters say within those bills."""
     for name, meter in study.meters.items():
         if meter.detail:
-            from calibration.dynamic.interval.bands import find_bands
+            from calibration.dynamic.interval.bands import find_bands, find_lags
             from calibration.dynamic.interval.clock import hours_of
             from calibration.dynamic.interval.lags import Drivers
             from calibration.dynamic.interval.likelihood import add_bands
@@ -37,7 +37,8 @@ def add_detail(model: Any, study: Study, runs: Runs) -> None:
                 inputs = [(starts, simulated.mean(axis=0)), *((hours, weather[x].to_numpy()) for x in _LAGGED)]
                 drivers = Drivers.of(inputs, starts).at(kept)
                 simulated = simulated if kept.all() else simulated[:, kept]
-                bands = find_bands(detail.clock[kept], bill[kept], detail.kwh[kept], simulated, drivers)
+                times, kwh = detail.clock[kept], detail.kwh[kept]
+                bands = find_bands(times, bill[kept], kwh, simulated, find_lags(times, kwh, simulated, drivers))
                 add_bands(model, bands, runs.theta, name)
 
 

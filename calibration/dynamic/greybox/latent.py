@@ -18,7 +18,7 @@ BURST_WEIGHTS = ("burst_cos1", "burst_cos2", "burst_sin1", "burst_sin2")
 class LatentForce:
     """Heat that no meter saw, in watts: a mean + a daily pattern + swings over hours + a drift over days.
 
-    Bursts, such as cooking, make the heat uneven within a step, and more so at some times of day than at others.
+    Bursts, such as cooking, come and go within a step, and are larger at some times of day than at others.
 
     A network's heat loss trades off against the mean, and is told from it only by how the heating follows the weather
     from day to day. The drift can mimic that, and the daily pattern can mimic the day's rise in outdoor temperature.

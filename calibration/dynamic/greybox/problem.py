@@ -106,9 +106,11 @@ class Problem:
             terms += [(name, HIDDEN, means[:, j]) for j, name in enumerate(self.latent.weights)]
             if ramps:
                 terms += [(name, m + HIDDEN, np.diff(ends[:, j])) for j, name in enumerate(self.latent.weights)]
-            sds[m + HIDDEN], variance[:, m + HIDDEN] = "burst_sd", 12  # a ramp's mean square is its rise squared / 12
+            # Bursts are white noise, whose mean and ramp over a step have one mean square. A ramp's is rise² / 12.
             waves = daily_harmonics(middles, 2)
-            terms += [(name, 3 * m + HIDDEN, waves[:, j]) for j, name in enumerate(BURST_WEIGHTS)]
+            for column, size in (HIDDEN, 1), (m + HIDDEN, 12):
+                sds[column], variance[:, column] = "burst_sd", size
+                terms += [(name, 2 * m + column, waves[:, j]) for j, name in enumerate(BURST_WEIGHTS)]
 
         terms = [term for term in terms if self.priors.get(term[0]) and term[2].any()]
         regressors = np.pad(np.reshape([term[2] for term in terms], (len(terms), len(steps))), ((0, 0), (1, 0)))

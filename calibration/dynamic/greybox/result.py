@@ -156,8 +156,8 @@ class GreyBox(storage.Storable, Shown):
             variances.append(smoothed.covariance[:, *np.ix_(places, places)] @ watts @ watts)
         mean = np.array(means) + theta[latent.weights].to_numpy() @ latent.basis(seconds).T
         bursts = theta.reindex(columns=["burst_sd", *BURST_WEIGHTS], fill_value=0.0).to_numpy()
-        variances += bursts[:, :1] ** 2 * np.exp(bursts[:, 1:] @ daily_harmonics(seconds, 2).T)
-        return _band(mean, np.sqrt(np.clip(variances, 0, None)), problem.log)
+        unseen = 2 * bursts[:, :1] ** 2 * np.exp(bursts[:, 1:] @ daily_harmonics(seconds, 2).T)  # their mean and ramp
+        return _band(mean, np.sqrt(np.clip(variances, 0, None) + unseen), problem.log)
 
     def plot_fit(self) -> "Figure":
         """The readings, the network driven by its inputs alone, and those inputs."""

@@ -59,7 +59,7 @@ class Band:
 
 
 def find_bands(
-    times: pd.DatetimeIndex, blocks: np.ndarray, readings: np.ndarray, runs: np.ndarray, drivers: Drivers
+    times: pd.DatetimeIndex, blocks: np.ndarray, readings: np.ndarray, runs: np.ndarray, lags: np.ndarray
 ) -> list[Band]:
     """The bands that hold information, coarsest first.
 
@@ -68,24 +68,30 @@ def find_bands(
         blocks: (T,) labels of the periods whose totals are fitted elsewhere.
         readings: (T,), with no gaps: leave missing ones out.
         runs: (m, T).
-        drivers: The inputs, placed at these readings.
+        lags: From `find_lags`.
     """
     days = Days.of(times)
-    whole, is_hourly = days.counts >= 0.75 * days.counts.max(), days.counts.max() > 1
-    habits = np.asarray(times.hour + 24 * (times.day_of_week >= 5)) if is_hourly else days.weekday[days.day]
-    values = readings, runs.T, _lags(days, habits, readings, runs, drivers)
+    whole, habits, values = days.counts >= 0.75 * days.counts.max(), _habits(times, days), (readings, runs.T, lags)
     daily = (means_by(days.day, one)[whole] for one in values)
     bands = [_band("day", days.dates[whole], blocks[days.first][whole], days.weekday[whole], *daily)]
-    if is_hourly:
+    if days.counts.max() > 1:
         bands.append(_band("hour", days.elapsed, days.day, habits, *values))
     return [band for band in bands if band]
 
 
-def _lags(days: Days, habits: np.ndarray, readings: np.ndarray, runs: np.ndarray, drivers: Drivers) -> np.ndarray:
+def _habits(times: pd.DatetimeIndex, days: Days) -> np.ndarray:
+    """For each reading, its hour of the working day or of the weekend; or for daily readings its day of the week."""
+    return np.asarray(times.hour + 24 * (times.day_of_week >= 5)) if days.counts.max() > 1 else days.weekday[days.day]
+
+
+def find_lags(times: pd.DatetimeIndex, readings: np.ndarray, runs: np.ndarray, drivers: Drivers) -> np.ndarray:
     """(T, k) regressors for the lags that the readings show, scaled so that their coefficients are standard normal.
 
     All time scales are taken together. Within one, a lag can pass for a weaker response, which a change of θ gives too.
+    The arguments are as for `find_bands`, with the inputs placed at these readings.
     """
+    days = Days.of(times)
+    habits = _habits(times, days)
     rows = np.flatnonzero(days.day // 5 % -(-len(readings) // _SEARCHED) == 0)
     y, candidates = readings[rows], list(drivers.candidates(readings))
     offsets = np.eye(habits.max() + 1)[habits[rows]]

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from calibration import koh
-from calibration.dynamic.interval.bands import Band, find_bands
+from calibration.dynamic.interval.bands import Band, find_bands, find_lags
 from calibration.dynamic.interval.clock import Days, hours_of, means_by, standard_time
 from calibration.dynamic.interval.discrepancy import DEGREES_OF_FREEDOM, DRIFT, drift_covariance
 from calibration.dynamic.interval.forecast import daily_draws
@@ -63,7 +63,13 @@ def calibrate_intervals(
     days = pd.DataFrame({"elapsed days": (standard - standard[0]) / pd.Timedelta(days=1)})
     known = days if inputs is None else pd.DataFrame(inputs).iloc[rows].rename(columns=str)
     x = pd.DataFrame(means_by(blocks, known.to_numpy(float)), columns=known.columns)
-    counts = np.bincount(blocks)
+    log.info("Reducing %s readings", f"{len(values):,}")
+    hours = hours_of(every_time)
+    series = [every_run.mean(axis=0), *([] if inputs is None else pd.DataFrame(inputs).to_numpy(float)[order].T)]
+    drivers = Drivers.of([(hours, one) for one in series], hours)
+    lags = find_lags(times, values, runs, drivers.at(read))
+    counts, lagged = np.bincount(blocks), means_by(blocks, lags)
+    drift = _drift(means_by(blocks, days.to_numpy())[:, 0], means_by(blocks, runs.mean(axis=0)), values)
     totals = koh.Meter(
         "z",
         x.assign(**{_MEAN: means_by(blocks, values)}),
@@ -71,14 +77,10 @@ def calibrate_intervals(
         output=_MEAN,
         noise_weights=np.sqrt(counts.max() / counts),
         degrees_of_freedom=DEGREES_OF_FREEDOM[0],
-        terms={"drift": _drift(means_by(blocks, days.to_numpy())[:, 0], means_by(blocks, runs.mean(axis=0)), values)},
+        terms={"drift": drift, "lags": koh.Term(lagged @ lagged.T)},
     )
     model = koh.build_model(totals, priors=priors, **options)
-    log.info("Reducing %s readings", f"{len(values):,}")
-    hours = hours_of(every_time)
-    series = [every_run.mean(axis=0), *([] if inputs is None else pd.DataFrame(inputs).to_numpy(float)[order].T)]
-    drivers = Drivers.of([(hours, one) for one in series], hours)
-    bands = find_bands(times, blocks, values, runs, drivers.at(read))
+    bands = find_bands(times, blocks, values, runs, lags)
     add_bands(model, bands, theta)
     calibration = koh.fit(model, seed=seed, draws=draws, chains=chains)
 
