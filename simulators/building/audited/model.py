@@ -197,9 +197,10 @@ class AuditedHouse(HouseSimulator):
         return self._proposals[file]
 
     def _written(self, house: House, values: Mapping[Any, Any]) -> House:
-        for key in sorted(values.keys() - self._factors.keys()):
-            raise InputError(f"{key}: this house has no such key. It has: {', '.join(self._factors)}.")
-        for key, factor in self._factors.items():
+        factors = self._factors
+        for key in sorted(values.keys() - factors.keys()):
+            raise InputError(f"{key}: this house has no such key. It has: {', '.join(factors)}.")
+        for key, factor in factors.items():
             if key in values:
                 if factor.read(house) is None:
                     raise InputError(

@@ -101,13 +101,12 @@ def room_air(house: House, site: Climate) -> dict[str, Value]:
     stack, wind = _opening(house, 0.0, height, height + house.leakage.base_height)
     operable = sum(each.area * each.operable for each in house.windows if each.tilt >= 60)
     squared = (_OPENED * operable * site.air_capacity) ** 2
-    ranks = _DAY_RANKS[site.day_of_week]
-    days = [(dry * (ranks == rank), np.clip(house.airing.days - rank, 0, 1)) for rank in range(7)]
+    allowed = dry * np.clip(house.airing.days - _DAY_RANKS, 0, 1)[site.day_of_week]
     fans = [fan for fan in house.fans if fan.kind == "cooling"]
     balanced = [fan for fan in house.fans if fan.kind == "balanced"]
     return {
-        "open_stack": total(hourly(day, share * squared * stack) for day, share in days),
-        "open_wind": total(hourly(day * site.wind**2, share * squared * wind) for day, share in days),
+        "open_stack": hourly(allowed, squared * stack),
+        "open_wind": hourly(allowed * site.wind**2, squared * wind),
         "cooling_fan": hourly(dry, sum(fan.flow for fan in fans) * site.air_capacity),
         "cooling_fan_power": hourly(dry, sum(fan.power for fan in fans)),
         "airing": house.airing.air_changes * house.volume / 3600 * site.air_capacity,

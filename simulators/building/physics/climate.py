@@ -65,6 +65,7 @@ class Climate:
         self.weather, self.terrain = weather, terrain
         self.time = pd.DatetimeIndex(weather.hourly.index)
         self.hour, self.day_of_week = self.time.hour.to_numpy(), self.time.day_of_week.to_numpy()
+        self.day_of_year = self.time.day_of_year.to_numpy()
         self.air, self.wind, pressure = (self._column(name) for name in ("temp_air", "wind_speed", "pressure"))
         daily = weather.hourly["temp_air"].rolling(24, center=True, min_periods=1).mean().to_numpy()
         self.room = np.interp(daily, [10, 22], [ROOM, 25])

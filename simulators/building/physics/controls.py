@@ -51,5 +51,5 @@ def _offsets(offsets: tuple[float, ...], site: Climate) -> Signal:
 
 def _season(days: tuple[int, int], site: Climate) -> Signal:
     first, last = days
-    within = (site.time.day_of_year.to_numpy() - first) % 366 <= (last - first) % 366
+    within = (site.day_of_year - first) % 366 <= (last - first) % 366
     return Signal(1.0) if within.all() else hourly(within)

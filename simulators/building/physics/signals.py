@@ -40,7 +40,9 @@ class Signal:
         if len(terms) < 2:
             return Signal(self.constant, tuple(terms))
         series = np.array([each for _, each in terms], float)
-        weights = np.array(np.broadcast_arrays(*(np.atleast_1d(weight) for weight, _ in terms)), float)
+        weights = np.empty((len(terms), max(np.size(weight) for weight, _ in terms)))
+        for row, (weight, _) in zip(weights, terms, strict=True):
+            row[:] = weight
         sizes = np.abs(weights).max(axis=1, keepdims=True)
         weights /= sizes
         power, mixes = np.linalg.eigh(weights @ weights.T)

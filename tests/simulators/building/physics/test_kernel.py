@@ -32,7 +32,7 @@ def varied(house, seed, size):
             Fan(kind="balanced", flow=0.03, power=40.0, heat_recovery=rng.uniform(0.1, 0.9, size)),
             Fan(kind="cooling", flow=rng.uniform(0, 1, size), power=200.0),
         ),
-        airing=Airing(days=rng.uniform(0, 7, size), air_changes=rng.uniform(0, 3, size)),
+        airing=Airing(days=rng.uniform(0, 7), air_changes=rng.uniform(0, 3, size)),
         heating=tuple(scaled(each, "capacity") for each in house.heating),
         loads=tuple(scaled(each, "power") for each in house.loads),
         thermostat=Thermostat(
