@@ -283,7 +283,7 @@ class Thermostat:
 class Airing:
     """Windows opened to cool the house, beside what `Window.operable` allows."""
 
-    days: Number = 3.0  # a week, on which operable windows may be opened
+    days: float = 3.0  # a week, on which operable windows may be opened
     air_changes: Number = 0.0  # an hour at most, on any day, to hold the cooling setpoint
 
 
@@ -324,6 +324,7 @@ class House:
         heat_capacity: J/K for each m² of floor, of everything that the rooms' air can reach within a day. None: that
             of the surfaces' constructions, with partitions and furniture.
         internal_area: Both faces of partitions and inner floors.
+        insulated_deck: The unvented attic is insulated at its roof, which then counts as the top of the house.
         solar: Their flows are generation, which is kept apart from use.
         not_modelled: For each thing that uses energy and is left out, its name and its meter.
         origins: How values were obtained, by the name of the factor that scales them.
@@ -338,6 +339,7 @@ class House:
     soil_conductivity: Number = 1.73  # W/mK
     heat_capacity: Number | None = None
     internal_area: Number | None = None
+    insulated_deck: bool = False
     spaces: tuple[Space, ...] = ()
     surfaces: tuple[Surface, ...] = ()
     windows: tuple[Window, ...] = ()
@@ -359,12 +361,14 @@ class House:
     @cached_property
     def size(self) -> int:
         """The number of houses in the batch."""
-        return np.broadcast_shapes((1,), *(array.shape for array in _arrays(self)))[0]
+        return np.broadcast_shapes((1,), *{array.shape for array in _arrays(self)})[0]
 
 
 def _arrays(part: object) -> Iterator[np.ndarray]:
     """Every array in a part. Equipment therefore keeps its fixed tables in tuples."""
     for each in part if isinstance(part, tuple) else vars(part).values():
+        if each is None or isinstance(each, float | str):
+            continue
         if isinstance(each, np.ndarray):
             yield each
         elif hasattr(each, "__dataclass_fields__") or (isinstance(each, tuple) and each and not np.isscalar(each[0])):

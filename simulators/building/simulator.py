@@ -74,22 +74,28 @@ class HouseSimulator(Simulator):
 
     def batches(self, cases: pd.DataFrame) -> Batches:
         """The positions of rows that have the same parts, and their houses after measures."""
-        numeric = {key: pd.api.types.is_numeric_dtype(kind) for key, kind in cases.dtypes.items()}
-        marks = [cases[key].fillna("") for key in cases if not numeric[key]]
-        marks += [column.isna() for key, column in cases.items() if numeric[key] and column.hasnans]
-        marks += [cases[key].fillna(0) for key in FIXED if key in cases]
-        groups = cases.groupby([mark.to_numpy() for mark in marks] or np.zeros(len(cases)), sort=False).indices
-        for rows in groups.values():
-            own = cases.iloc[rows]
+        columns = {str(key): column.to_numpy() for key, column in cases.items()}
+        empty = {key: pd.isna(column) for key, column in columns.items()}
+        exact = [key for key, column in columns.items() if column.dtype == object or key in FIXED]
+        marks = [pd.factorize(columns[key])[0] for key in exact] + [each for each in empty.values() if each.any()]
+        groups = np.unique(marks, axis=1, return_inverse=True)[1].ravel() if marks else np.zeros(len(cases))
+        for group in pd.unique(groups):
+            rows = np.flatnonzero(groups == group)
+            own = {key: column[rows] for key, column in columns.items() if not empty[key][rows[0]]}
             done: dict[str, Any] = {
-                key: own[key].to_numpy(float) if numeric[key] else first
-                for key in NAMES.intersection(own)
-                if not pd.isna(first := own[key].iloc[0]) and first != ""
+                key: column[0] if column.dtype == object else column.astype(float)
+                for key, column in own.items()
+                if key in NAMES and column[0] != ""
             }
-            house = self.house(own.drop(columns=list(NAMES.intersection(own))).dropna(axis=1, how="all"))
-            if "hpxml" in done:
-                house = self.proposed(house, done.pop("hpxml"))
-            yield rows, apply_measures(house, self.described or house, done)
+            whole = len(rows) == len(cases) and len(own) == len(columns) and NAMES.isdisjoint(own)
+            rest = {key: column for key, column in own.items() if key not in NAMES}
+            house = self.house(cases if whole else pd.DataFrame(rest, index=range(len(rows))))
+            audited = self.described or house
+            if files := done.pop("hpxml", ""):
+                house = self.proposed(house, files)
+                if "air.seal_to" in done:  # what the proposal seals is not sealed again
+                    audited = self.proposed(audited, files)
+            yield rows, apply_measures(house, audited, done)
 
     def simulate(self, cases: pd.DataFrame, weather: Weather, periods: Periods) -> Energy:
         """Run each row of `cases` and sum the energy over each meter's periods."""

@@ -37,11 +37,19 @@ def group_of(surface: Surface) -> str | None:
 def members(house: House, group: str) -> list[Surface]:
     """The surfaces of a group. An unvented attic that is insulated at its roof counts with that roof instead."""
     found = [each for each in house.surfaces if group_of(each) == group]
-    deck = [each for each in house.surfaces if each.kind == "roof" and each.inside == Place.UNVENTED_ATTIC]
-    below = [each for each in found if each.outside == Place.UNVENTED_ATTIC]
-    if group == "roof_u" and deck and below and np.mean(mean_u(deck)) < min(np.mean(mean_u(below)), 0.6):
-        return [each for each in found if each.outside != Place.UNVENTED_ATTIC] + deck
+    if group == "roof_u" and house.insulated_deck:
+        return [each for each in found if each.outside != Place.UNVENTED_ATTIC] + _deck(house.surfaces)
     return found
+
+
+def has_insulated_deck(surfaces: tuple[Surface, ...]) -> bool:
+    """Whether an unvented attic's roof is insulated, and better than its floor. It is settled before calibration."""
+    below = [each for each in surfaces if group_of(each) == "roof_u" and each.outside == Place.UNVENTED_ATTIC]
+    return bool((deck := _deck(surfaces)) and below and mean_u(deck) < min(mean_u(below), 0.6))
+
+
+def _deck(surfaces: tuple[Surface, ...]) -> list[Surface]:
+    return [each for each in surfaces if each.kind == "roof" and each.inside == Place.UNVENTED_ATTIC]
 
 
 def with_u_values(house: House, surfaces: Iterable[Surface], new: Callable[[Surface], Number]) -> House:

@@ -14,6 +14,7 @@ from simulators.building.audited.factors import FACTORS, OTHER_USE, other_use
 from simulators.building.house import ELECTRICITY, HeatPump, House
 from simulators.building.hpxml.air import chosen_measurement
 from simulators.building.hpxml.document import Node, identifier
+from simulators.building.hpxml.enclosure import MAX_R_VALUE
 from simulators.building.hpxml.glazing import blinds
 from simulators.building.hpxml.reading import Home, choose_building, read_document
 from simulators.building.hpxml.vocabulary import FUELS
@@ -145,7 +146,7 @@ def _resize(details: Element, audit: House, house: House) -> None:
 def _envelope(details: Node, parts: dict[str, Element], before: House, house: House) -> None:
     for old, new in zip(before.surfaces, house.surfaces, strict=True):
         if new.name in parts and not np.isclose(old.u_value, new.u_value) and parts[new.name].tag in _ORDER:
-            _put(parts[new.name], "Insulation/AssemblyEffectiveRValue", 1 / new.u_value / R_VALUE)
+            _put(parts[new.name], "Insulation/AssemblyEffectiveRValue", min(1 / new.u_value / R_VALUE, MAX_R_VALUE))
     for part, was in zip(
         (*house.foundation_walls, *house.slabs), (*before.foundation_walls, *before.slabs), strict=True
     ):
@@ -258,7 +259,7 @@ def _loads(details: Element, parts: dict[str, Element], before: House, house: Ho
                 _put(element, f"extension/{name}", 0.0)
     for old, new in zip(totals.arrays(before), totals.arrays(house), strict=False):
         if new.name in parts:
-            _scale(parts[new.name], "MaxPowerOutput", new.power / old.power)
+            _scale(parts[new.name], "MaxPowerOutput", totals.ratio(new.power, old.power))
 
 
 def _hot_water(details: Element, written: House, house: House) -> None:

@@ -118,8 +118,8 @@ def read_fans(home: Context) -> Iterator[Fan]:
     for node in home.details.all("Systems/MechanicalVentilation/VentilationFans/VentilationFan"):
         flow = node.number("TestedFlowRate|CalculatedFlowRate|DeliveredVentilation|RatedFlowRate", high=1e5)
         local, cooling = node.flag("UsedForLocalVentilation"), node.flag("UsedForSeasonalCoolingLoadReduction")
-        whole = node.flag("UsedForWholeBuildingVentilation", not local and not cooling)
-        if whole:
+        garage = node.flag("UsedForGarageVentilation")
+        if node.flag("UsedForWholeBuildingVentilation", not (local or cooling or garage)):
             yield _whole_house(node, flow, home)
         elif local:
             yield _local(node, flow, home)
@@ -128,6 +128,8 @@ def read_fans(home: Context) -> Iterator[Fan]:
             yield Fan(kind="cooling", flow=flow * CFM, power=node.number("FanPower", 0.1 * flow), name=node.id)
             node.skip()
         else:
+            if garage:
+                home.approximated[f"{node.where}, which airs the garage"] = ELECTRICITY
             node.skip()
 
 
@@ -149,14 +151,19 @@ def _local(node: Node, flow: float | None, home: Context) -> Fan:
     )
 
 
+def _usual_flow(home: Context) -> float:
+    """cfm by ASHRAE 62.2, with no credit for leakage."""
+    return 0.03 * home.dwelling.square_feet + 7.5 * (home.dwelling.bedrooms + 1)
+
+
 def _whole_house(node: Node, flow: float | None, home: Context) -> Fan:
     kind, efficacy = node.choice("FanType", _FANS, _FANS["exhaust only"])
     name = node.word("FanType")
     if central := name.startswith("central"):
         home.approximated[f"{node.where}: the air handler's extra running to bring in fresh air"] = ELECTRICITY
     hours = node.number("HoursInOperation", 8.0 if central else 24.0, high=24)
-    if flow is None:  # ASHRAE 62.2, with no credit for leakage
-        flow = (0.03 * home.dwelling.square_feet + 7.5 * (home.dwelling.bedrooms + 1)) * 24 / max(hours, 1)
+    if flow is None:
+        flow = _usual_flow(home) * 24 / max(hours, 1)
     power = node.number("FanPower", efficacy * flow)
     heat = node.number("AdjustedSensibleRecoveryEfficiency", high=1)
     rated = node.number("SensibleRecoveryEfficiency", 0.65 * name.endswith("ventilator"), high=1)
@@ -166,6 +173,9 @@ def _whole_house(node: Node, flow: float | None, home: Context) -> Fan:
     total = node.number(
         "AdjustedTotalRecoveryEfficiency|TotalRecoveryEfficiency", 0.5 * name.startswith("energy"), high=1
     )
+    if node.flag("IsSharedSystem"):  # its ratings are those of the whole building's fan
+        own = node.number("extension/InUnitFlowRate", min(flow, _usual_flow(home)))
+        flow, power = own * (1 - node.number("FractionRecirculation", 0.0, high=1)), power * own / max(flow, 1)
     moisture = min(max((total - _TEST_SENSIBLE * heat) / (1 - _TEST_SENSIBLE), 0), 1)
     node.text("FanLocation")
     return Fan(

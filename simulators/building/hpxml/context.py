@@ -53,9 +53,7 @@ class Context:
         if node.word(path) == "manufactured home belly":
             self.approximated["The temperature in the home's belly, taken as halfway to outside"] = ""
         if found in UNHEATED and found not in self.places:
-            text = (
-                f"{node.where} is in the {found}, which no surface of the file bounds. It is taken as a buffer space."
-            )
+            text = f"{node.where} is in the {found}, which the file does not enclose. It is taken as a buffer space."
             self.findings.append(Finding("hpxml.inconsistent", text, "warning"))
             return Place.BUFFER
         return found

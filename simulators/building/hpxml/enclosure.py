@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from math import atan, degrees, inf
+from math import atan, degrees, hypot, inf
 from typing import Any, Literal
 
 from simulators.building.house import ATTICS, UNHEATED, FoundationWall, Layer, Place, Slab, Space, Surface, Window
@@ -17,7 +17,10 @@ from simulators.units import FOOT, INCH, R_VALUE
 
 OPAQUE = "Roofs/Roof|Walls/Wall|RimJoists/RimJoist|Floors/Floor|FrameFloors/FrameFloor"
 MIN_COVERED = 0.5  # of the mean area of a storey
+MAX_R_VALUE = 200.0
 INNER_FILM = 0.12  # m²K/W
+_OWN = (Place.LIVING, *UNHEATED)
+_USUAL_PITCH = 6.0  # in 12
 _GYPSUM = 0.079  # m²K/W
 
 _KINDS: dict[str, Any] = {"Roof": "roof", "Wall": "wall", "RimJoist": "rim joist"}
@@ -63,20 +66,21 @@ def read_enclosure(home: Context) -> Enclosure:
     if not any(isinstance(part, Surface) and part.inside == Place.LIVING for part in parts.values()):
         raise home.details.error("has no wall, roof or floor around conditioned space. Export the whole audit.")
     windows, extras = _openings(enclosure, nodes, parts, home)
-    kept = [part for part in (*parts.values(), *extras) if part.area > 0]
+    kept = [part for part in (*parts.values(), *extras) if part.area > 0 and part.inside in _OWN]
     surfaces = tuple(part for part in kept if isinstance(part, Surface) and part.inside != part.outside)
     walls = tuple(part for part in kept if isinstance(part, FoundationWall))
-    slabs = tuple(slab for node in slab_nodes if (slab := _slab(node, home, walls)).area > 0)
+    slabs = tuple(slab for node in slab_nodes if (slab := _slab(node, home, walls)).area > 0 and slab.inside in _OWN)
+    surfaces = _with_spaces_closed(home, surfaces, walls)
     bounds: tuple[Surface | FoundationWall | Slab, ...] = (*surfaces, *walls, *slabs)
     home.places = {each.inside for each in bounds} | {each.outside for each in surfaces}
-    _check_closed(home, surfaces, walls, slabs)
+    _check_covered(home, surfaces, slabs)
     return Enclosure(surfaces, tuple(windows), walls, slabs, tuple(_vents(enclosure, home)))
 
 
 def _opaque(node: Node, home: Context) -> Surface:
     inside = place(node, "InteriorAdjacentTo", Place.LIVING, home.places)
     outside = place(node, "ExteriorAdjacentTo", Place.OUTSIDE, home.places)
-    if outside == Place.LIVING or inside not in (Place.LIVING, *UNHEATED):
+    if outside == Place.LIVING or inside not in _OWN:
         inside, outside = outside, inside
     kind = _KINDS.get(node.tag) or _floor_or_ceiling(node, outside)
     colours = _WALL_ABSORPTANCE
@@ -90,7 +94,7 @@ def _opaque(node: Node, home: Context) -> Surface:
         inside=inside,
         outside=outside,
         azimuth=azimuth(node),
-        tilt=degrees(atan(node.number("Pitch", 6.0, high=100) / 12)) if kind == "roof" else 0.0,
+        tilt=degrees(atan(node.number("Pitch", _USUAL_PITCH, high=100) / 12)) if kind == "roof" else 0.0,
         absorptance=node.number("SolarAbsorptance", usual, high=1),
         emittance=node.number("Emittance", 0.9, high=1),
         construction="masonry" if node.one("WallType/*|FloorType/*").tag in _MASONRY else "frame",
@@ -112,7 +116,7 @@ def _assembly(node: Node, surface: Surface, home: Context) -> float:
     """The R-value from air to air: as stated, or by parallel paths through the framing and the layers."""
     factor = group_of(surface)
     insulation = node.one("Insulation")
-    if (stated := insulation.number("AssemblyEffectiveRValue", low=0.1, high=200)) is not None:
+    if (stated := insulation.number("AssemblyEffectiveRValue", low=0.1, high=MAX_R_VALUE)) is not None:
         insulation.skip()
         if factor:
             home.obtained(factor, "stated")
@@ -153,7 +157,7 @@ def _foundation_wall(node: Node, home: Context) -> FoundationWall | Surface:
     area = FOOT**2 * (node.required("Area") if area is None else area)
     bare = node.number("Thickness", 8.0, high=60) * INCH / _CONDUCTIVITY.get(node.word("Type"), 1.8)
     insulation, finish = node.one("Insulation"), node.word("InteriorFinish/Type")
-    if (stated := insulation.number("AssemblyEffectiveRValue", low=0.1, high=200)) is not None:
+    if (stated := insulation.number("AssemblyEffectiveRValue", low=0.1, high=MAX_R_VALUE)) is not None:
         insulation.skip()
         finish = "none"  # it is part of the assembly
         bare = min(bare, max(stated * R_VALUE - INNER_FILM, 0.01))
@@ -173,7 +177,7 @@ def _foundation_wall(node: Node, home: Context) -> FoundationWall | Surface:
             finish=None if not finish else 0.0 if finish in ABSENT else _GYPSUM,
             loss_factor=node.number("extension/HeatLossFactor", 1.0, high=20),
         )
-    if outside == Place.LIVING:
+    if outside == Place.LIVING or inside not in _OWN:
         inside, outside = outside, inside
     resistance = 2 * INNER_FILM + bare + sum(layer.resistance for layer in layers)
     if outside != Place.NEIGHBOUR:  # below the other space's floor it faces soil that the house keeps warm
@@ -268,7 +272,7 @@ def _openings(
                 "must include them. Correct the areas, or attach them to the surfaces that they are in."
             )
         parts[name] = replace(parts[name], area=max(parts[name].area - area, 0))
-    return [window for window in windows if window.area > 0], extras
+    return [window for window in windows if window.area > 0 and window.inside in _OWN], extras
 
 
 def _hosts(node: Node, parts: dict[str, Surface | FoundationWall]) -> list[str]:
@@ -286,17 +290,37 @@ def _hosts(node: Node, parts: dict[str, Surface | FoundationWall]) -> list[str]:
     return hosts
 
 
-def _check_closed(
-    home: Context, surfaces: tuple[Surface, ...], walls: tuple[FoundationWall, ...], slabs: tuple[Slab, ...]
-) -> None:
-    """A missing side loses no heat, and leaves an unheated space as warm as the rooms."""
+def _with_spaces_closed(
+    home: Context, surfaces: tuple[Surface, ...], walls: tuple[FoundationWall, ...]
+) -> tuple[Surface, ...]:
+    """Many audits list only what surrounds the rooms. A space with nothing else around it would be as warm as they."""
+    faced = {each.outside for each in surfaces}
     roofed = {each.inside for each in surfaces if each.kind == "roof"}
-    walled = {wall.inside for wall in walls} | {each.inside for each in surfaces if each.outside != Place.LIVING}
-    for space in sorted(home.places & set(UNHEATED)):
+    walled = {each.inside for each in walls} | {each.inside for each in surfaces}
+    for space in (each for each in UNHEATED if each in faced):
         if space in ATTICS and space not in roofed:
-            raise home.details.error(f"has a surface facing the {space}, but no roof over it. Add the Roof.")
-        if space not in walled:
-            raise home.details.error(f"has a surface facing the {space}, but none of its outer walls. Add them.")
+            home.assume("roof_u", f"The {space} has no Roof. A bare one of usual pitch is assumed.")
+            plan = sum(each.area for each in surfaces if each.outside == space and each.kind == "ceiling")
+            plan = plan or sum(each.area for each in surfaces if each.outside == space)  # behind knee walls
+            roof = Surface(
+                kind="roof",
+                area=plan * hypot(1, _USUAL_PITCH / 12),
+                u_value=1 / assembly_resistance("roof", 0.0),
+                inside=space,
+                tilt=degrees(atan(_USUAL_PITCH / 12)),
+                absorptance=_SHINGLE_ABSORPTANCE[2],
+            )
+            surfaces = (*surfaces, roof)
+        elif space not in walled:
+            home.approximated[f"The {space}, whose outer walls are not given; it is taken as halfway to outside"] = ""
+            surfaces = tuple(
+                replace(each, outside=Place.EXTERIOR_WALL) if each.outside == space else each for each in surfaces
+            )
+    return surfaces
+
+
+def _check_covered(home: Context, surfaces: tuple[Surface, ...], slabs: tuple[Slab, ...]) -> None:
+    """A missing side loses no heat."""
     around = [each for each in surfaces if each.inside == Place.LIVING]
     tops = sum(each.area for each in around if each.kind in ("roof", "ceiling"))
     bottoms = sum(each.area for each in around if each.kind == "floor")

@@ -11,6 +11,7 @@ from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.distribution import read_distribution
 from simulators.building.hpxml.document import Node, by_id
 from simulators.building.hpxml.vocabulary import FUELS, celsius, place, scaled
+from simulators.building.totals import has_ducts
 from simulators.units import BTU, HSPF2_PER_HSPF, SEER2_PER_SEER
 
 PLANT = "Systems/HVAC/HVACPlant"
@@ -61,6 +62,9 @@ def read_systems(home: Context) -> Systems:
         if node.text("IntegratedHeatingSystemFuel"):
             heating.append(_built_in(node, "IntegratedHeatingSystem", "Fuel", "AnnualEfficiency", "Capacity"))
     heating, cooling = _shared_out(heating, home, "Heat"), _shared_out(cooling, home, "Cool")
+    for name, heater in heaters.items():
+        if heater.kind != "furnace" and heater.distribution and has_ducts(distributions[heater.distribution]):
+            home.approximated[f"{plant[name].where}: heat lost by the ducts that it feeds"] = heater.fuel
     flue = any(_has_flue(plant[name], heater, distributions, home) for name, heater in heaters.items())
     used = {each.distribution for each in (*heating, *cooling, *heaters.values())}
     kept = tuple(each for name, each in distributions.items() if name in used)

@@ -10,11 +10,11 @@ from simulators.building.hpxml.document import Node
 from simulators.building.hpxml.vocabulary import ABSENT, FUELS, azimuth, scaled
 from simulators.building.uses import Load, Profile, SolarArray, profiles, usual
 from simulators.building.uses.usual import EFFICACY, YEARLY_KWH, Label
-from simulators.units import CFM, THERM
+from simulators.units import BTU, CFM, THERM
 
 _LAMPS = {"CompactFluorescent": "fluorescent", "FluorescentTube": "fluorescent", "LightEmittingDiode": "led"}
 _LAMPS |= {"HighIntensityDischarge": "fluorescent"}
-_AMOUNTS = {"kwh/year": 1.0, "therm/year": THERM, "w": 1 / YEARLY_KWH}
+_AMOUNTS = {"kwh/year": 1.0, "therm/year": THERM, "w": 1 / YEARLY_KWH, "btuh": BTU / YEARLY_KWH}
 # kWh a year in a home of the usual size.
 _BURNERS = {"grill": 30 * THERM, "lighting": 18.3 * THERM, "fireplace": 60.9 * THERM}
 _PUMPS = {"Pool": 2264.0, "PermanentSpa": 1008.0, "HotTub": 1008.0}
@@ -270,6 +270,9 @@ def read_panels(home: Context) -> Iterator[SolarArray]:
         if 0 < power < 50:
             raise node.error(f"has a MaxPowerOutput of {power:g} W. Give it in watts, not kilowatts.")
         inverter = inverters.get(node.reference("AttachedToInverter"), next(iter(inverters.values()), 0.96))
+        if node.flag("IsSharedSystem"):  # a building's panels are shared out by bedrooms
+            beds = max(home.dwelling.bedrooms, 1)
+            power *= beds / node.required("extension/NumberofBedroomsServed", low=beds)
         home.obtained("solar_panels", "stated")
         yield SolarArray(
             name=node.id,

@@ -19,7 +19,7 @@ from simulators.building.hpxml.loads import read_loads, read_panels
 from simulators.building.hpxml.unread import unread
 from simulators.building.hpxml.vocabulary import scaled
 from simulators.building.hpxml.water import read_water
-from simulators.building.totals import main_fuel, water_heaters
+from simulators.building.totals import has_insulated_deck, main_fuel, water_heaters
 from simulators.building.uses.usual import Dwelling
 from simulators.errors import InputError
 from simulators.findings import Finding
@@ -29,7 +29,8 @@ from simulators.units import BTU, FAHRENHEIT, FOOT
 _AS_IT_IS = ("audit", "preconstruction")
 _AS_PROPOSED = ("approved workscope", "proposed workscope")
 _KINDS: dict[str, Any] = {"single-family detached": "detached", "manufactured home": "manufactured"}
-_KINDS |= {"single-family attached": "attached", "multi-family - town homes": "attached", "": "detached"}
+_KINDS |= {"single-family attached": "attached", "multi-family - town homes": "attached"}
+_KINDS |= dict.fromkeys(("", "other", "unknown"), "detached")
 _TERRAINS: dict[str, Any] = {"rural": "rural", "suburban": "suburban", "urban": "city"}
 
 
@@ -149,6 +150,7 @@ def _house(home: Context, ideal: bool) -> House:
         soil_conductivity=soil * BTU / FOOT / FAHRENHEIT,
         spaces=enclosure.spaces,
         surfaces=enclosure.surfaces,
+        insulated_deck=has_insulated_deck(enclosure.surfaces),
         windows=enclosure.windows,
         foundation_walls=enclosure.foundation_walls,
         slabs=enclosure.slabs,

@@ -53,7 +53,7 @@ def unread(section: Node, heating_fuel: str, water_fuel: str) -> dict[str, str]:
         else:
             owner = owners[-1] if owners else parents[0]
             inner = [each.tag for each in (*parents[parents.index(owner) + 1 :], element) if each.tag != "extension"]
-            name = f"{owner.tag}: {inner[0]:.60}" if owners else f"{element.tag:.60}"
+            name = f"{owner.tag}: {(inner or [element.tag])[0]:.60}" if owners else f"{element.tag:.60}"
             if not owners and "extension" in (tags := [each.tag for each in parents]):
                 name = f"{[*tags, element.tag][tags.index('extension') + 1]:.60}"
         sections = {each.tag for each in parents}

@@ -24,7 +24,7 @@ _CONDITIONED = ("attic", "basement", "crawlspace", "garage")
 # Where a word leaves it open, the first of its places that the house has; else the first.
 _PLACES: dict[str, tuple[Place, ...]] = {
     **dict.fromkeys(("conditioned space", "living space", "other interior", "mechanical closet"), (Place.LIVING,)),
-    **dict.fromkeys(("interior", "interstitial space"), (Place.LIVING,)),
+    **dict.fromkeys(("interior", "interstitial space", "laundry room"), (Place.LIVING,)),
     **{f"{space} - conditioned": (Place.LIVING,) for space in _CONDITIONED},
     **dict.fromkeys(("attic", "attic - unconditioned"), (Place.VENTED_ATTIC, Place.UNVENTED_ATTIC)),
     "attic - vented": (Place.VENTED_ATTIC,),
@@ -38,7 +38,7 @@ _PLACES: dict[str, tuple[Place, ...]] = {
     "manufactured home underbelly": (Place.OUTSIDE,),
     **dict.fromkeys(("ground", "under slab"), (Place.GROUND,)),
     **{f"other housing unit{side}": (Place.NEIGHBOUR,) for side in ("", " above", " below")},
-    "other heated space": (Place.HEATED_COMMON,),
+    **dict.fromkeys(("other heated space", "common area"), (Place.HEATED_COMMON,)),
     **dict.fromkeys(("other multifamily buffer space", "unconditioned space", "other"), (Place.BUFFER,)),
     "other non-freezing space": (Place.NON_FREEZING,),
     **dict.fromkeys(("exterior wall", "manufactured home belly"), (Place.EXTERIOR_WALL,)),

@@ -99,6 +99,7 @@ def _heater(node: Node, home: Context, boilers: Mapping[str, Heater]) -> WaterHe
         case _:
             cooling = scaled(node.ratings("StandbyLoss").get("f/hr"), FAHRENHEIT)
             heater = tanks.on_boiler(node.id, fuel, boilers[name].efficiency, volume * (kind == "indirect"), cooling)
+            heater = replace(heater, boiler=boilers[name].name)
     jacket = node.number("WaterHeaterInsulation/Jacket/JacketRValue", 0.0) * R_VALUE
     thin = kind == "storage" and fuel != ELECTRICITY and bool(tanks.energy_factor(rating, uniform) < 0.7)
     standby = max(heater.standby - tanks.jacket_saving(volume, jacket, thin), 0.3 * heater.standby)

@@ -118,8 +118,13 @@ def measure_keys(house: House | None) -> dict[str, Parameter]:
 
 def apply_measures(house: House, audited: House, values: Mapping[str, Any]) -> House:
     """The calibrated `house` once these keys are set. `audited` is the house before calibration."""
+    before = house
     for name, measure in MEASURES.items():
         own = {key.partition(".")[2]: value for key, value in values.items() if key.startswith(f"{name}.")}
         if own:
             house = measure(house, audited, **own) if measure is envelope.air else measure(house, **own)
-    return house
+    return replace(
+        house,
+        heating=equipment.no_worse(house.heating, before.heating, audited.heating),
+        cooling=equipment.no_worse(house.cooling, before.cooling, audited.cooling),
+    )

@@ -6,6 +6,7 @@ what the bills showed, and no measure makes a part worse than it was.
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -64,10 +65,14 @@ def foundation(house: House, insulate_to: Number | None = None, add: Number = 0.
     label = 0.0 if insulate_to is None else insulate_to
 
     def layers(wall: FoundationWall) -> tuple[Layer, ...]:
-        whole = sum(
-            each.resistance for each in wall.insulation if not each.top and (each.bottom or np.inf) >= wall.height
-        )
-        return (*wall.insulation, Layer(np.maximum(label - whole, 0) + add, side="interior"))
+        """Each band of the wall is brought up to the label."""
+        spans = [(each.top, wall.height if each.bottom is None else each.bottom, each) for each in wall.insulation]
+        edges, new = sorted({0.0, wall.height, *(at for span in spans for at in span[:2])}), []
+        for top, foot in pairwise(edges):
+            present = sum(each.resistance for first, last, each in spans if first <= top < last)
+            if np.any(more := np.maximum(label - present, 0) + add):
+                new.append(Layer(more, top, foot, "interior"))
+        return (*wall.insulation, *new)
 
     if any(wall.inside in closed for wall in house.foundation_walls):
         insulated = changed(house.foundation_walls, lambda wall: wall.inside in closed, insulation=layers)

@@ -1,7 +1,7 @@
 """New heating, cooling, water heaters, thermostats, lights, appliances and solar panels.
 
-New equipment performs as rated: it does not inherit what the bills showed of the old. How the household lives, and
-the ducts that it is joined to, carry over.
+New equipment performs as rated: it does not inherit what the bills showed of the old, unless that was better still.
+How the household lives, and the ducts that it is joined to, carry over.
 """
 
 from dataclasses import replace
@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from simulators.building import totals
+from simulators.building.defaults import boiler_pump_power
 from simulators.building.house import ELECTRICITY, Cooler, Heater, HeatPump, House, Number, Place, Setback
-from simulators.building.totals import changed, largest
+from simulators.building.totals import changed, fuel_of, largest
 from simulators.building.uses import HotWater, Load, SolarArray, WaterHeater, tanks, usual
 from simulators.building.uses.usual import EFFICACY
 from simulators.errors import InputError
@@ -20,15 +21,23 @@ from simulators.units import BTU, HSPF2_PER_HSPF, SEER2_PER_SEER
 USUAL_HSPF, USUAL_SEER = 8.5 * BTU / HSPF2_PER_HSPF, 16 * BTU / SEER2_PER_SEER
 """Of a heat pump whose rating is not given: 8.5 HSPF2 and 16 SEER2."""
 USUAL_GROUND_COP = 3.6
+_ANY_HOME = usual.Dwelling(100)  # where only the ratio of two uses counts
 _UNKNOWN_LAMPS = 30.0  # lm/W: about half are still incandescent
 _OLD_TANK = {False: 0.58, True: 0.9}  # the share of its fuel that reaches the tap, for a burner and for elements
 
 
-def _ducts(house: House) -> str | None:
-    """The air distribution that new equipment would use."""
-    blown = [each for each in house.heating if each.distribution and each.kind != "boiler"]
-    system = largest(blown) or largest(each for each in house.cooling if each.distribution)
-    return system.distribution if system else None
+def _by_ducts(house: House, systems: tuple[Any, ...], ductless: bool = False) -> dict[str | None, tuple[Any, ...]]:
+    """The systems that each new unit replaces, by the ducts that it uses. Those with none join the main ducts."""
+
+    def blows(system: Any) -> bool:
+        return bool(system.distribution) and system.kind != "boiler" and not ductless
+
+    main = largest(filter(blows, house.heating)) or largest(filter(blows, house.cooling))
+    usual = main.distribution if main else None
+    names = [each.distribution if blows(each) else usual for each in systems]
+    return {
+        name: tuple(each for each, own in zip(systems, names, strict=True) if own == name) for name in names or [usual]
+    }
 
 
 def _total(systems: tuple[Any, ...]) -> Number:
@@ -36,12 +45,25 @@ def _total(systems: tuple[Any, ...]) -> Number:
     return sum(each.share for each in systems) if systems else 1.0
 
 
+def no_worse(new: tuple[Any, ...], calibrated: tuple[Any, ...], audited: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Systems after the work. A new one with a better rating than its like performs at least as well as that did."""
+    old, rated = largest(calibrated), largest(audited)
+    if old is None or rated is None:
+        return new
+    known = {each.name for each in calibrated}
+    return changed(
+        new,
+        lambda each: each.name not in known and (each.kind, fuel_of(each)) == (old.kind, fuel_of(old)),
+        efficiency=lambda e: np.maximum(e.efficiency, old.efficiency * (e.efficiency >= rated.efficiency)),
+    )
+
+
 def furnace(house: House, efficiency: Number = 0.96, fuel: str | None = None) -> House:
     """A furnace or a boiler, in place of the main heater. Where that is a heat pump, of its backup if it burns fuel."""
     old = largest(house.heating)
     pump = old if isinstance(old, HeatPump) and old.backup and old.backup.fuel != ELECTRICITY else None
     replaced = pump.backup if pump else old
-    if (fuel := fuel or totals.fuel_of(replaced)) == ELECTRICITY:
+    if (fuel := fuel or fuel_of(replaced)) == ELECTRICITY:
         raise InputError('the house is heated by electricity. Name the new fuel, as in furnace.fuel = "gas".')
     kind: Any = replaced.kind if replaced and replaced.kind in ("boiler", "seasonal") else "furnace"
     new = Heater(kind=kind, fuel=fuel, efficiency=efficiency, name="new furnace")
@@ -50,22 +72,30 @@ def furnace(house: House, efficiency: Number = 0.96, fuel: str | None = None) ->
     capacity = replaced.capacity if isinstance(replaced, Heater) else None
     new = replace(new, share=replaced.share, capacity=capacity, distribution=replaced.distribution)
     system = replace(pump, backup=new) if pump else new
-    return replace(house, heating=tuple(system if each is old else each for each in house.heating))
+    water_heaters = changed(
+        totals.water_heaters(house),
+        lambda each: each.boiler == replaced.name and kind == "boiler",
+        fuel=lambda _: new.fuel,
+        efficiency=lambda _: tanks.on_boiler("", new.fuel, efficiency).efficiency,
+    )
+    heating = tuple(system if each is old else each for each in house.heating)
+    return replace(house, heating=heating, water_heaters=water_heaters)
 
 
 def air_conditioner(house: House, efficiency: Number = USUAL_SEER) -> House:
     """In place of all the cooling that there is. In a house with none, it adds to the bills."""
-    network = _ducts(house)
-    old = largest(house.cooling)
-    new = Cooler(
-        kind="central" if network else "mini-split",
-        efficiency=efficiency,
-        share=_total(house.cooling),
-        capacity=old.capacity if old and len(house.cooling) == 1 and old.distribution else None,
-        distribution=network,
-        name="new air conditioner",
+    new = (
+        Cooler(
+            kind="central" if network else "mini-split",
+            efficiency=efficiency,
+            share=_total(old),
+            capacity=old[0].capacity if len(old) == 1 and old[0].distribution else None,
+            distribution=network,
+            name="new air conditioner",
+        )
+        for network, old in _by_ducts(house, house.cooling).items()
     )
-    return replace(house, cooling=(new,))
+    return replace(house, cooling=tuple(new))
 
 
 def heat_pump(
@@ -78,46 +108,62 @@ def heat_pump(
     backup: str = "electricity",
     switchover: Number | None = None,
 ) -> House:
-    """A heat pump for a `share` of the heating, and of the cooling if there is any or `cooling_efficiency` is given."""
-    network = None if type == "ductless" else _ducts(house)
-    kind: Any = "ground" if type == "ground" else "air" if network or type == "ducted" else "mini-split"
-    old = largest(house.heating)
-    kept = old.backup if isinstance(old, HeatPump) else old
-    if backup == "existing" and kept is None:
-        raise InputError('the house has no heater to keep as a backup. Set heat_pump.backup = "electricity".')
-    if backup != "existing" or kept is None:
-        if switchover is not None:
-            raise InputError('a switch-over needs the old heater to switch to. Add heat_pump.backup = "existing".')
-        kept = Heater(kind="resistance", fuel=ELECTRICITY, efficiency=1.0, distribution=network)
-    watts = None if capacity is None else 1000 * capacity
-    common: dict[str, Any] = {"capacity": watts, "distribution": network, "name": "new heat pump"}
-    common["speeds"] = "two" if kind == "ground" else "variable"
-    new = HeatPump(
-        kind=kind,
-        efficiency=(USUAL_GROUND_COP if kind == "ground" else USUAL_HSPF) if efficiency is None else efficiency,
-        share=share * _total(house.heating),
-        backup=replace(kept, share=1.0),
-        compressor_lockout=switchover,
-        backup_lockout=switchover,
-        **common,
-    )
-    rest = _remaining(house.heating, share)
-    if backup == "existing":  # its pilot is now counted with the backup
-        rest = changed(rest, lambda each: isinstance(each, Heater) and each.name == kept.name, pilot=lambda _: 0.0)
-    house = replace(house, heating=(new, *rest))
-    if not house.cooling and cooling_efficiency is None:
-        return house
-    cooler = Cooler(
-        kind="central" if kind == "air" else kind,
-        efficiency=USUAL_SEER if cooling_efficiency is None else cooling_efficiency,
-        share=share * _total(house.cooling),
-        **common,
-    )
-    return replace(house, cooling=(cooler, *_remaining(house.cooling, share)))
+    """A heat pump for a `share` of the heating, and of the cooling if there is any or `cooling_efficiency` is given.
+
+    Each system of ducts gets a unit of its own, and `capacity` is that of them all.
+    """
+    if backup != "existing" and switchover is not None:
+        raise InputError('a switch-over needs the old heater to switch to. Add heat_pump.backup = "existing".')
+
+    def unit(network: str | None, old: tuple[Any, ...], systems: tuple[Any, ...], ducted: str) -> dict[str, Any]:
+        return {
+            "kind": "ground" if type == "ground" else ducted if network or type == "ducted" else "mini-split",
+            "share": share * _total(old),
+            "capacity": None if capacity is None else 1000 * capacity * totals.ratio(_total(old), _total(systems)),
+            "speeds": "two" if type == "ground" else "variable",
+            "distribution": network,
+            "name": f"new heat pump on {network}",
+        }
+
+    heating, rest = [], _remaining(house.heating, share)
+    for network, old in _by_ducts(house, house.heating, type == "ductless").items():
+        main = largest(old)
+        kept = (main.backup if isinstance(main, HeatPump) else main) if backup == "existing" else None
+        if kept:  # its pilot is now counted with the backup
+            rest = tuple(replace(e, pilot=0.0) if isinstance(e, Heater) and e.name == kept.name else e for e in rest)
+        elif backup == "existing" and main is largest(house.heating):
+            raise InputError('the house has no heater to keep as a backup. Set heat_pump.backup = "electricity".')
+        lockouts = (switchover, switchover) if kept else (None, None)
+        if kept and switchover is None and isinstance(main, HeatPump):
+            lockouts = main.compressor_lockout, main.backup_lockout
+        strips = Heater(kind="resistance", fuel=ELECTRICITY, efficiency=1.0, distribution=network)
+        pump = HeatPump(
+            efficiency=(USUAL_GROUND_COP if type == "ground" else USUAL_HSPF) if efficiency is None else efficiency,
+            backup=replace(_part_of(kept, share), share=1.0) if kept else strips,
+            compressor_lockout=lockouts[0],
+            backup_lockout=lockouts[1],
+            **unit(network, old, house.heating, "air"),
+        )
+        heating.append(pump)
+    rating = USUAL_SEER if cooling_efficiency is None else cooling_efficiency
+    cooling = [
+        Cooler(efficiency=rating, **unit(network, old, house.cooling, "central"))
+        for network, old in _by_ducts(house, house.cooling, type == "ductless").items()
+        if old or cooling_efficiency is not None
+    ]
+    return replace(house, heating=(*heating, *rest), cooling=(*cooling, *_remaining(house.cooling, share)))
 
 
 def _remaining(systems: tuple[Any, ...], taken: Number) -> tuple[Any, ...]:
-    return tuple(replace(each, share=each.share * (1 - taken)) for each in systems if np.any(taken < 1))
+    return tuple(_part_of(each, 1 - taken) for each in systems if np.any(taken < 1))
+
+
+def _part_of(system: Any, share: Number) -> Any:
+    """A system that keeps a share of its work. A boiler is cut to match, or each part would cycle as if oversized."""
+    if system.kind == "boiler" and system.capacity is not None:
+        pump = boiler_pump_power(system) if system.auxiliary_power is None else system.auxiliary_power
+        system = replace(system, capacity=system.capacity * share, auxiliary_power=pump * share)
+    return replace(system, share=system.share * share)
 
 
 def water_heater(house: House, type: str | None = None, uef: Number | None = None, fuel: str | None = None) -> House:
@@ -168,9 +214,12 @@ def thermostat(
 ) -> House:
     """Changes are counted from the temperatures that the bills imply, which need not be those on the dial."""
 
-    def eased(old: Setback, change: Number | None, start: float, end: float) -> Setback:
+    def eased(old: Setback, change: Number | None, start: int, end: int, offsets: tuple[float, ...]) -> Setback:
         if change is None:
             return old
+        if offsets:  # an hourly schedule may ease these hours already
+            hours = np.arange(start, start + (end - start) % 24) % 24
+            change = np.maximum(change - np.abs(np.reshape(offsets, (-1, 24))[0, hours]).mean(), 0)
         if not np.any(old.change) or np.all(old.start == old.end):
             return replace(old, change=change, start=start, end=end)
         return replace(old, change=np.maximum(old.change, change))
@@ -180,8 +229,8 @@ def thermostat(
         old,
         heating=old.heating - lower_heating,
         cooling=old.cooling + raise_cooling,
-        setback=eased(old.setback, setback, 23, 6),
-        setup=eased(old.setup, setup, 9, 15),
+        setback=eased(old.setback, setback, 23, 6, old.heating_offsets),
+        setup=eased(old.setup, setup, 9, 15, old.cooling_offsets),
     )
     return replace(house, thermostat=new)
 
@@ -195,7 +244,7 @@ def lights(house: House, to_led: Number = 1.0) -> House:
         before = _UNKNOWN_LAMPS if load.efficacy is None else load.efficacy
         after = 1 / ((1 - to_led) / before + to_led / EFFICACY["led"])
         location = "interior" if load.place == Place.LIVING else "exterior"
-        old, new = (usual.lighting(usual.Dwelling(100), "", location, each).power for each in (before, after))  # type: ignore[arg-type]
+        old, new = (usual.lighting(_ANY_HOME, "", location, each).power for each in (before, after))  # type: ignore[arg-type]
         return replace(load, power=load.power * new / old, efficacy=after)
 
     return replace(house, loads=tuple(relamped(e) if e.end_use == "lighting" else e for e in totals.loads(house)))
@@ -203,31 +252,32 @@ def lights(house: House, to_led: Number = 1.0) -> House:
 
 def cooking(house: House, type: str = "induction") -> House:
     """An electric range in place of the present one, for as much cooking."""
-    home = usual.Dwelling(100)
-    old = [load for load in totals.loads(house) if load.end_use == "cooking"]
-    fuel = next((str(load.fuel) for load in old if load.fuel != ELECTRICITY), ELECTRICITY)
-    new = usual.cooking(home, "new range", ELECTRICITY, induction=type == "induction")
-    return _swapped(house, old, usual.cooking(home, "", fuel), new[0], "range")
+    old, fuel = _appliances(house, "cooking", "range")
+    plain = usual.cooking(_ANY_HOME, "", fuel)
+    return _swapped(house, old, plain, *usual.cooking(_ANY_HOME, "new range", ELECTRICITY, type == "induction"))
 
 
 def dryer(house: House, type: str = "heat pump") -> House:
     """An electric dryer in place of the present one, for as much washing. A heat pump's has no vent."""
-    home = usual.Dwelling(100)
-    old = [load for load in totals.loads(house) if load.end_use == "dryer"]
-    fuel = next((str(load.fuel) for load in old if load.fuel != ELECTRICITY), ELECTRICITY)
+    old, fuel = _appliances(house, "dryer", "dryer")
     pumped = type == "heat pump"
-    new = usual.dryer(home, "new dryer", ELECTRICITY, 6.0 if pumped else 3.73, vented=not pumped)
-    house = _swapped(house, old, usual.dryer(home, "", fuel, 3.73), new[0], "dryer")
+    [new] = usual.dryer(_ANY_HOME, "new dryer", ELECTRICITY, 6.0 if pumped else 3.73, vented=not pumped)
+    house = _swapped(house, old, usual.dryer(_ANY_HOME, "", fuel), new)
     vents = {load.name for load in old} if pumped else set()
     return replace(house, fans=tuple(fan for fan in house.fans if fan.name not in vents))
 
 
-def _swapped(house: House, old: list[Load], usual_old: list[Load], usual_new: Load, name: str) -> House:
-    """The new appliance is as far above or below a usual one of its kind as the old one is."""
-    if not old:
+def _appliances(house: House, end_use: str, name: str) -> tuple[list[Load], str]:
+    """The loads of one kind of appliance, and its fuel."""
+    if not (old := [load for load in totals.loads(house) if load.end_use == end_use]):
         raise InputError(f"the house lists no {name} to replace. Describe it by HPXML or by its parts.")
-    use = sum(load.power for load in old) / sum(load.power for load in usual_old)
-    new = replace(usual_new, power=usual_new.power * use, profile=old[0].profile, place=old[0].place)
+    return old, next((str(load.fuel) for load in old if load.fuel != ELECTRICITY), ELECTRICITY)
+
+
+def _swapped(house: House, old: list[Load], usual_old: list[Load], usual_new: Load) -> House:
+    """The new appliance does as much work as the old one, which is its energy times its rating."""
+    own, usual_work = (sum(load.power * (load.efficacy or 1.0) for load in loads) for loads in (old, usual_old))
+    new = replace(usual_new, power=usual_new.power * own / usual_work, profile=old[0].profile, place=old[0].place)
     return replace(house, loads=(*(load for load in totals.loads(house) if load.end_use != new.end_use), new))
 
 

@@ -14,15 +14,18 @@ _KEEP_DIFFERENCE = {("Thermostat", "heating"), ("Thermostat", "cooling")}
 _LOWER_IS_BETTER = {"u_value", "flow50", "air_changes"} | {
     f"{side}_leak{unit}" for side in ("supply", "return") for unit in ("25", "_share")
 }
-_IDENTITY = ("kind", "inside", "outside", "azimuth", "end_use", "fuel", "side", "heat_pump")
+_MAKE = ("kind", "end_use", "fuel", "side", "heat_pump")
+_POSITION = ("inside", "outside", "azimuth")
 
 
 def as_proposed(house: House, audited: House, proposed: House) -> House:
     """The calibrated `house`, with each value that differs between the audit and the proposal changed."""
     new = _merged(house, audited, replace(proposed, origins=audited.origins, not_modelled=audited.not_modelled))
+    now, before, after = map(totals.ach50, (house, audited, proposed))
     if house.origins.get("air_leakage") == "measured":  # as for air sealing: the same test has the same error
-        target = totals.ach50(house) * totals.ratio(totals.ach50(proposed), totals.ach50(audited))
-        new = totals.with_leakage(new, totals.ratio(target, totals.ach50(new)))
+        new = totals.with_leakage(new, totals.ratio(now * totals.ratio(after, before), totals.ach50(new)))
+    elif after < before:  # the two files may state it in different forms
+        new = totals.with_leakage(new, np.minimum(totals.ratio(now, totals.ach50(new)), 1))
     heaters = [totals.water_heaters(each) for each in (house, audited, proposed)]
     if all(heaters):  # a new heater serves the same household
         water = _merged(heaters[0][0].water, heaters[1][0].water, heaters[2][0].water)
@@ -42,7 +45,7 @@ def same(one: Any, other: Any) -> bool:
 
 
 def _merged(now: Any, before: Any, after: Any, owner: str = "", name: str = "") -> Any:
-    if name == "name":  # others refer to a distribution by the proposal's name for it
+    if name in ("name", "boiler"):  # others refer to a part by the proposal's name for it
         return after
     if same(before, after) and not (is_dataclass(after) or isinstance(after, tuple)):
         return now
@@ -58,6 +61,8 @@ def _merged(now: Any, before: Any, after: Any, owner: str = "", name: str = "") 
         return now * after / before
     if name in _LOWER_IS_BETTER and after < before:
         return np.minimum(now, after)
+    if name == "efficiency" and after > before:
+        return np.maximum(now, after)
     return after
 
 
@@ -80,15 +85,21 @@ def _merged_parts(now: tuple, before: tuple, after: tuple) -> tuple:
 
 
 def _pairs(parts: tuple, others: tuple) -> dict[int, int]:
-    """For each part, the other of its kind with the same name; else an equal one; else the next of its kind."""
+    """For each part, the other of its make that it stands for.
+
+    Those in the same position come first: the one with its name, else an equal one, else the next. Then comes one
+    that has its name and has moved, as a floor does when the crawlspace under it is closed.
+    """
     pairs: dict[int, int] = {}
-    for alike in (lambda a, b: getattr(a, "name", "") == getattr(b, "name", ""), same, lambda a, b: True):
+    placed = (*_MAKE, *_POSITION)
+    for shared, equal in (((*placed, "name"), False), (placed, True), (placed, False), ((*_MAKE, "name"), False)):
         for index, part in enumerate(parts):
-            free = (i for i, other in enumerate(others) if i not in pairs.values() and _kind(other) == _kind(part))
-            if index not in pairs and (match := next((i for i in free if alike(part, others[i])), None)) is not None:
-                pairs[index] = match
+            if index not in pairs:
+                free = (i for i, e in enumerate(others) if i not in pairs.values() and _alike(part, e, shared))
+                if (match := next((i for i in free if not equal or same(part, others[i])), None)) is not None:
+                    pairs[index] = match
     return pairs
 
 
-def _kind(part: Any) -> tuple:
-    return (type(part), *(getattr(part, name, None) for name in _IDENTITY))
+def _alike(one: Any, other: Any, names: tuple[str, ...]) -> bool:
+    return type(one) is type(other) and all(getattr(one, name, None) == getattr(other, name, None) for name in names)

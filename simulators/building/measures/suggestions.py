@@ -32,7 +32,9 @@ def suggest_measures(house: House) -> list[Suggestion]:
 def _envelope(house: House) -> Iterator[Suggestion]:
     if (ach50 := float(totals.ach50(house))) > 5:
         cfm50 = round(max(0.7 * ach50, 4) * float(house.volume) / 3600 / CFM / 50) * 50
-        yield Suggestion("Air sealing", {"air.seal_to": f"{cfm50} CFM50"}, 20, f"It leaks {ach50:.1f} ACH50.")
+        tested = house.origins.get("air_leakage") == "measured"  # else the bills may show a house below the target
+        work: dict[str, str | float] = {"air.seal_to": f"{cfm50} CFM50"} if tested else {"air.seal_by": "25%"}
+        yield Suggestion("Air sealing", work, 20, f"It leaks {ach50:.1f} ACH50.")
     parts = (
         ("roof_u", "attic", "Attic", 30, 49),
         ("wall_u", "walls", "Wall", 9, 13),
@@ -88,7 +90,8 @@ def _household(house: House) -> Iterator[Suggestion]:
     if (heater := totals.largest(totals.water_heaters(house))) and not heater.heat_pump:
         new: dict[str, str | float] = {"water_heater.type": "heat pump", "water_heater.uef": 3.5}
         yield Suggestion("Heat-pump water heater", new, 13, f"It heats water with {heater.fuel}.")
-    if any(load.efficacy and load.efficacy < 45 and load.place == Place.LIVING for load in totals.loads(house)):
+    lamps = [load for load in totals.loads(house) if load.end_use == "lighting" and load.place == Place.LIVING]
+    if any(load.efficacy and load.efficacy < 45 for load in lamps):
         yield Suggestion("LED lighting", {"lights.to_led": "100%"}, 15, "Many lamps are incandescent.")
     if not house.solar and any(each.kind == "roof" for each in house.surfaces):
         yield Suggestion(

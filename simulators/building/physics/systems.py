@@ -97,7 +97,7 @@ class Plant:
             self._add(system, spare, "heating_backup", outdoor=(-np.inf, lockout), deferred=0.0)
             self._add(system, spare, "heating_backup", deferred=deferred)
             return
-        if backup.distribution is not None and backup.distribution == heater.distribution:
+        if backup.distribution and backup.distribution == heater.distribution and backup.kind != "boiler":
             # A backup in the same air handler moves the compressor's air, and beside the compressor no more.
             top, own = self._units[id(heater)].speeds[-1], self.sizing.capacity(backup)
             speed = Speed(own + top.auxiliary, own / backup.efficiency, top.flow, top.auxiliary)

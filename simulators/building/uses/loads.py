@@ -18,7 +18,8 @@ class Load:
         fuel: Its meter; None for heat that nobody is billed for, such as people's.
         power: Its yearly mean, W.
         sensible, latent: The shares of `power` that warm and that moisten `place`.
-        efficacy: For lighting, the lamps' mean efficacy, lm/W, if it is known.
+        efficacy: Its rating, if it is known: the lamps' mean lm/W, a dryer's combined energy factor, or a range's
+            cooking for a unit of energy over that of a plain one.
     """
 
     name: str

@@ -152,14 +152,15 @@ def refrigerator(name: str, kwh: float) -> Load:
 
 def cooking(home: Dwelling, name: str, fuel: str, induction: bool = False, convection: bool = False) -> list[Load]:
     """A range with its oven. One that burns fuel uses a little electricity too."""
-    oven, beds = 0.95 if convection else 1.0, home.bedrooms_in_use
+    used = (0.95 if convection else 1.0) * (0.91 if induction and fuel == ELECTRICITY else 1.0)
+    beds = home.bedrooms_in_use
     if fuel == ELECTRICITY:
-        kwh, sensible = {fuel: (0.91 if induction else 1.0) * oven * (331 + 39 * beds)}, 0.72
+        kwh, sensible = {fuel: used * (331 + 39 * beds)}, 0.72
     else:
-        kwh, sensible = {ELECTRICITY: 22.6 + 2.7 * beds, fuel: THERM * oven * (22.6 + 2.7 * beds)}, 0.64
+        kwh, sensible = {ELECTRICITY: 22.6 + 2.7 * beds, fuel: THERM * used * (22.6 + 2.7 * beds)}, 0.64
     return [
         Load(name, "cooking", meter, home.occupied * each * YEARLY_KWH, profiles.COOKING, Place.LIVING, sensible,
-             0.8 - sensible)
+             0.8 - sensible, 1 / used)
         for meter, each in kwh.items()
     ]  # fmt: skip
 
@@ -196,7 +197,7 @@ def dryer(
     kwh = {fuel: total} if fuel == ELECTRICITY else {ELECTRICITY: 0.079 * total, fuel: 1.051 * total}
     kept = 0.15 if vented else 1.0
     return [
-        Load(name, "dryer", meter, each * YEARLY_KWH, profiles.LAUNDRY, sensible=0.9 * kept, latent=0.1 * kept)
+        Load(name, "dryer", meter, each * YEARLY_KWH, profiles.LAUNDRY, Place.LIVING, 0.9 * kept, 0.1 * kept, rating)
         for meter, each in kwh.items()
     ]
 

@@ -53,6 +53,7 @@ class WaterHeater:
         to_place: The share of the standby loss that stays in `place`; the rest goes up the flue.
         solar_share: Of its heat that solar collectors supply, where that is stated.
         collector: Solar collectors whose share is to be worked out.
+        boiler: The name of the boiler that heats it, if one does.
     """
 
     name: str
@@ -67,6 +68,7 @@ class WaterHeater:
     to_place: Number = 1.0
     solar_share: Number = 0.0
     collector: Collector | None = None
+    boiler: str | None = None
 
     def flows(self, house: House, weather: Weather) -> Iterator[Flow]:
         """Fuel for the heat that is drawn and the heat that the tank loses, and what both do to the heater's place."""

@@ -140,7 +140,6 @@ def test_unknown_equipment_is_named_with_its_own_meter_and_a_description_is_not(
         ({"<DepthBelowGrade>6.5": "<DepthBelowGrade>9"}, "9 ft below grade but only 8 ft high"),
         ({"<UnitofMeasure>CFM<": "<UnitofMeasure>ACH<"}, "2,600 ACH50"),
         ({"<ConditionedFloorArea>1500</ConditionedFloorArea>": ""}, "has no ConditionedFloorArea"),
-        ({"<Roofs>": "<!--", "</Roofs>": "-->"}, "no roof over it"),
         ({"Season>69<": "Season>20.5<"}, "US units"),
     ],
 )
