@@ -134,24 +134,11 @@ class Climate:
         mean, cosine, sine = np.linalg.lstsq(design, np.append(series, [weight * 0.25 * self.weather.latitude, 0]))[0]
         return float(mean), complex(cosine, -sine)
 
-    @cached_property
-    def _sun(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Its zenith and azimuth, its irradiance above the atmosphere, and the air mass."""
-        from pvlib import atmosphere, irradiance, solarposition
-
-        weather = self.weather
-        middles = (self.time + pd.Timedelta(hours=0.5 - weather.utc_offset)).tz_localize("UTC")
-        position = solarposition.ephemeris(middles, weather.latitude, weather.longitude)
-        # In the hours of sunrise and sunset there is light although the sun is down at mid-hour.
-        zenith = np.minimum(position["apparent_zenith"].to_numpy(), 89)
-        above = irradiance.get_extra_radiation(middles.day_of_year.to_numpy())
-        return zenith, position["azimuth"].to_numpy(), above, atmosphere.get_relative_airmass(zenith)
-
     def _beam_and_sky(self, tilt: float, facing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """W/m² on a plane, by the Perez sky: from the sun and around it, from the rest of the sky, from the ground."""
         from pvlib import irradiance
 
-        zenith, azimuth, above, airmass = self._sun
+        zenith, azimuth, above, airmass = sun_path(self.weather)
         ghi, dni, dhi = (self._column(name) for name in ("ghi", "dni", "dhi"))
         sky = irradiance.perez(tilt, facing, dhi, dni, above, zenith, azimuth, airmass, return_components=True)
         halo, whole = (np.nan_to_num(sky[part]) for part in ("poa_circumsolar", "poa_sky_diffuse"))
@@ -164,7 +151,7 @@ class Climate:
         """W/m² that glazing with an SHGC of 1 lets in: in winter, and in summer."""
         from pvlib import irradiance
 
-        zenith, azimuth = self._sun[:2]
+        zenith, azimuth = sun_path(self.weather)[:2]
         beam, sky, ground = self._irradiance(tilt, facing)
         if overhang and overhang.depth > 0 and overhang.bottom > overhang.top:
             depth, top, bottom = overhang.depth, overhang.top, overhang.bottom
@@ -208,6 +195,19 @@ class Climate:
 def climate(weather: Weather, terrain: Terrain) -> Climate:
     """The series for a house in `terrain`."""
     return Climate(weather, terrain)
+
+
+@lru_cache(maxsize=8)
+def sun_path(weather: Weather) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The sun's zenith and azimuth in each hour, its irradiance above the atmosphere, and the air mass."""
+    from pvlib import atmosphere, irradiance, solarposition
+
+    middles = pd.DatetimeIndex(weather.hourly.index + pd.Timedelta(hours=0.5 - weather.utc_offset)).tz_localize("UTC")
+    position = solarposition.ephemeris(middles, weather.latitude, weather.longitude)
+    # In the hours of sunrise and sunset there is light although the sun is down at mid-hour.
+    zenith = np.minimum(position["apparent_zenith"].to_numpy(), 89)
+    above = irradiance.get_extra_radiation(middles.day_of_year.to_numpy())
+    return zenith, position["azimuth"].to_numpy(), above, atmosphere.get_relative_airmass(zenith)
 
 
 def convection(tilt: float) -> tuple[float, float]:

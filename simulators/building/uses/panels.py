@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from simulators.building.house import ELECTRICITY, Flow, House, Number
+from simulators.building.physics.climate import sun_path
 from simulators.weather import Weather
 
 _DC_TO_AC = 1.1  # PVWatts's ratio of the panels' rating to the inverter's
@@ -48,12 +48,10 @@ def light_on(
     weather: Weather, facing: float | None, slope: float, tracking: str = "fixed"
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The direct and the diffuse sun on a plane (W/m², by the Perez sky), and the direct sun's angle to its normal."""
-    from pvlib import atmosphere, irradiance, solarposition
+    from pvlib import irradiance
     from pvlib.tracking import singleaxis
 
-    middles = pd.DatetimeIndex(weather.hourly.index + pd.Timedelta(hours=0.5 - weather.utc_offset)).tz_localize("UTC")
-    sun = solarposition.ephemeris(middles, weather.latitude, weather.longitude)
-    zenith, bearing = np.minimum(sun["apparent_zenith"].to_numpy(), 89), sun["azimuth"].to_numpy()
+    zenith, bearing, above, airmass = sun_path(weather)
     tilt: Number = slope
     azimuth: Number = (180.0 if weather.latitude >= 0 else 0.0) if facing is None else facing
     if tracking == "2-axis":
@@ -63,8 +61,8 @@ def light_on(
         tilt, azimuth = np.nan_to_num(turned["surface_tilt"]), np.nan_to_num(turned["surface_azimuth"])
     light = irradiance.get_total_irradiance(
         *(tilt, azimuth, zenith, bearing, *(weather.hourly[name].to_numpy(float) for name in ("dni", "ghi", "dhi"))),
-        dni_extra=irradiance.get_extra_radiation(middles.day_of_year.to_numpy()),
-        airmass=atmosphere.get_relative_airmass(zenith),
+        dni_extra=above,
+        airmass=airmass,
         albedo=0.2,
         model="perez",
     )
