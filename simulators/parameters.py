@@ -27,7 +27,7 @@ class Parameter:
         source: Where an assumed value comes from. The report lists every parameter that has one.
         usual: A value outside this range is taken for a slip, unless the study confirms it.
         better: The direction in which a retrofit moves it. A measure that goes the other way is taken for a slip.
-        part: What a measure that sets it replaces, if not the key itself. Measures that replace the same part are
+        parts: What a measure that sets it replaces, if not the key itself. Measures that replace the same part are
             alternatives.
         keeps_factors: Whether a measure that scales it still counts when another sets it, as sealed ducts also serve
             a new furnace. Otherwise the value that is set stands.
@@ -44,7 +44,7 @@ class Parameter:
     source: str = ""
     usual: tuple[float, float] = (-inf, inf)
     better: Literal["lower", "higher"] | None = None
-    part: str = ""
+    parts: tuple[str, ...] = ()
     keeps_factors: bool = False
     model_error: float = MODEL_ERROR
     choices: tuple[str, ...] = ()

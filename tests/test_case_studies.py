@@ -1,5 +1,6 @@
 """Every case study runs, at a small size, and draws a figure."""
 
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -18,7 +19,8 @@ def test_script(script, tmp_path, monkeypatch, capsys, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [str(script), "--quick", "--out", "out"])
     runpy.run_path(str(script), run_name="__main__")
-    assert capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert re.search(r"\d", printed) and not re.findall(r"\bnan\b|CANNOT BE TRUSTED", printed)
     assert any(path.suffix in (".png", ".svg", ".html") for path in tmp_path.rglob("*"))
 
 

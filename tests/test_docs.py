@@ -11,9 +11,10 @@ PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] 
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run_and_show_something(page, tmp_path, monkeypatch, capsys):
+def test_the_examples_run_and_show_no_missing_number_or_failed_fit(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__example__"}
     for example in EXAMPLE.findall(page.read_text()):
         exec(compile(example, page.name, "exec"), namespace)
-    assert capsys.readouterr().out or any(tmp_path.iterdir())
+    assert not re.findall(r"\bnan\b|CANNOT BE TRUSTED|\[fail\]", capsys.readouterr().out)
+    assert all(getattr(value, "trusted", True) and getattr(value, "converged", True) for value in namespace.values())

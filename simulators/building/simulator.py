@@ -59,7 +59,7 @@ class HouseSimulator(Simulator):
     def keys(self) -> Mapping[str, Parameter]:
         """The keys that describe the house, then those of measures, each with the model's error on its effect."""
         return {
-            key: replace(one, part=one.part or PARTS.get(key, ""), model_error=model_error(key))
+            key: replace(one, parts=(*one.parts, *filter(None, [PARTS.get(key)])), model_error=model_error(key))
             for key, one in {**self.own_keys, **measure_keys(self.described)}.items()
         }
 

@@ -96,7 +96,7 @@ def read_measures(
             )
         with errors.at(f"{key}.cost"):
             cost = None if table.cost is None else read_number(table.cost, Parameter(low=0))
-        replaces = frozenset(simulator.parameters[name].part or name for name in new)
+        replaces = frozenset(part for name in new for part in simulator.parameters[name].parts or [name])
         packaged = table.package and not any(other.replaces & replaces for other in measures if other.in_package)
         words = _describe(new, factors, simulator.parameters, system)
         measures.append(

@@ -27,11 +27,13 @@ _UEF = units.Quantity(units.Unit("", aliases=("UEF",)))
 
 
 def _number(label: str, part: str, quantity: units.Quantity, low: float, high: float, *usual: float) -> Parameter:
-    return Parameter(nan, label, quantity, low, high, part=part, usual=(usual[0], usual[1]) if usual else (low, high))
+    return Parameter(
+        nan, label, quantity, low, high, parts=(part,), usual=(usual[0], usual[1]) if usual else (low, high)
+    )
 
 
 def _word(label: str, part: str, *choices: str) -> Parameter:
-    return Parameter("", label, part=part, choices=choices)
+    return Parameter("", label, parts=(part,), choices=choices)
 
 
 # The usual ranges tell an R-value from an RSI, in whichever units the study is.
@@ -94,8 +96,9 @@ PARTS = {
     "cooling_efficiency": "cooling",
     "hot_water_fuel": "water heater",
     "lighting_use": "lighting",
+    "heat_pump.efficiency": "cooling",
 }
-"""What a measure replaces if it sets one of the keys that describe the house."""
+"""What a measure replaces if it sets a key that describes the house, or replaces besides its own key's part."""
 
 
 def leakage_units(house: House) -> units.Quantity:

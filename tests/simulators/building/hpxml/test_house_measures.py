@@ -95,11 +95,11 @@ def test_new_equipment_performs_as_rated_and_serves_the_same_household(audited, 
 
 
 def test_only_measures_that_replace_the_same_thing_are_alternatives(audited):
-    part = {key: one.part for key, one in audited.keys.items()}
-    assert part["heat_pump.efficiency"] == part["furnace.efficiency"] == part["heating_efficiency"]
-    assert (
-        len({part[key] for key in ("heat_pump.efficiency", "ducts.seal_to", "ducts.insulate_to", "air.seal_to")}) == 4
-    )
+    parts = {key: set(one.parts) for key, one in audited.keys.items()}
+    rivals = {key for key in parts if parts[key] & parts["heat_pump.efficiency"]}
+    assert rivals >= {"furnace.efficiency", "heating_efficiency", "air_conditioner.efficiency"}
+    assert not rivals & {"ducts.seal_to", "ducts.insulate_to", "air.seal_to"}
+    assert not parts["ducts.seal_to"] & parts["ducts.insulate_to"]
 
 
 def test_a_proposed_file_changes_only_what_differs(audited, edited, yearly):
