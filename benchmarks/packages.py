@@ -64,9 +64,13 @@ def times(theta):
     timed(study_of(2), theta)  # to compile
     without = timed(study_of(0), theta)[0]
     hourly = {"bills": {"electricity": {"tariff": {"price": 0.16, "demand": 5, "export": 0.05}}}}
-    for label, study in [("10", study_of(10)), ("15", study_of(15)), ("10, priced by the hour", study_of(10, **hourly))]:
+    for label, study in [
+        ("10", study_of(10)),
+        ("15", study_of(15)),
+        ("10, priced by the hour", study_of(10, **hourly)),
+    ]:
         seconds, quote = timed(study, theta)
-        print(f"Measures: {label}. {seconds - without:.2f} CPU s more than none; {len(quote.overlaps.sets)} sets simulated")
+        print(f"Measures: {label}. {seconds - without:.2f} CPU s more than none; {len(quote.overlaps.sets)} sets run")
 
 
 def against_every_set(theta):

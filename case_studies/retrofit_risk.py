@@ -132,9 +132,9 @@ def main() -> None:
 
     prior = pd.DataFrame({key: rng.triangular(*shape, 4 * draws) for key, (shape, _) in UNCERTAIN.items()})
     theta = {"No bills": prior} | {name: each.theta for name, each in audits.items()}
-    titles = {key: f"{KEYS[key].label}, {KEYS[key].units.si}".rstrip(", ") for key in UNCERTAIN}
+    titles = {key: f"{KEYS[key].label}, {KEYS[key].unit('SI')}".rstrip(", ") for key in UNCERTAIN}
     plot_intervals(theta, pd.Series(TRUTH), titles).savefig(args.out / "parameters.png")
-    narrowing = pd.DataFrame({name: each.theta.std() / prior.std() for name, each in audits.items()})
+    narrowing = pd.DataFrame({name: each.theta[list(UNCERTAIN)].std() / prior.std() for name, each in audits.items()})
     print(f"Posterior sd over prior sd\n{narrowing.round(2)}\n")
 
     saved = {"No bills": savings(prior, year) / 1000}
