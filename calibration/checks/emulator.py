@@ -117,7 +117,10 @@ def _held_out(calibration: Calibration, meter: str) -> pd.DataFrame:
     site = locate(data.on_sites(data.x), data.sites)[1] if data.is_grid else np.ones(len(data.z), int)
     excess, some = np.sqrt(by_site[site.clip(max=len(by_site) - 1)].clip(1)), spread_over(len(found.mean), 100)
     of_emulator = found.emulator[some]
-    shares = np.linalg.solve(found.covariance[some] - of_emulator, of_emulator * np.outer(excess, excess))
+    # An error in the overall level does no harm as far as ρ is free to take it up.
+    rho, means = found.draws.own["rho"], found.mean[some]
+    level = (rho.std() / rho.mean()) ** 2 * means[:, :, None] * means[:, None, :]
+    shares = np.linalg.solve(found.covariance[some] - of_emulator + level, of_emulator * np.outer(excess, excess))
     return runs.assign(ratio=np.sqrt(max(np.einsum("dii->d", shares).mean(), 0)))
 
 
