@@ -1,6 +1,6 @@
 """The simulator's typical year, before and after any set of measures.
 
-The building as it is runs at every posterior draw, if the simulator is fast. Measures run in pairs at a few dozen, and
+The building as it is runs at every posterior draw, if the simulator is fast. Measures run in pairs at some of them, and
 the rest are emulated. With several typical years, all this is done in the most ordinary one, and a central case in
 others carries it to their mean.
 """
@@ -28,7 +28,8 @@ from simulators.weather import Weather
 log = logging.getLogger(__name__)
 
 USE, GENERATION, END_USE = "use", "generation", "end use"
-FAST_PAIRS = 64
+FAST_PAIRS = 128
+"""A heat pump with backup is far from linear: with 64, the ends of its range moved by up to 8% of its width."""
 
 type Totals = dict[tuple[str, ...], np.ndarray]
 """kWh a year in each run or draw, under (`USE`, meter), (`GENERATION`, meter) and (`END_USE`, meter, use)."""
