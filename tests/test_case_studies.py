@@ -25,7 +25,10 @@ def test_script(script, tmp_path, monkeypatch, capsys, request):
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)
-def test_notebook(path, tmp_path):
+def test_notebook(path, tmp_path, monkeypatch, request):
+    if "KOH_DATA" in path.read_text("utf-8"):
+        monkeypatch.setenv("KOH_DATA", str(request.getfixturevalue("data")))
+    monkeypatch.setenv("KOH_HOMES", "2")
     notebook = NotebookClient(nbformat.read(path, 4), resources={"metadata": {"path": tmp_path}}).execute()
     kinds = {kind for cell in notebook.cells for output in cell.get("outputs", ()) for kind in output.get("data", ())}
     assert any(kind.startswith("image/") for kind in kinds)

@@ -37,7 +37,7 @@ def result(tmp_path_factory):
 def test_the_summary_has_the_promised_layout(result):
     summary = json.loads((result[1] / "summary.json").read_text("utf-8"))
     stats = {"mean", "sd", "q05", "q50", "q95"}
-    assert (summary["format"], summary["seed"], summary["warnings"]) == (1, 0, [])
+    assert (summary["format"], summary["seed"], summary["warnings"]) == (2, 0, [])
     assert summary["sampling"]["converged"] is True
     assert len(summary["parameters"]) == 9
     assert all(figures.keys() >= stats | {"ess", "r_hat"} for figures in summary["parameters"].values())
