@@ -39,5 +39,5 @@ nav:
       - hourly.md
       - greybox.md
       - gaussian-processes.md
-  - Evidence: [accuracy.md, speed.md, limits.md, case-studies.md, entrance-building.md, retrofit-risk.md, data.md]
+  - Evidence: [accuracy.md, speed.md, limits.md, case-studies.md, data.md]
   - Reference: [api.md, glossary.md, architecture.md]
