@@ -64,7 +64,7 @@ class BuiltInTable(ModelTable):
     """The house described by its parts, for a study without HPXML."""
 
     def home(self, folder: Path) -> Home | None:
-        return self.hpxml and read_hpxml(folder / self.hpxml, self.hpxml_building)
+        return read_hpxml(folder / self.hpxml, self.hpxml_building) if self.hpxml else None
 
     def simulator(self, folder: Path, passed: OwnSimulator, home: Home | None, system: System) -> Simulator:
         if "file" in self.values:

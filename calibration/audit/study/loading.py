@@ -103,7 +103,9 @@ def _with_weather(content: Mapping[str, Any], weather: AnyWeather, name: str) ->
             path / f"{name}.csv",
         )
 
-    given = dict(weather) if isinstance(weather, Mapping) else {} if weather is None else {"files": weather}
+    given: dict[str, Any] = {}
+    if weather is not None:
+        given |= weather if isinstance(weather, Mapping) else {"files": weather}
     for key in given.keys() & {"files", "typical"}:
         given[key] = list(map(located, given[key])) if isinstance(given[key], list | tuple) else located(given[key])
     own = content.get("weather", {})

@@ -153,8 +153,8 @@ def read_meter(
         raise InputError(
             f"bills.{fuel}: {len(bills.used)} bills can be used, of {len(read)} from {read['start'].min():%Y-%m-%d} to "
             f"{read['end'].max():%Y-%m-%d}; the weather covers {first:%Y-%m-%d} to {last:%Y-%m-%d}. A meter needs "
-            f"{MIN_BILLS} to {MAX_BILLS}: add bills or the weather of their days (`koh weather` downloads it), or leave "
-            "some out with exclude."
+            f"{MIN_BILLS} to {MAX_BILLS}: add bills or the weather of their days (`koh weather` downloads it), or "
+            "leave some out with exclude."
         )
     if not bills.used["kwh"].any():
         raise InputError(f"bills.{fuel}: every bill is zero, so there is nothing to calibrate on. Remove this meter.")
