@@ -7,6 +7,7 @@ of Rubin's eight schools, whose neck NUTS cannot enter.
 """
 
 import argparse
+import sys
 
 import numpy as np
 import pandas as pd
@@ -50,6 +51,7 @@ def main():
     parser.add_argument("--funnel-seeds", type=int, default=60)
     parser.add_argument("--method", default="auto")
     options = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
     seeds, funnel_seeds = range(options.seeds), range(options.funnel_seeds)
     converged, share = np.transpose([squared(seed, options.method) for seed in seeds])
     print(f"Two equal modes: {converged.sum():.0f} of {len(seeds)} converged, ", end="")

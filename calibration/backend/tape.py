@@ -6,8 +6,9 @@ each tensor that depends on the free variables becomes an array of slots, and ev
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from pymc.logprob.utils import CheckParameterValue
@@ -48,7 +49,8 @@ class _UnsupportedError(Exception):
     """The graph is too large for a tape, or has an operation that the interpreter lacks."""
 
 
-class _Slots(NamedTuple):
+@dataclass(frozen=True)
+class _Slots:
     """A tensor that depends on the free variables, as the slot of each element."""
 
     index: np.ndarray

@@ -25,6 +25,7 @@ MAX_DIP = 1.5
 _REACH = 2.5  # of the starts around the initial point: 2.5 sd of a parameter's prior, and a factor of 12 in a scale
 _STIFF, _MAX_STIFF = 6, 12  # a narrow axis has this many times the median curvature; and how many are looked at
 _MIN_BEND = 0.5  # in sds of the narrow axis: a ridge that moves less is as good as straight
+_MAX_RELATIVES = 3
 _SEARCH = {"maxfun": 1000, "maxcor": 30}  # a long memory halves the steps of L-BFGS among many lengths
 
 
@@ -113,21 +114,54 @@ def find_modes(density: Density, rng: np.random.Generator, starts: int = STARTS)
     if density.size > MAX_SIZE:
         return Search([], True)
     modes: list[Mode] = []
-    every_start = _starts(density, rng, modes)
-    for _ in range(MAX_BATCHES):
-        for start in islice(every_start, starts):
-            if not np.isfinite(density(start)[0]):
-                continue
+
+    def climb_from(start: np.ndarray) -> None:
+        if np.isfinite(density(start)[0]):
             end = climb(density, start, modes)
             height = density(end)[0]
             if known := next((mode for mode in modes if _is_on(mode, end, height)), None):
                 known.found += 1
             elif mode := _mode_at(density, end):
                 modes.append(mode)
+
+    every_start, probed = _starts(density, rng, modes), list[Mode]()
+    for _ in range(MAX_BATCHES):
+        for start in islice(every_start, starts):
+            climb_from(start)
+        while starts > 1 and len(probed) < MAX_MODES and (fresh := [m for m in _weighty(modes) if m not in probed]):
+            probed.append(fresh[0])
+            for start in _relatives(density, fresh[0], modes):
+                climb_from(start)
         separate = _separate(density, modes)
         if not (rare := sum(mode.found == 1 for mode in separate)) or starts == 1:
             break
     return Search(separate[:MAX_MODES], rare <= 1 and len(separate) <= MAX_MODES)
+
+
+def _weighty(modes: list[Mode]) -> list[Mode]:
+    """Those that matter, heaviest first."""
+    ordered = sorted(modes, key=lambda mode: -mode.log_mass)
+    return [mode for mode in ordered if mode.log_mass >= ordered[0].log_mass + np.log(MIN_SHARE)]
+
+
+def _relatives(density: Density, mode: Mode, others: list[Mode]) -> list[np.ndarray]:
+    """Starts that differ from a mode in one coordinate or variable, which is mirrored or taken from another mode.
+
+    A fresh start can find θ's other solution, yet end there with poor hyperparameters and so look negligible. Of these
+    starts, the few are kept that lie much higher than the mode's normal approximation expects.
+    """
+    parts = [*range(density.size), *(index.ravel() for index in density.places.values() if index.size > 1)]
+    sources = [2 * density.start - mode.position, *(other.position for other in others if other is not mode)]
+    found = []
+    for part in parts:
+        shares = []
+        for source in sources:
+            start = mode.position.copy()
+            start[part] = source[part]
+            if (expected := 0.5 * mode.curvatures @ ((start - mode.position) @ mode.axes) ** 2) > 8:
+                shares.append(((mode.height - density(start)[0]) / expected, start))
+        found += sorted(shares, key=lambda pair: pair[0])[:1]
+    return [start for share, start in sorted(found, key=lambda pair: pair[0])[:_MAX_RELATIVES] if share < 0.25]
 
 
 def _starts(density: Density, rng: np.random.Generator, found: list[Mode]) -> Iterator[np.ndarray]:
@@ -166,9 +200,7 @@ def _mode_at(density: LogDensity, position: np.ndarray) -> Mode | None:
 def _separate(density: LogDensity, modes: list[Mode]) -> list[Mode]:
     """The modes that matter, without those that chains reach with ease from a heavier one."""
     kept: list[Mode] = []
-    for mode in sorted(modes, key=lambda mode: -mode.log_mass):
-        if kept and mode.log_mass < kept[0].log_mass + np.log(MIN_SHARE):
-            break
+    for mode in _weighty(modes):
         for place, other in enumerate(kept):
             way = mode.position - other.position
             across = other.across(way)

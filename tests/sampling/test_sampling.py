@@ -93,6 +93,16 @@ def test_the_overlays_gradient_matches_finite_differences(build, widening):
         np.testing.assert_allclose(entry(point)[1], slopes, rtol=1e-5, atol=1e-6)
 
 
+def test_a_mode_is_found_though_most_starts_end_with_a_poor_nuisance():
+    with pm.Model() as model:
+        a, nuisance = pm.Normal("a"), pm.Normal("nuisance", shape=3)
+        pm.Potential("modes", -20 * (a**2 - 1) ** 2 + (15 * pt.exp(-8 * (nuisance - 1.2) ** 2)).sum())
+    density = Density(model)
+    for seed in range(10):
+        modes = find_modes(density, np.random.default_rng(seed)).modes
+        assert {round(mode.position[0]) for mode in modes} == {-1, 1}
+
+
 def test_more_modes_than_can_be_weighed_are_not_trusted_even_when_stored(tmp_path):
     with pm.Model() as model:
         pm.Potential("squares", -20 * (pm.Normal("x", shape=5) ** 2 - 1) ** 2)
