@@ -80,7 +80,7 @@ def _components(y: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]
     if not sizes[0]:
         raise InputError("All the runs give the same outputs, so no parameter has any effect. Check the runs.")
     scores = left[:, sizes > 1e-10 * sizes[0]] * np.sqrt(len(y))
-    count = min(MAX_KERNELS, np.count_nonzero(sizes**2 > MIN_SHARE * np.sum(sizes**2)))
+    count = min(MAX_KERNELS, int(np.count_nonzero(sizes**2 > MIN_SHARE * np.sum(sizes**2))))
     groups = np.split(np.arange(scores.shape[1]), np.arange(1, count))
     return scores, scores.T @ (y - y.mean(axis=0)) / len(y), groups
 

@@ -168,7 +168,9 @@ def _add_meter(
     name: str, specified: Specified, values: dict[str, Any], parameters: Parameters, options: Options, joint: bool
 ) -> Any:
     data, hyperpriors, findings = specified
-    theta, held, matrices = pt.stack([parameters.tensors[key] for key in data.parameters]), {}, []
+    theta = pt.stack([parameters.tensors[key] for key in data.parameters])
+    held: dict[str, np.ndarray] = {}
+    matrices: list[Any] = []
     if data.emulator == "own":
         matrices, held = own_eta(options.kernel, data, theta, joint)
     elif data.emulator == "basis":

@@ -101,7 +101,7 @@ class Observation:
 class KennedyOHagan(RandomVariable):
     """z, given a vector of θ and the hyperparameters, and one of the matrices that a user's own kernels give."""
 
-    __props__ = (*RandomVariable.__props__, "observation")  # type: ignore[assignment]
+    __props__ = (*RandomVariable.__props__, "observation")
     name, signature, dtype = "kennedy_ohagan", "(v),(w)->(o)", "float64"
     _print_name = ("KennedyOHagan", "\\operatorname{KennedyOHagan}")
 

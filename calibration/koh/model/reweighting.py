@@ -163,7 +163,8 @@ def sample_joint(model: pm.Model, seed: int, draws: int, chains: int) -> xr.Data
     shape, meters = (posterior.sizes["chain"], posterior.sizes["draw"]), meter_values(held, flatten(posterior))
 
     # Neighbouring draws share a value of φ, so that whatever is computed from them factorises the runs less often.
-    total, logs, paired = shape[0] * shape[1], np.zeros(shape[0] * shape[1]), {}
+    total, logs = shape[0] * shape[1], np.zeros(shape[0] * shape[1])
+    paired: dict[str, np.ndarray] = {}
     for name, found in proposals.items():
         data, rows = problem.meters[name], _systematic(found.weights, total, rng)
         groups = [rows[start:end] for start, end in pairwise([*changes(rows[:, None]), total])]
