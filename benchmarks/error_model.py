@@ -81,7 +81,8 @@ def main() -> None:
         draws = pd.read_csv(options.draws)
     else:
         draws = pd.concat(map(fit, trials(options.data / "audited_homes", not options.floor_area_only, options.names)))
-        draws.to_csv(options.draws, index=False)
+        if options.draws:
+            draws.to_csv(options.draws, index=False)
 
     scored: dict[str, list[dict]] = {"as fitted": [], "learned from the other homes": []}
     for kind, own in draws.groupby(draws["meter"].map(kind_of)):
