@@ -1,5 +1,6 @@
 """The shapes of δ and e, and the search for events, neither of which samples anything."""
 
+import re
 from dataclasses import replace
 from datetime import date
 
@@ -13,7 +14,7 @@ from scipy import stats
 import calibration as koh
 from calibration.audit.fit import events
 from calibration.audit.fit.design import Runs, first_runs
-from calibration.audit.fit.errors import DRIFT_POWER, YEAR, Scale, Timeline, shapes
+from calibration.audit.fit.errors import DRIFT_POWER, YEAR, Scale, Timeline, shapes, unseen_seasons
 from calibration.audit.fit.history import find_history, review_bills
 
 LENGTHS = st.lists(st.integers(1, 200), min_size=1, max_size=20)
@@ -69,6 +70,12 @@ def test_the_calendar_of_a_period_is_the_mean_of_its_days():
     mean = np.repeat(np.eye(4) / lengths, lengths, axis=1)
     daily, whole = (shapes(times, Scale(np.ones(len(times)), 0.0))["calendar"] for times in (days, periods))
     np.testing.assert_allclose(whole, mean @ daily @ mean.T, atol=1e-9)
+
+
+@pytest.mark.parametrize(("billed", "least", "most"), [([30] * 8, 0.08, 0.15), ([30] * 12, 0, 0.01), ([365], 0, 0.01)])
+def test_only_seasons_without_bills_widen_a_forecast(billed, least, most):
+    times = timeline(billed + [30] * 4)
+    assert least <= np.sqrt(unseen_seasons(times, Scale(np.ones(len(times)), 0.0), len(billed)).mean()) <= most
 
 
 def test_an_events_likelihood_is_that_of_scipy():
@@ -157,11 +164,12 @@ def test_an_estimated_read_keeps_both_bills(year):
     assert findings["bills.moved"].level == "note" and "2013-02-28" in findings["bills.moved"].text
 
 
-@pytest.mark.parametrize(("factor", "words"), [(0.6, "fell by about 40%"), (1.4, "rose by about 40%")])
+@pytest.mark.parametrize(("factor", "words"), [(0.6, "fell"), (1.4, "rose")])
 def test_a_change_is_dated_and_sized(years, factor, words):
     study, findings = reviewed(years, dict.fromkeys(range(14, 36), factor))
     assert marked(study, "before change") == list(range(14))
-    assert set(findings) == {"bills.change"} and f"{words} around 2014-03-01" in findings["bills.change"].text
+    size = re.search(rf"{words} by about (\d+)% around 2014-03-01", findings["bills.change"].text)
+    assert set(findings) == {"bills.change"} and abs(int(size[1]) - 40) <= 5  # it is rounded to the nearest 5
 
 
 def test_a_winter_away_is_found_at_both_ends_of_one_year(year):

@@ -79,7 +79,7 @@ def find_events(bills: Bills, given: Sequence[Event], kinds: Sequence[Kind]) -> 
 
     most, pilot = min((len(bills.use) + 1) // 4, MAX_EVENTS), fit([])
     # Two wild bills would each pass as noise beside the other, so they begin as events, and are judged again below.
-    if found := _wild(pilot)[:most]:
+    if found := _wild(pilot)[: most if "unusual" in kinds else 0]:
         pilot = fit(found)
     while len(found) < most and (event := _likeliest(pilot, [*given, *found], kinds)):
         found.append(event)

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from calibration.audit.fit.errors import HYPERPRIORS, MONTH, TERMS, YEAR, Scale, Timeline, kind_of, shapes
+from calibration.audit.fit.errors import (
+    HYPERPRIORS,
+    MONTH,
+    TERMS,
+    YEAR,
+    Scale,
+    Timeline,
+    kind_of,
+    shapes,
+    unseen_seasons,
+)
 from calibration.audit.fit.events import AWAY, MAX_MONTHS, MIN_BILLS, RATES, WIDTHS, Kind
 from calibration.koh.prediction import Prediction
 
@@ -61,19 +71,20 @@ def forecast(
             new = Scale(scaled.mean(axis=0) + delta.mean(axis=0) * new.discrepancy, old.level)
         delta, noise = delta * new.discrepancy, noise * new.noise(days)
 
-    covariances = shapes(times, Scale(np.r_[old.expected, new.expected], old.level), n)
+    scale = Scale(np.r_[old.expected, new.expected], old.level)
+    covariances = shapes(times, scale, n)
     terms = dict(zip(TERMS, _terms(draws, covariances, data.z - engine.process[:, :n], rng), strict=True))
     later = dated & (times.start[n:] >= times.stop[n - 1])
     drifts = dated & (times.stop[n:] > times.start[0]) if "drift" in data.terms else later
-    delta = delta + terms["calendar"] + drifts * terms["drift"]
+    delta = delta + terms["calendar"] + drifts * terms["drift"] + _normal(unseen_seasons(times, scale, n), DRAWS, rng)
     noise = noise + terms["reads"]
     if later.any():
         use = Scale(scaled + delta, old.level).use if data.y.min() < 0 else (scaled + delta).clip(0)
         lasting, passing = _events(times.start[n:] - times.stop[n - 1], days, rng)
         delta, noise = delta + later * lasting * use, noise + later * passing * use
     labelled = x.set_axis(pd.DatetimeIndex(periods[:, 0], name="start"))
-    parts = (part * days for part in (eta, delta, scaled + delta, scaled + delta + noise))
-    return Prediction(labelled, *parts, engine.draws)
+    process = (scaled + delta) * days
+    return Prediction(labelled, eta * days, delta * days, process, process + noise * days, engine.draws)
 
 
 def _as_billed(use: np.ndarray) -> Scale:

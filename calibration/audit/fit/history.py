@@ -80,7 +80,8 @@ def find_history(study: Study, runs: Runs, name: str) -> History:
             "later bills. To predict the effect of work that is still to come, make it a measure."
         )
     kinds = [kind for kind in RATES if options.find_changes or kind in ("moved", "unusual")]
-    events, pilot = find_events(bills, given, kinds)
+    # Beside panels that the simulator knows nothing of, no bill can be called odd.
+    events, pilot = find_events(bills, given, [] if _solar_signs(study, name, bills) else kinds)
     return History(tuple(events), pilot)
 
 
@@ -162,15 +163,15 @@ def _describe(name: str, event: Event, history: History) -> Iterator[Finding]:
         yield Finding("bills.unusual", f"{text} It counts for little. Check the figure.", "warning", name)
 
 
-def _net_metering(study: Study, name: str, history: History) -> Iterator[Finding]:
-    """Say so if electricity bills look net of solar panels that the building does not have."""
-    bills, meter = history.pilot.bills, study.meters[name]
+def _solar_signs(study: Study, name: str, bills: Bills) -> list[str]:
+    """What suggests that electricity bills are net of solar panels which the building does not have."""
+    meter = study.meters[name]
     if (
         kind_of(name) != "electricity"
         or bills.generation.any()
         or bills.use.mean() > np.median(bills.runs.mean(axis=1))
     ):
-        return
+        return []
     empty = np.flatnonzero(bills.use < _NOTHING * bills.least)
     signs = ["some are negative"] if (bills.use < 0).any() else []
     # An empty home gives one run of small bills, and panels give them again and again.
@@ -182,7 +183,11 @@ def _net_metering(study: Study, name: str, history: History) -> Iterator[Finding
         allowed = np.quantile(bills.runs[:, sunny].mean(axis=1) / bills.runs[:, dark].mean(axis=1).clip(1e-9), 0.01)
         if bills.use[sunny].mean() < min(_SOLAR_DIP * allowed * bills.use[dark].mean(), _SOLAR_DIP * bills.least):
             signs.append("they fall far in the sunniest months")
-    if signs:
+    return signs
+
+
+def _net_metering(study: Study, name: str, history: History) -> Iterator[Finding]:
+    if signs := _solar_signs(study, name, history.pilot.bills):
         text = (
             f"The {name} bills look net of solar panels ({listed(signs)}), but the building has none. If it does have "
             "panels, describe them: until then its use of electricity, and what any measure saves of it, are too low."

@@ -64,9 +64,10 @@ def _model(study: Study, runs: Runs, histories: Mapping[str, History], rhos: Map
             check_observations(data, tuple(RHO.quantile([0.01, 0.99])))
     except InputError as error:
         stale = " If a prior has changed since `koh design`, write a new design." * bool(study.precomputed)
+        solar = "".join(f" {each.text}" for each in study.findings if each.code == "bills.net_metered")
         raise InputError(
             f"The bills and the building do not go together. {_out_of_reach(study, runs) or error} Check the unit of "
-            f"the bills, the building's size, `units`, and that the priors are wide enough.{stale}"
+            f"the bills, the building's size, `units`, and that the priors are wide enough.{stale}{solar}"
         ) from None
     add_measurements(model, study)
     add_detail(model, ordinary_bills(study, histories), runs)
