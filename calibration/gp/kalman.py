@@ -213,8 +213,11 @@ def whiten(system: StateSpace, line: Timeline, columns: np.ndarray) -> np.ndarra
     """L⁻¹ · columns, where L Lᵀ = Cov(y), for (T, k) columns and a system of mean zero. Rows with a NaN are dropped."""
     gaps = columns.sum(axis=1) * 0.0
     p = _Passes(system, line, gaps)
-    errors = np.column_stack([column - p.forward(column + gaps)[1] for column in columns.T])
-    return (errors / np.sqrt(p.variance[p.slot])[:, None])[~np.isnan(gaps)]
+    read = ~np.isnan(gaps)
+    white, sds = np.empty((columns.shape[1], read.sum())), np.sqrt(p.variance[p.slot])
+    for row, column in zip(white, columns.T, strict=True):
+        row[:] = ((column - p.forward(column + gaps)[1]) / sds)[read]
+    return white.T
 
 
 class _Passes:

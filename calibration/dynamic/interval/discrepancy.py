@@ -133,25 +133,29 @@ class Discrepancy:
         sizes = [known.shape[1], *(group.shape[1] for group in groups)]
         white, weights, tails = design[read], np.ones(read.sum()), DEGREES_OF_FREEDOM[-1]
         for attempt in range(3):
-            sds, coefficients = shrunken_regression(white * weights[:, None], sizes)
-            errors = white[:, 0] - white[:, 1:] @ coefficients
+            white *= weights[:, None]
+            sds, coefficients = shrunken_regression(white, sizes)
+            errors = (white[:, 0] - white[:, 1:] @ coefficients) / weights
+            del white
             if attempt:
                 weights, tails = _robust_weights(errors)
             kept = np.flatnonzero(sds)
-            regressors = design[:, 1 + kept] * sds[kept]
             if attempt == 2:
                 break
             if read.sum() > _MANY:
                 process = process.fitted_alone(y - design[:, 1:] @ coefficients)
             else:
-                process = process.fitted(y, regressors)
+                process = process.fitted(y, design[:, 1 + kept] * sds[kept])
             white = process.whiten(design)
+        regressors = design[:, 1 + kept]
+        regressors *= sds[kept]
         return cls(process, regressors, weights, tails)
 
     def whiten(self, columns: np.ndarray) -> np.ndarray:
         """(N, j) columns in coordinates in which δ + e is independent and of unit variance."""
-        white = self.process.whiten(np.column_stack([columns, self.regressors])) * self.weights[:, None]
-        columns, regressors = np.hsplit(white, [columns.shape[1]])
+        columns, regressors = self.process.whiten(columns), self.process.whiten(self.regressors)
+        columns *= self.weights[:, None]
+        regressors *= self.weights[:, None]
         powers, mixtures = np.linalg.eigh(regressors.T @ regressors)
         roots = np.sqrt(1 + powers.clip(0))
         return columns - regressors @ (mixtures / (roots * (roots + 1)) @ mixtures.T @ (regressors.T @ columns))
