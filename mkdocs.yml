@@ -34,7 +34,6 @@ nav:
       - migrating.md
       - checks.md
       - mathematics.md
-      - sampling.md
       - error-model.md
       - hourly.md
       - greybox.md
