@@ -76,6 +76,7 @@ def calibrate_intervals(
         theta.merge(x, how="cross").assign(**{_MEAN: means_by(blocks, runs.T).T.ravel()}),
         output=_MEAN,
         noise_weights=np.sqrt(counts.max() / counts),
+        basis=False,
         degrees_of_freedom=DEGREES_OF_FREEDOM[0],
         terms={"drift": drift, "lags": koh.Term(lagged @ lagged.T)},
     )

@@ -91,7 +91,8 @@ class Drivers:
     ) -> np.ndarray:
         rest = weights @ others
         now, before = (weight * lag(x) + rest, weight * x + rest) if lag else (x, np.full(len(x), x.mean()))
-        knots = np.r_[-np.inf, np.linspace(*np.quantile(before if lag else x, [0.01, 0.99]), PIECES + 1)[1:-1], np.inf]
+        low, high = np.quantile(before if lag else x, [0.01, 0.99])
+        knots = np.r_[-np.inf, np.linspace(low, high, PIECES + 1)[1:-1], np.inf]
         at = self.places[rows, None]
         return now[at].clip(knots[:-1], knots[1:]) - before[at].clip(knots[:-1], knots[1:])
 

@@ -11,6 +11,7 @@ a change of θ and never averages out. Its size is learned from the lesser compo
 
 import math
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from calibration.backend.graph import log_density
 from calibration.dynamic.interval.bands import Band
 from calibration.koh.algebra.kernels import over_runs, pull_point, rows_with_runs, with_runs
 from calibration.koh.algebra.linalg import dot, dott
+from calibration.koh.emulators.kernel import KernelEmulator
 from calibration.sampling.variables import parameter_vector
 from simulators.jit import jit
 from simulators.priors import Prior
@@ -94,7 +96,7 @@ def add_bands(model: pm.Model, bands: Sequence[Band], theta: pd.DataFrame, meter
     if not bands:
         return
     totals = model.problem.meter(meter)
-    emulator = _fit_emulator(theta[totals.parameters].to_numpy(float), bands)
+    emulator = cast(KernelEmulator, _fit_emulator(theta[totals.parameters].to_numpy(float), bands))
     points = _on_scale(emulator, theta[totals.parameters].to_numpy(float))
     priors = {f"{band.name} {name}": prior for band in bands for name, prior in MISFIT.items()}
     places = np.array([list(model.problem.priors).index(name) for name in totals.parameters])
@@ -124,7 +126,7 @@ def density_arrays(
 
 def run_weights(calibration: koh.Calibration, meter: str | None, theta: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """For each draw, the weights (draws, m) with which the totals' emulator mixes the runs at `theta` into η; and ρ."""
-    emulator = calibration.emulator(meter)
+    emulator = cast(KernelEmulator, calibration.emulator(meter))  # the totals are fitted without a basis
     names, hyper, options = emulator.data.parameters, emulator.vector, emulator.data.options
     points = _on_scale(emulator, theta[names].to_numpy(float))
     draws = _on_scale(emulator, calibration.theta[names].to_numpy()).T.copy()
