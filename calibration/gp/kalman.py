@@ -84,10 +84,11 @@ class Filtered:
 
 @dataclass(frozen=True, eq=False)
 class Smoothed:
-    """The mean (T, n) and covariance (T, n, n) of the state at each row, given all the readings."""
+    """Given all the readings: the mean (T, n) and covariance (T, n, n) of the state, and the mean errors in `drive`."""
 
     mean: np.ndarray
     covariance: np.ndarray
+    input_errors: np.ndarray
 
 
 def timeline(
@@ -181,7 +182,10 @@ def smooth(system: StateSpace, line: Timeline, y: ArrayLike) -> Smoothed:
     recursions.backward_covariances(
         p.n, p.a, line.variance, p.h, p.system.noise, line.step, p.slot, p.filtered, p.gain, p.variance, p.y, covariance
     )
-    return Smoothed(p.smoothed(p.y), covariance)
+    mean, pulls = p.smoothed(p.y)
+    if not len(line.variance):
+        return Smoothed(mean, covariance, np.zeros_like(line.drive))
+    return Smoothed(mean, covariance, line.variance * np.vecmat(pulls, p.a[line.step, :, p.n :]))
 
 
 def draw(
@@ -204,7 +208,7 @@ def draw(
         shocks = rng.standard_normal((rows, errors.shape[1] + n))
         shocks[:, :-n] *= errors
         path, read = recursions.forward_means(n, shaken, p.h, line.step, shocks, np.zeros(n), p.slot, p.gain, unread)
-        path += p.smoothed(p.y - read - np.sqrt(p.system.noise) * rng.standard_normal(rows))
+        path += p.smoothed(p.y - read - np.sqrt(p.system.noise) * rng.standard_normal(rows))[0]
         draws[i] = (path * p.h).sum(axis=1) if signal else path
     return draws
 
@@ -236,9 +240,10 @@ class _Passes:
             self.n, self.a, self.h, self.line.step, self.line.drive, self.system.mean, self.slot, self.gain, y
         )
 
-    def smoothed(self, y: np.ndarray) -> np.ndarray:
+    def smoothed(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The smoothed means, and the gradient of log p(y) in the predicted ones."""
         mean, predicted = self.forward(y)
-        recursions.backward_means(
+        pulls, _ = recursions.backward_means(
             self.n,
             self.a,
             self.h,
@@ -251,7 +256,7 @@ class _Passes:
             predicted,
             mean,
         )
-        return mean
+        return mean, pulls
 
 
 def _floats(values: ArrayLike) -> np.ndarray:

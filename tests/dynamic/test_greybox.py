@@ -187,6 +187,7 @@ def test_a_latent_force_recovers_the_heat_that_biases_a_plain_network(latent):
     assert 80 < low < 100 < high < 120
     heat, gains = latent.hidden_heat(), GAINS[: len(OCCUPIED)]
     assert np.corrcoef(heat["mean"], gains)[0, 1] > 0.9
+    assert heat["mean"].iloc[98:103].mean() - heat["mean"].iloc[74:79].mean() == pytest.approx(600, abs=150)
     assert ((heat["mean"] - gains).abs() < 3 * heat["sd"]).mean() > 0.95
     ro, ri, *_ = mode(koh.network_model(OCCUPIED, hold="zero"))
     assert 1 / (ro + ri) < 85

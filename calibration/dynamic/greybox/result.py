@@ -14,6 +14,7 @@ from scipy import special
 
 from calibration import storage
 from calibration.display import Shown
+from calibration.dynamic.greybox.equations import HIDDEN
 from calibration.dynamic.greybox.latent import BURST_WEIGHTS, daily_harmonics
 from calibration.dynamic.greybox.problem import Problem
 from calibration.dynamic.greybox.whiteness import whiteness
@@ -152,7 +153,7 @@ class GreyBox(storage.Storable, Shown):
         means, variances = [], []
         for values, watts in zip(theta.to_numpy(), sds, strict=True):
             smoothed = problem.smooth(values)
-            means.append(smoothed.mean[:, places] @ watts)
+            means.append(smoothed.mean[:, places] @ watts + np.append(smoothed.input_errors[1:, HIDDEN], 0))
             variances.append(smoothed.covariance[:, *np.ix_(places, places)] @ watts @ watts)
         mean = np.array(means) + theta[latent.weights].to_numpy() @ latent.basis(seconds).T
         bursts = theta.reindex(columns=["burst_sd", *BURST_WEIGHTS], fill_value=0.0).to_numpy()

@@ -136,7 +136,7 @@ class Discrepancy:
             white *= weights[:, None]
             sds, coefficients = shrunken_regression(white, sizes)
             errors = (white[:, 0] - white[:, 1:] @ coefficients) / weights
-            del white
+            white = white[:0].copy()  # frees a large array before the next is made
             if attempt:
                 weights, tails = _robust_weights(errors)
             kept = np.flatnonzero(sds)
