@@ -35,6 +35,25 @@ def _quantiles(scores: np.ndarray, cubics: np.ndarray) -> tuple[np.ndarray, np.n
     return values, slopes
 
 
+class _Stretch(Transform):
+    """Moves a normal score u = asinh(a·sinh v) slowly near 0 and at full speed in its tails.
+
+    Where the data push a parameter towards the edge of its prior, the score has a long tail on that side only. In v
+    that tail is shorter beside the bulk, so that one step size suits both.
+    """
+
+    name, ndim_supp, slope = "stretched", 0, 0.5
+
+    def forward(self, value: Any, *_: Any) -> Any:
+        return pt.arcsinh(pt.sinh(value) / self.slope)
+
+    def backward(self, value: Any, *_: Any) -> Any:
+        return pt.arcsinh(self.slope * pt.sinh(value))
+
+    def log_jac_det(self, value: Any, *_: Any) -> Any:
+        return -0.5 * pt.log1p((self.slope**-2 - 1) / pt.cosh(value) ** 2)
+
+
 def _from_scores(scores: Any, priors: Sequence[Prior]) -> Any:
     cubics = PchipInterpolator(SCORES, np.column_stack([prior.table for prior in priors])).c.T
     return Compiled(_quantiles, 1)(scores, pytensor.shared(np.ascontiguousarray(cubics)))[0]
@@ -50,7 +69,7 @@ def parameter_vector(
     the scores coordinates of the caller's own, where it knows the posterior's shape.
     """
     pm.modelcontext(None).add_coord(dim, list(priors))
-    scores = pm.Normal(f"{name}_score", dims=dim, default_transform=transform)
+    scores = pm.Normal(f"{name}_score", dims=dim, default_transform=transform or _Stretch())
     return pm.Deterministic(name, _from_scores(scores, list(priors.values())), dims=dim)
 
 

@@ -31,6 +31,8 @@ WIDE = 0.3
 """Priors are wide if the sd of the use that they allow is more than this share of its mean."""
 TAIL = 0.001
 """The prior probability left outside the design at an unbounded end."""
+MAX_VALUES = 400_000
+"""Runs times readings in one call of a fast simulator, which holds every end use of each in memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +154,13 @@ def first_runs(study: Study, seed: int, aim: bool = False) -> Runs:
 def run_design(study: Study, theta: pd.DataFrame) -> Runs:
     """Simulate the billed periods at each row of `theta`, leaving out a few failed runs and stopping at many."""
     log.info("Running the simulator %d times", len(theta))
+    readings = sum(len(meter.detail.kwh) for meter in study.meters.values() if meter.detail)
+    size = max(1, MAX_VALUES // readings) if readings and study.simulator.fast else len(theta)
+    first, *rest = (_run_batch(study, theta.iloc[start : start + size]) for start in range(0, len(theta), size))
+    return sum(rest, first)
+
+
+def _run_batch(study: Study, theta: pd.DataFrame) -> Runs:
     fine = {name: meter.detail.periods for name, meter in study.meters.items() if meter.detail}
     periods = {name: np.vstack([bills, fine.get(name, bills[:0])]) for name, bills in study.periods.items()}
     energy = study.simulator.simulate(study.cases(theta), study.weather, periods)
