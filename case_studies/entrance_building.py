@@ -73,7 +73,6 @@ def both_fuels(data: Path, out: Path, quick: bool) -> koh.Audit:
         "weather": {"files": [data / "weather" / f"golden_{year}.epw" for year in (2012, 2013)]},
         "bills": {fuel: {"file": data / "entrance_building" / f"{fuel}.csv"} for fuel in ("gas", "electricity")},
         "building": BUILDING,
-        "calibration": {"runs": 60, "max_runs": 60} if quick else {},
         "measures": [
             {"name": "Air sealing", "scale": {"infiltration": 0.6}},
             {"name": "LED lighting", "scale": {"lighting": 0.4}},
@@ -105,7 +104,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, default=os.environ.get("KOH_DATA"), required="KOH_DATA" not in os.environ)
     parser.add_argument("--out", type=Path, default=Path("results/entrance_building"))
-    parser.add_argument("--quick", action="store_true", help="take few draws and few runs")
+    parser.add_argument("--quick", action="store_true", help="take few draws")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
 

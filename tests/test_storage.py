@@ -146,11 +146,16 @@ def test_a_full_disk_under_a_netcdf_file_is_an_error_that_names_the_result(tmp_p
 
 
 def test_a_full_disk_leaves_no_half_written_file_in_the_way_of_a_second_try(tmp_path, monkeypatch, capsys):
-    def fills_up(original, copy):
+    real = Path.open
+
+    def fills_up(path, mode="r", **options):
+        if path.name != "gas.csv" or mode != "xb":
+            return real(path, mode, **options)
+        path.touch()
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
-        patch.setattr("shutil.copyfileobj", fills_up)
+        patch.setattr(Path, "open", fills_up)
         assert main(["init", str(tmp_path)]) == 2
     assert f"{tmp_path} cannot be written (No space left on device)" in capsys.readouterr().err
     assert main(["init", str(tmp_path)]) == 0

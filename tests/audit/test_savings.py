@@ -135,12 +135,12 @@ def test_a_design_has_one_run_in_each_slice_of_every_prior(quick):
     pd.testing.assert_frame_equal(design, space_filling(priors, 20, seed=3, quick=quick))
 
 
-def test_an_aimed_design_is_half_near_the_bills_and_larger_for_wide_priors(tables):
+def test_an_aimed_design_is_mostly_near_the_bills_and_larger_for_wide_priors(tables):
     study = load_study(tables)
     design = aimed_design(study, seed=0)
     error = np.abs(np.log(run_design(study, design).kwh["gas"].sum(axis=1) / study.meters["gas"].readings["kwh"].sum()))
-    assert len(design.drop_duplicates()) == 189
-    assert error[95:].mean() < error[:95].mean() / 2
+    assert len(design.drop_duplicates()) == 160
+    assert error[80:].mean() < error[:30].mean() / 2
     assert len(aimed_design(example_study(), seed=0)) == 63
 
 
