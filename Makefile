@@ -1,7 +1,7 @@
 BIN := .venv/bin
-TEST := pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+TEST := pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test lint lowest install docs
+.PHONY: demo test case-studies lint lowest install docs
 
 demo: .venv/.product
 	$(BIN)/koh demo
@@ -9,12 +9,15 @@ demo: .venv/.product
 test: lint
 	$(BIN)/$(TEST)
 
+case-studies: .venv/.everything
+	$(BIN)/pytest -m slow tests/test_case_studies.py
+
 lint: .venv/.everything
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/mkdocs build --strict --quiet
+	$(BIN)/mkdocs build --strict
 
 # The tests on the lowest versions that pyproject.toml declares. `make lowest TESTS=tests/readers` runs some of them.
 lowest: export VENV := .venv/lowest

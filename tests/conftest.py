@@ -25,3 +25,9 @@ def own_run_store(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KOH_STORE", str(tmp_path_factory.mktemp("runs")))
         yield
+
+
+def pytest_collection_modifyitems(items):
+    """Put the files that compile or fit most first, so that the workers finish together."""
+    order = ("tests/koh", "tests/dynamic", "tests/test_", "tests/external", "tests/audit", "tests/checks", "")
+    items.sort(key=lambda item: next(place for place, start in enumerate(order) if item.nodeid.startswith(start)))

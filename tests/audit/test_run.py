@@ -96,7 +96,7 @@ def test_two_meters_and_a_site_measurement_recover_a_known_building(tables, exam
         "infiltration": {"uniform": [0.2, 1.5]},
         "appliances": {"uniform": [1, 8]},
     }
-    tables["building"] = fixed | priors | {"heating_efficiency": 0.85}
+    tables["building"] = fixed | priors | {"heating_efficiency": 0.85, "shading": 0}
     tables["bills"]["electricity"] = tables["bills"]["gas"]
     periods = {
         "gas": months(example_weather),

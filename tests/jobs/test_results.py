@@ -67,7 +67,8 @@ def test_a_stored_calibration_reports_with_its_checks(stored):
 
 def test_a_failed_check_leads_the_report_of_a_calibration(stored, monkeypatch):
     result = calibration.load(stored / "calibration")
-    (unchecked,) = reviewing.review(replace(result, problem=replace(result.problem, discrepancy="own")))[2]
+    own = {name: replace(data, own_discrepancy=True) for name, data in result.problem.meters.items()}
+    (unchecked,) = reviewing.review(replace(result, problem=replace(result.problem, meters=own)))[2]
     assert unchecked.title == "No checks were run"  # the user's own kernel is not stored
 
     failed = replace(unchecked, verdict="fail", sentence="It is wrong.")

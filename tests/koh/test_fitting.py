@@ -178,14 +178,15 @@ def test_a_saved_result_predicts_displays_and_plots_as_before(result, tmp_path):
     assert loaded.plot_fit().axes[0].get_xlabel() == loaded.plot_discrepancy().axes[0].get_xlabel() == "x"
 
 
-def run_entrance(data, out, *options):
+def run_entrance(data, out, *options, status=0):
     files = [str(data / "entrance_building" / name) for name in ("DATAFIELD.csv", "DATACOMP.csv")]
-    assert main(["calibrate", *files, "--out", str(out), *options]) == 0
+    assert main(["calibrate", *files, "--out", str(out), *options]) == status
     return json.loads((out / "summary.json").read_text())
 
 
 def test_the_published_posterior_of_the_entrance_building_is_reproduced(data, tmp_path):
-    summary = run_entrance(data, tmp_path / "result", "--preset", "chong2018", "--draws", "1500")
+    summary = run_entrance(data, tmp_path / "result", "--preset", "chong2018", "--draws", "1500", status=3)
+    assert summary["sampling"]["converged"] and "drowns" in summary["warnings"][-1]  # the preset's emulator is coarse
     reference = json.loads((data / "entrance_building" / "reference_posterior.json").read_text())
     scaling = reference["model"]["scaling"]
     for k, (low, high) in enumerate(zip(scaling["t_min"], scaling["t_max"], strict=True), start=1):

@@ -18,6 +18,8 @@ from simulators.priors import Prior
 log = logging.getLogger(__name__)
 
 RUNS_EACH, MIN_RUNS = 7, 30
+MIN_FAST_RUNS = 60
+"""With this many the emulator's hyperparameters are nearly normal, which makes a joint fit quick and smooth."""
 MAX_FAST_RUNS = 150
 """Where runs cost nothing the fit is the cost, and up to this many keep it joint."""
 TWO_STAGE_RUNS = 160
@@ -74,7 +76,7 @@ class Runs:
 def design_size(study: Study) -> int:
     """Enough runs for a first emulator. More are added, where the posterior lies, if its error matters."""
     size = max(MIN_RUNS, RUNS_EACH * len(study.priors))
-    return study.options.runs or (min(size, MAX_FAST_RUNS) if study.simulator.fast else size)
+    return study.options.runs or (min(max(size, MIN_FAST_RUNS), MAX_FAST_RUNS) if study.simulator.fast else size)
 
 
 def space_filling(priors: Mapping[str, Prior], size: int, seed: int, quick: bool = False) -> pd.DataFrame:
