@@ -1,16 +1,19 @@
 BIN := .venv/bin
 TEST := pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test case-studies lint lowest install docs
+.PHONY: demo test pytest slow lint lowest install docs
 
 demo: .venv/.product
 	$(BIN)/koh demo
 
-test: lint
+test: .venv/.everything
+	$(MAKE) --jobs 2 lint pytest
+
+pytest: .venv/.everything
 	$(BIN)/$(TEST)
 
-case-studies: .venv/.everything
-	$(BIN)/pytest -m slow tests/test_case_studies.py
+slow: .venv/.everything
+	$(BIN)/$(TEST) -m slow
 
 lint: .venv/.everything
 	$(BIN)/ruff check

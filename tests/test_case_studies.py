@@ -1,4 +1,4 @@
-"""Every case study runs at a small size. Most are long fits, so `make case-studies` runs them and `make test` two."""
+"""Every case study runs at a small size. They are long fits, so `make slow` runs them."""
 
 import re
 import runpy
@@ -12,13 +12,10 @@ from nbclient import NotebookClient
 FOLDER = Path(__file__).parents[1] / "case_studies"
 
 
-def cases(pattern):
-    quick = ("whole_house", "kernel_hyperparameters")
-    paths = sorted(FOLDER.glob(pattern))
-    return [pytest.param(path, id=path.stem, marks=() if path.stem in quick else pytest.mark.slow) for path in paths]
+pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("script", cases("*.py"))
+@pytest.mark.parametrize("script", sorted(FOLDER.glob("*.py")), ids=lambda path: path.stem)
 def test_script(script, tmp_path, monkeypatch, capsys, request):
     if "KOH_DATA" in script.read_text():
         monkeypatch.setenv("KOH_DATA", str(request.getfixturevalue("data")))
@@ -30,7 +27,7 @@ def test_script(script, tmp_path, monkeypatch, capsys, request):
     assert any(path.suffix in (".png", ".svg", ".html") for path in tmp_path.rglob("*"))
 
 
-@pytest.mark.parametrize("path", cases("*.ipynb"))
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)
 def test_notebook(path, tmp_path, monkeypatch, request):
     if "KOH_DATA" in path.read_text("utf-8"):
         monkeypatch.setenv("KOH_DATA", str(request.getfixturevalue("data")))

@@ -144,10 +144,10 @@ def test_any_set_of_measures_is_verified_and_the_audit_is_kept(study, audit, lat
 
 def test_every_later_bill_has_its_row_and_a_wild_one_is_named(study, audit, later):
     bills = later_bills(study, audit, later)[0].assign(estimated=np.arange(12) == 1)
-    bills["kwh"] *= [1, 0.7, 1.3, 1, 1, 0, 1, 1, 1, 1, 10, 1]
+    bills["kwh"] *= [1, 0.7, 1.3, 1, 1, 1, 1, 1, 1, 1, 10, 0]
     check = koh.verify(audit, bills, later).checks[-1]
     np.testing.assert_allclose(check.table["kwh"], bills["kwh"])
-    assert check.verdict == "warn" and "bills from 2014-05-30 and 2014-11-01 are far out of line" in check.sentence
+    assert check.verdict == "warn" and "bills from 2014-11-01 and 2014-11-29 are far out of line" in check.sentence
 
 
 def test_a_us_audit_speaks_of_therms(study, audit, later):

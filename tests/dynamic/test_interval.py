@@ -88,6 +88,7 @@ def test_whitening_matches_dense_algebra():
     )
 
 
+@pytest.mark.slow
 def test_a_lasting_habit_is_not_evidence_at_every_repeat_and_a_spike_counts_for_little():
     rng, groups = np.random.default_rng(2), np.eye(24)[np.arange(1200) % 24]
     habit, passing, spike = groups @ rng.normal(size=24), rng.normal(size=1200), 30.0 * (np.arange(1200) == 500)

@@ -65,6 +65,7 @@ def test_a_function_passed_directly(year, bills):
     assert_finds_the_house(run_study(study, simulator=house), year)
 
 
+@pytest.mark.slow
 def test_a_real_fmu(study, fmu, year):
     wiring = 'inputs.outdoor = { weather = "temp_air", unit = "K" }\noutputs.gas = { variable = "power", unit = "W" }'
     assert_finds_the_house(

@@ -75,6 +75,7 @@ def test_many_runs_are_two_stage(toy, result):
     assert holds(large, a=2.3, b=0.8)
 
 
+@pytest.mark.slow
 def test_reweighted_draws_are_those_of_nuts_on_the_joint_model(monkeypatch):
     model = build_model(*problems.simulated(50, 6, 5))
     with model:
