@@ -12,8 +12,7 @@ from calibration import calibrate
 def contend(problem, seed, variant):
     x, theta = pd.DataFrame(problem["x"]).add_prefix("x"), pd.DataFrame(problem["theta"]).add_prefix("t")
     observations, runs = x.assign(y=problem["z"]), theta.merge(x, how="cross").assign(y=problem["y"].ravel())
-    calibrate(observations, runs.iloc[: 8 * len(x)], output="y")  # finishes the imports, and loads the compile cache
-    calibrate(observations, runs.iloc[: 8 * len(x)], output="y", method="two-stage").fitted()
+    calibrate(observations, runs, output="y", method=variant)  # finishes the imports, and loads the compile cache
     start = time.process_time()
     result = calibrate(observations, runs, output="y", method=variant, seed=seed, draws=DRAWS, chains=CHAINS)
     return np.array(result.fit.tree["posterior"]["theta"]), time.process_time() - start
