@@ -38,3 +38,10 @@ def test_failed_pairs_are_left_out_and_too_many_stop_the_study(cases):
     assert emulate(failing(1), cases, seed=0).notna().all(axis=None)
     with pytest.raises(InputError, match="Only 4 of 12"):
         emulate(failing(8), cases, seed=0)
+
+
+def test_a_saving_that_stops_at_zero_is_never_emulated_below_it(cases):
+    def kinked(rows):
+        return pd.DataFrame({"saved": 1000 * (rows["a"] - 1).clip(lower=0) - 1e-4 * rows["b"]})
+
+    assert emulate(kinked, cases, seed=0)["saved"].min() == 0

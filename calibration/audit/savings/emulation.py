@@ -108,7 +108,9 @@ class Emulator:
         values = scales[logged].mean() + sds[logged] * (cross @ weights + np.sqrt(excess * variance) * errors)
         if logged:
             return np.sign(y[0]) * np.exp(values)
-        return values.clip(0 if y.min() == 0 else None, 0 if y.max() == 0 else None)
+        # A sign that no run has, rounding aside, is the emulator's own: insulation that is already there saves nothing.
+        rounding = 1e-3 * np.abs(y).max()
+        return values.clip(0 if y.min() > -rounding else None, 0 if y.max() < rounding else None)
 
 
 def _standard(rows: np.ndarray, like: np.ndarray) -> np.ndarray:
