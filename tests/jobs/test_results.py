@@ -96,3 +96,13 @@ def test_a_folder_that_is_no_result_is_left_alone(tmp_path, capsys):
     assert main(["report", str(tmp_path)]) == 2
     assert "not a result folder" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_an_audit_of_format_2_opens_with_its_findings_and_its_best_package(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format_2.zip"), tmp_path)
+    audit, summary = calibration.load(tmp_path / "audit"), json.loads((tmp_path / "audit/summary.json").read_bytes())
+    assert (summary["format"], audit.trusted) == (2, True)
+    assert [finding.code for finding in audit.findings] == [finding["code"] for finding in summary["findings"]]
+    assert list(audit.best_package.includes) == summary["best_package"]["includes"]
+    year = audit.predict(read_weather(str(files("calibration") / "example" / "weather.epw.xz"))).process.sum(axis=1)
+    assert np.median(year) == pytest.approx(audit.bills["kwh"].sum(), rel=0.03)
