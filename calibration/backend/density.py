@@ -13,8 +13,8 @@ import numpy as np
 import pymc as pm
 import pytensor
 from numba.extending import overload
-from pymc.initial_point import make_initial_point_fn
-from pymc.pytensorf import rewrite_pregrad
+from pymc.initial_point import make_initial_point_expression
+from pymc.pytensorf import replace_rng_nodes, rewrite_pregrad
 from pytensor.compile import SharedVariable
 from pytensor.graph import Variable, graph_replace
 from pytensor.graph.replace import vectorize_graph
@@ -35,7 +35,7 @@ def _without_c[**P, R](function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def wrapped(*arguments: P.args, **options: P.kwargs) -> R:
-        with pytensor.config.change_flags(cxx="", mode=INTERPRETED):
+        with pytensor.config.change_flags(cxx="", mode=INTERPRETED, traceback__limit=0):
             return function(*arguments, **options)
 
     return wrapped
@@ -57,7 +57,7 @@ class Density:
     def __init__(self, model: pm.Model, point: dict[str, np.ndarray] | None = None) -> None:
         if model.discrete_value_vars or not model.free_RVs:
             raise InputError("NUTS needs at least one free variable, and all of them continuous.")
-        self.model, point = model, point or _point_maker(model, "support_point")(0)
+        self.model, point = model, point or _points(model, "support_point", 1, 0)[0]
         self.shapes = {value.name: np.shape(point[value.name]) for value in model.value_vars}
         self.start = self.flatten(point)
         self.size = len(self.start)
@@ -75,11 +75,8 @@ class Density:
     def prior_positions(self, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """Draws from the priors without end, or none if a prior is improper."""
         with suppress(NotImplementedError):
-            draw = _point_maker(self.model, "prior")
             while True:
-                with np.errstate(all="ignore"):
-                    point = draw(int(rng.integers(2**31)))
-                yield self.flatten(point)
+                yield from map(self.flatten, _points(self.model, "prior", 8, int(rng.integers(2**31))))
 
     @_without_c
     def variables(self, positions: np.ndarray) -> dict[str, np.ndarray]:
@@ -105,8 +102,18 @@ class Density:
 
 
 @_without_c
-def _point_maker(model: pm.Model, strategy: str) -> Callable[[int], dict[str, np.ndarray]]:
-    return make_initial_point_fn(model=model, jitter_rvs=set(), default_strategy=strategy, return_transformed=True)
+def _points(model: pm.Model, strategy: str, count: int, seed: int) -> list[dict[str, np.ndarray]]:
+    """Values of `model.value_vars`. PyMC's own function for this spends longer optimising its graph than we sample."""
+    expressions = make_initial_point_expression(
+        free_rvs=model.free_RVs,
+        rvs_to_transforms=model.rvs_to_transforms,
+        initval_strategies=model.rvs_to_initial_values,
+        default_strategy=strategy,
+        return_transformed=True,
+    )
+    draw = pm.compile([], replace_rng_nodes(expressions), random_seed=seed, mode=INTERPRETED)
+    with np.errstate(all="ignore"):
+        return [{v.name: value for v, value in zip(model.value_vars, draw(), strict=True)} for _ in range(count)]
 
 
 def _compiled(logp: Variable, places: dict[Variable, np.ndarray]) -> Entry:

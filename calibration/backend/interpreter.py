@@ -22,24 +22,25 @@ _ERF_SLOPE = 2 / math.sqrt(math.pi)
 def evaluate(size: int, position: Any, gradient: Any, value: Any, address: Any) -> int:
     """An entry, whose table holds the code, the slots' first values, the calls and the slot of the result."""
     table = carray(address, 9, np.int64)
-    code = carray(pointer(table[0]), (table[1], table[2]), np.int32)
+    code = carray(pointer(table[0]), (table[1], table[2]), np.uint32)  # unsigned, so that indexing is unchecked
     first = carray(pointer(table[3]), table[4], np.float64)
     calls = carray(pointer(table[5]), (table[6], table[7]), np.int64)  # function, table, sizes of argument and result
     count, inputs = table[4], np.int64(size)
-    work = np.empty(4 * count)  # by slot: the value, the adjoint, and the slopes in a and b
-    adjoint, by_a, by_b, start = count, 2 * count, 3 * count, np.int64(work.ctypes.data)
+    work = np.empty((4, count))
+    values, adjoints, by_a, by_b = work[0], work[1], work[2], work[3]  # by slot; the last two are slopes in a and b
+    start, slopes = np.int64(values.ctypes.data), np.int64(by_b.ctypes.data)
     for slot in range(count):
-        work[slot], work[adjoint + slot] = first[slot], 0.0
+        values[slot], adjoints[slot] = first[slot], 0.0
     for slot in range(inputs):
-        work[slot] = position[slot]
+        values[slot] = position[slot]
 
     for step in range(len(code)):
         operation, out, a, b = code[step, 0], code[step, 1], code[step, 2], code[step, 3]
         if operation == CALL:
-            if call(calls[b, 0], calls[b, 2], start + 8 * a, start + 8 * (by_b + a), start + 8 * out, calls[b, 1]):
+            if call(calls[b, 0], calls[b, 2], start + 8 * a, slopes + 8 * a, start + 8 * out, calls[b, 1]):
                 return REJECTED
             continue
-        x, y, dx, dy = work[a], work[b], 0.0, 0.0
+        x, y, dx, dy = values[a], values[b], 0.0, 0.0
         if operation == ADD:
             z, dx, dy = x + y, 1.0, 1.0
         elif operation == SUB:
@@ -102,23 +103,22 @@ def evaluate(size: int, position: Any, gradient: Any, value: Any, address: Any) 
             dx = 2 * x * z - _ERF_SLOPE
         else:  # GAMMALN. Numba has no digamma; a central difference gives it to nine digits.
             z, dx = math.lgamma(x), (math.lgamma(x * (1 + 1e-5)) - math.lgamma(x * (1 - 1e-5))) / (2e-5 * x)
-        work[out], work[by_a + out] = z, dx
-        work[by_b + out] = dy
+        values[out], by_a[out], by_b[out] = z, dx, dy
 
-    work[adjoint + table[8]] = 1.0
+    adjoints[table[8]] = 1.0
     for step in range(len(code) - 1, -1, -1):
         operation, out, a, b = code[step, 0], code[step, 1], code[step, 2], code[step, 3]
-        weight = work[adjoint + out]
+        weight = adjoints[out]
         if operation == CALL:  # its argument is a copy, whose slopes in b are free to hold the call's derivative
             for i in range(calls[b, 2]):
-                work[adjoint + a + i] += work[adjoint + out + i % calls[b, 3]] * work[by_b + a + i]
+                adjoints[a + i] += adjoints[out + i % calls[b, 3]] * by_b[a + i]
         elif weight != 0:  # a branch that was not taken may hold NaN
-            work[adjoint + a] += weight * work[by_a + out]
-            work[adjoint + b] += weight * work[by_b + out]
+            adjoints[a] += weight * by_a[out]
+            adjoints[b] += weight * by_b[out]
 
-    check = work[table[8]]
+    check = values[table[8]]
     value[0] = check
     for slot in range(inputs):
-        gradient[slot] = work[adjoint + slot]
+        gradient[slot] = adjoints[slot]
         check += gradient[slot]
     return 0 if math.isfinite(check) else REJECTED

@@ -87,6 +87,14 @@ def _needs_stabilising(logp: Variable) -> bool:
     )
 
 
+def _content(value: Any) -> Any:
+    """A key that is the same for two inputs only if they are."""
+    array = value.index if isinstance(value, _Slots) else value
+    if isinstance(array, np.ndarray | np.generic):
+        return type(value), array.dtype, array.shape, array.tobytes()
+    return repr(value)
+
+
 def _perform(node: Apply, inputs: Sequence[Any]) -> list[Any]:
     outputs: list[list[Any]] = [[None] for _ in node.outputs]
     node.op.prepare_node(node, None, None, "py")
@@ -99,13 +107,13 @@ class _Tape:
         self.values: list[np.ndarray] = []
         self.code = [np.empty((0, 4), int)]
         self.calls: list[tuple[Entry, int, int]] = []
-        self.count = 0
+        self.count, self.done = 0, dict[Any, list[Any]]()
         self.allocate(np.zeros(size))
         self.zero, self.one = self.allocate(0.0), self.allocate(1.0)
 
     def entry(self, result: int) -> Entry:
         calls = np.array([(e.function.address, e.table.ctypes.data, *sizes) for e, *sizes in self.calls], np.int64)
-        parts = np.concatenate(self.code, dtype=np.int32), np.concatenate(self.values), calls.reshape(-1, 4), result
+        parts = np.concatenate(self.code).astype(np.uint32), np.concatenate(self.values), calls.reshape(-1, 4), result
         return Entry(c_function(code.evaluate, SIGNATURE), *parts, *(entry for entry, *_ in self.calls))
 
     def allocate(self, values: Any) -> np.ndarray:
@@ -142,8 +150,9 @@ class _Tape:
                 results = _perform(node, inputs)
             elif isinstance(node.op, Shape | Shape_i):
                 results = _perform(node, [inputs[0].index])
-            else:
-                results = self.apply(node, inputs)
+            else:  # PyMC builds each term on its own copy of the transforms
+                key = (node.op, *map(_content, inputs))
+                results = self.done[key] = self.done.get(key) or self.apply(node, inputs)
             known |= zip(node.outputs, results, strict=False)
         return [value(variable) for variable in outputs]
 

@@ -11,6 +11,7 @@ import pandas as pd
 import psutil
 import xarray as xr
 
+from calibration.sampling.diagnostics import mixing
 from calibration.storage import stats, write_netcdf
 from simulators.errors import InputError
 from simulators.findings import Finding, texts
@@ -60,11 +61,8 @@ class Diagnosis:
     @classmethod
     def of(cls, draws: np.ndarray, diverging: np.ndarray) -> Self:
         """Diagnose `draws` of shape (chain, draw, variable)."""
-        from arviz_stats.base import array_stats
-
-        ess, r_hat = mixing(draws)
-        tail = array_stats.ess(draws, chain_axis=0, draw_axis=1, method="tail", prob=(0.05, 0.95))
-        worst_ess = np.nan_to_num(np.minimum(ess, tail)).min()
+        bulk, tail, r_hat = mixing(draws)
+        worst_ess = np.nan_to_num(np.minimum(bulk, tail)).min()
         return cls(float(np.nan_to_num(r_hat, nan=99).max()), float(worst_ess), int(diverging.sum()), diverging.size)
 
     @property
@@ -94,20 +92,10 @@ class Diagnosis:
         return f"R-hat {self.r_hat:.3f}, {self.ess:.0f} effective draws, {self.divergences} divergences"
 
 
-def mixing(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Bulk effective sample size and rank R-hat of `draws` (chain, draw, ...). A single chain is judged by halves."""
-    from arviz_stats.base import array_stats
-
-    if len(draws) == 1:
-        draws = draws[0, : draws.shape[1] // 2 * 2].reshape(2, -1, *draws.shape[2:])
-    with np.errstate(all="ignore"):
-        return array_stats.ess(draws, chain_axis=0, draw_axis=1), array_stats.rhat(draws, chain_axis=0, draw_axis=1)
-
-
 def summarise(variables: Mapping[str, np.ndarray]) -> pd.DataFrame:
     """One row of mean, sd, percentiles, bulk `ess` and `r_hat` for each array of shape (chain, draw)."""
     table = pd.DataFrame([stats(draws) for draws in variables.values()], index=list(variables))
-    table["ess"], table["r_hat"] = mixing(np.stack(list(variables.values()), axis=-1))
+    table["ess"], _, table["r_hat"] = mixing(np.stack(list(variables.values()), axis=-1))
     return table
 
 

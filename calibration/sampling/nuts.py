@@ -92,13 +92,16 @@ def _until_trusted(
         diagnosis = Diagnosis.of(run["position"], run["diverging"])
         log.info("  %s", diagnosis)
         total, enough = diagnosis.total, diagnosis.divergences / MAX_DIVERGENT_SHARE
+        needed = total * MIN_ESS / max(diagnosis.ess, 1)
         hopeless = total >= limit or (number > 1 and (diagnosis.r_hat > APART or enough > limit))
+        hopeless |= number > 2 and needed > 2 * limit
         if diagnosis.converged or hopeless or number == ROUNDS:
             break
         if latest["diverging"].any():
             settings["target_accept"] = next(cautions, settings["target_accept"])
-        settings |= {"tune": settings["tune"] + _WARM_UP, "maxdepth": 8}
-        wanted = np.clip(max(enough, 1.2 * total * MIN_ESS / max(diagnosis.ess, 1)), 1.5 * total, 3 * total)
+        if latest["diverging"].any() or needed > 1.5 * total:  # a near miss needs more draws, and nothing else
+            settings |= {"tune": settings["tune"] + _WARM_UP, "maxdepth": 8}
+        wanted = np.clip(max(enough, 1.2 * needed), 1.5 * total, 3 * total)
         length = int(np.ceil((min(wanted, limit) - total) / len(run["diverging"])))
         log.info("Adding %d draws to each chain", length)
         latest = draw(draws=length, **settings)

@@ -16,8 +16,9 @@ import numpy as np
 from numba import carray
 
 from calibration.backend.entry import REJECTED, SIGNATURE, Entry, call, pointer
+from calibration.backend.simd import WIDTH, fill, fma, load, store
 from calibration.sampling.modes import Mode, bends, reaches
-from simulators.jit import c_function
+from simulators.jit import c_function, jit
 
 # A tail's slope changes around the score _KNEE, so as to be right at the score _TAIL.
 _KNEE, _SHARPNESS, _TAIL = 1.2, 3.0, 2.5
@@ -56,6 +57,20 @@ class Overlay:
         return restored.reshape(positions.shape)
 
 
+@jit
+def _multiply(matrices: np.ndarray, first: int, work: np.ndarray, source: int, target: int) -> float:
+    """Write one row of `work`, times the symmetric matrix that starts at row `first`, to another. Returns vᵀMv."""
+    size, square = matrices.shape[1], 0.0
+    for i in range(0, size, WIDTH):
+        sums = fill(0.0)
+        for j in range(size):
+            sums = fma(work[source, j], load(matrices, first + j, i), sums)
+        store(work, target, i, sums)
+    for i in range(size):
+        square += work[source, i] * work[target, i]
+    return square
+
+
 def _evaluate(size: int, position: Any, gradient: Any, value: Any, address: Any) -> int:
     """An entry. If the last array of its table has rows, each receives a mode's xₖ and the log of its term."""
     table = carray(address, 22, np.int64)
@@ -66,10 +81,18 @@ def _evaluate(size: int, position: Any, gradient: Any, value: Any, address: Any)
     bent = table[16]
     curves = carray(pointer(table[14]), (count * bent * (n + 1), n), np.float64)  # Q, and then the axis
     report = carray(pointer(table[19]), (table[20], table[21]), np.float64)
-    work = np.empty((count + 6 + bent, max(n, count)))
-    # Its rows: each normal's slope at xₖ; xₖ; ∇log p; ∂x/∂y and ∂log|∂x/∂y|/∂y; each normal's log; log p;
-    # and each QΔ.
-    x, slope, rate, bend, shares, inner = count, count + 1, count + 2, count + 3, count + 4, count + 5
+    work = np.empty((count + 7 + bent, max(n, count)))
+    # Its rows: each normal's slope at xₖ; xₖ; ∇log p; ∂x/∂y and ∂log|∂x/∂y|/∂y; each normal's log; a vector on its
+    # way into a product; log p; and each QΔ.
+    x, slope, rate, bend, shares, vector, inner = (
+        count,
+        count + 1,
+        count + 2,
+        count + 3,
+        count + 4,
+        count + 5,
+        count + 6,
+    )
     start, width = np.int64(work.ctypes.data), 8 * work.shape[1]
     total = -np.inf
     for i in range(n):
@@ -77,10 +100,8 @@ def _evaluate(size: int, position: Any, gradient: Any, value: Any, address: Any)
 
     for k in range(count):
         for i in range(n):
-            work[x, i] = 0.0
-        for j in range(n):
-            for i in range(n):
-                work[x, i] += matrices[2 * k * n + j, i] * position[j]
+            work[vector, i] = position[i]
+        _multiply(matrices, 2 * k * n, work, vector, x)
         volume = 1.0
         for i in range(n):
             y = work[x, i]
@@ -95,17 +116,12 @@ def _evaluate(size: int, position: Any, gradient: Any, value: Any, address: Any)
                     first += tail * logistic
                     second += sign * tail * _SHARPNESS * logistic * (1 - logistic)
             volume *= first
-            work[x, i] = shapes[4 * k, i] + shapes[4 * k + 1, i] * moved
+            work[vector, i] = shapes[4 * k + 1, i] * moved
+            work[x, i] = shapes[4 * k, i] + work[vector, i]
             work[rate, i], work[bend, i] = shapes[4 * k + 1, i] * first, second / first
         for b in range(bent):
-            first_row, row, square = (k * bent + b) * (n + 1), inner + 1 + b, 0.0
-            for i in range(n):
-                work[row, i] = 0.0
-            for j in range(n):
-                for i in range(n):
-                    work[row, i] += curves[first_row + j, i] * (work[x, j] - shapes[4 * k, j])
-            for i in range(n):
-                square += work[row, i] * (work[x, i] - shapes[4 * k, i])
+            first_row = (k * bent + b) * (n + 1)
+            square = _multiply(curves, first_row, work, vector, inner + 1 + b)
             for i in range(n):  # no Q sees this shift, so it keeps volumes
                 work[x, i] += 0.5 * square * curves[first_row + n, i]
         status = REJECTED
@@ -115,15 +131,9 @@ def _evaluate(size: int, position: Any, gradient: Any, value: Any, address: Any)
         if count > 1 and not status:
             highest, together = -np.inf, 0.0
             for m in range(count):
-                square = 0.0
                 for i in range(n):
-                    work[m, i] = 0.0
-                for j in range(n):
-                    for i in range(n):
-                        work[m, i] += matrices[(2 * m + 1) * n + j, i] * (work[x, j] - shapes[4 * m, j])
-                for i in range(n):
-                    square += work[m, i] * (work[x, i] - shapes[4 * m, i])
-                work[shares, m] = constants[m, 0] - 0.5 * square
+                    work[vector, i] = work[x, i] - shapes[4 * m, i]
+                work[shares, m] = constants[m, 0] - 0.5 * _multiply(matrices, (2 * m + 1) * n, work, vector, m)
                 highest = max(highest, work[shares, m])
             for m in range(count):
                 together += math.exp(work[shares, m] - highest)
@@ -139,17 +149,16 @@ def _evaluate(size: int, position: Any, gradient: Any, value: Any, address: Any)
         if term > -np.inf:
             summed = max(total, term) + math.log1p(math.exp(-abs(total - term)))
             earlier, weight, total = math.exp(total - summed), math.exp(term - summed), summed
-            for i in range(n):
-                gradient[i] *= earlier
             for b in range(bent):
                 along = 0.0
                 for i in range(n):
                     along += work[slope, i] * curves[(k * bent + b) * (n + 1) + n, i]
                 for i in range(n):
                     work[slope, i] += along * work[inner + 1 + b, i]
-            for j in range(n):
-                step = weight * (work[slope, j] * work[rate, j] + work[bend, j])
-                for i in range(n):
-                    gradient[i] += matrices[2 * k * n + j, i] * step
+            for i in range(n):
+                work[vector, i] = work[slope, i] * work[rate, i] + work[bend, i]
+            _multiply(matrices, 2 * k * n, work, vector, slope)
+            for i in range(n):
+                gradient[i] = earlier * gradient[i] + weight * work[slope, i]
     value[0] = total
     return 0 if math.isfinite(total) else REJECTED

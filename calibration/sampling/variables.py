@@ -38,11 +38,15 @@ def _quantiles(scores: np.ndarray, cubics: np.ndarray) -> tuple[np.ndarray, np.n
 class _Stretch(Transform):
     """Moves a normal score u = asinh(a·sinh v) slowly near 0 and at full speed in its tails.
 
-    Where the data push a parameter towards the edge of its prior, the score has a long tail on that side only. In v
-    that tail is shorter beside the bulk, so that one step size suits both.
+    Where the data push a parameter towards the edge of a flat prior, the score has a long tail on that side only. In v
+    that tail is shorter beside the bulk, so that one step size suits both. Any other prior keeps a = 1, since the
+    stretch would only bend its ridges.
     """
 
-    name, ndim_supp, slope = "stretched", 0, 0.5
+    name, ndim_supp = "stretched", 0
+
+    def __init__(self, flat: np.ndarray) -> None:
+        self.slope = 0.5 if flat.all() else np.where(flat, 0.5, 1.0)
 
     def forward(self, value: Any, *_: Any) -> Any:
         return pt.arcsinh(pt.sinh(value) / self.slope)
@@ -51,7 +55,13 @@ class _Stretch(Transform):
         return pt.arcsinh(self.slope * pt.sinh(value))
 
     def log_jac_det(self, value: Any, *_: Any) -> Any:
-        return -0.5 * pt.log1p((self.slope**-2 - 1) / pt.cosh(value) ** 2)
+        return -0.5 * pt.log1p((1 / self.slope**2 - 1) / pt.cosh(value) ** 2)
+
+
+def _is_flat(prior: Prior) -> bool:
+    """Whether its quantiles level off on both sides, as a uniform prior's do."""
+    slopes = np.interp([-1.5, 0, 1.5], SCORES, np.gradient(prior.table))
+    return bool(max(slopes[::2]) < 0.6 * slopes[1])
 
 
 def _from_scores(scores: Any, priors: Sequence[Prior]) -> Any:
@@ -69,7 +79,9 @@ def parameter_vector(
     the scores coordinates of the caller's own, where it knows the posterior's shape.
     """
     pm.modelcontext(None).add_coord(dim, list(priors))
-    scores = pm.Normal(f"{name}_score", dims=dim, default_transform=transform or _Stretch())
+    flat = np.array([_is_flat(prior) for prior in priors.values()])
+    transform = transform or (_Stretch(flat) if flat.any() else None)
+    scores = pm.Normal(f"{name}_score", dims=dim, default_transform=transform)
     return pm.Deterministic(name, _from_scores(scores, list(priors.values())), dims=dim)
 
 
