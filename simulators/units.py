@@ -17,6 +17,8 @@ THERM = 29.3071
 """kWh."""
 BTU = THERM / 100
 """Wh, which makes it the watts in one Btu/h too."""
+TON = 12_000 * BTU
+"""W of heating or cooling."""
 FAHRENHEIT = 1 / 1.8
 """K."""
 CFM = FOOT**3 / 60
@@ -25,6 +27,8 @@ R_VALUE = FOOT**2 * FAHRENHEIT / BTU
 """m²K/W in one h·ft²·°F/Btu."""
 SEER2_PER_SEER, HSPF2_PER_HSPF = 0.95, 0.85
 """The ratings of 2023 over the earlier ones, for ducted split systems (ANSI/RESNET/ICC 301-2022)."""
+DUCTLESS_HSPF2_PER_HSPF = 0.90
+"""The same for ductless ones, whose SEER2 is their SEER."""
 N_FACTOR = 20.0
 """ACH50 over natural air changes: Kronvall and Persily's rule (Meier, "Infiltration: just ACH50 divided by 20?")."""
 
@@ -150,7 +154,7 @@ RESISTANCE = Quantity(_RSI, _R)
 U_VALUE = Quantity(Unit("W/m²K"), Unit("Btu/h·ft²·°F", 1 / R_VALUE), (
     replace(_R, size=1 / R_VALUE, reciprocal=True), replace(_RSI, reciprocal=True)))
 POWER = Quantity(Unit("kW"), Unit("kBtu/h", BTU, ("kBtuh", "MBH")), (Unit("W", 1e-3),
-    Unit("Btu/h", BTU / 1000, ("Btuh",)), Unit("tons", 12 * BTU, ("ton",))))
+    Unit("Btu/h", BTU / 1000, ("Btuh",)), Unit("tons", TON / 1000, ("ton",))))
 PEAK_POWER = Quantity(Unit("kW", aliases=("kWp", "kWdc")), others=(Unit("W", 1e-3, ("Wp",)),))
 POWER_DENSITY = Quantity(Unit("W/m²"), Unit("W/ft²", FOOT**-2, ("W/sf", "W/sq ft")))
 DAILY_ENERGY = Quantity(Unit("kWh/day"), Unit("kBtu/day", BTU), (Unit("therms/day", THERM),

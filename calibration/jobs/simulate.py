@@ -9,7 +9,8 @@ import pandas as pd
 
 from calibration.readers.weather import read_weather
 from simulators.building import simulation
-from simulators.building.house import ELECTRICITY, House
+from simulators.building.components import ELECTRICITY
+from simulators.building.house import House
 from simulators.building.hpxml import read_hpxml
 from simulators.building.simulator import HouseSimulator
 from simulators.errors import InputError

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from simulators.building.house import (
+from simulators.building.components import (
     ATTICS,
     ELECTRICITY,
     UNHEATED,
@@ -17,14 +17,21 @@ from simulators.building.house import (
     FoundationWall,
     Heater,
     HeatPump,
-    House,
     Number,
     Place,
     Slab,
     Space,
 )
+from simulators.building.house import House
+from simulators.units import BTU, CFM, N_FACTOR, TON
 
 STOREY_HEIGHT = 2.44  # m
+PLASTERBOARD = 0.079  # m²K/W
+LEAK_EXPONENT = 0.65  # of the pressure, in the flow through a leak
+LEAK_AREA_PER_FLOW50 = (4 / 50) ** LEAK_EXPONENT * (1.2 / (2 * 4)) ** 0.5  # m² at 4 Pa for each m³/s at 50 Pa
+COIL_FLOW, FURNACE_FLOW = 360 * CFM / TON, 240 * CFM / TON  # m³/s of air for each W of capacity
+BRUSHLESS_FAN, STOVE_FAN, LOOP_PUMP = 0.375, 40.0, 80 / TON  # W/cfm; W; W for each W of a ground source's capacity
+BOILER_HOURS = 2080  # a year, over which the rated energy of its pump is spread
 _VENTS = {Place.VENTED_ATTIC: 1 / 300, Place.VENTED_CRAWLSPACE: 1 / 150}  # m² for each m² of floor
 _UNVENTED_AIR_CHANGES = 0.1
 _MIN_BASEMENT = 1.6  # m: a lower space is a crawlspace
@@ -62,7 +69,7 @@ def _wall_mean(house: House, place: Place, dimension: str, otherwise: float) -> 
 
 
 def _foundation_wall(house: House, wall: FoundationWall) -> FoundationWall:
-    return _filled(wall, finish=0.079 if wall.inside == Place.LIVING and wall.height > _MIN_BASEMENT else 0.0)
+    return _filled(wall, finish=PLASTERBOARD if wall.inside == Place.LIVING and wall.height > _MIN_BASEMENT else 0.0)
 
 
 def _slab(house: House, slab: Slab) -> Slab:
@@ -89,16 +96,11 @@ def _space(house: House, space: Space) -> Space:
         if place in _VENTS:
             space = replace(space, leakage_area=_VENTS[place])
         elif place == Place.GARAGE:  # as leaky as the house
-            flow50 = house.leakage.flow50 + 20 * house.leakage.air_changes * house.volume / 3600
-            space = replace(space, leakage_area=leakage_area(flow50) / house.volume * STOREY_HEIGHT)
+            flow50 = house.leakage.flow50 + N_FACTOR * house.leakage.air_changes * house.volume / 3600
+            space = replace(space, leakage_area=LEAK_AREA_PER_FLOW50 * flow50 / house.volume * STOREY_HEIGHT)
         else:
             space = replace(space, air_changes=_UNVENTED_AIR_CHANGES)
     return _filled(space, leakage_area=0.0, air_changes=0.0)
-
-
-def leakage_area(flow50: Number) -> Number:
-    """The effective leakage area at 4 Pa, m², of an envelope that passes `flow50` m³/s at 50 Pa."""
-    return flow50 * (4 / 50) ** 0.65 * np.sqrt(1.2 / (2 * 4))
 
 
 def _speeds(system: HeatPump | Cooler) -> str:
@@ -106,7 +108,7 @@ def _speeds(system: HeatPump | Cooler) -> str:
     if system.kind not in ("air", "central"):
         return "variable" if system.kind == "mini-split" else "single"
     steps = (8.5, 9.5) if isinstance(system, HeatPump) else (15, 21)
-    return ("single", "two", "variable")[int(np.searchsorted(steps, round(3.412 * np.median(system.efficiency), 1)))]
+    return ("single", "two", "variable")[int(np.searchsorted(steps, round(np.median(system.efficiency) / BTU, 1)))]
 
 
 def _heat_pump(pump: HeatPump) -> HeatPump:
@@ -131,12 +133,12 @@ def fan_efficacy(system: Heater | HeatPump | Cooler) -> Number:
     elif system.kind == "mini-split":
         watts_per_cfm = 0.18 if system.distribution else 0.07
     elif isinstance(system, Heater):
-        watts_per_cfm = np.where(system.efficiency > 0.9, 0.375, 0.5) if system.distribution else 0.0
+        watts_per_cfm = np.where(system.efficiency > 0.9, BRUSHLESS_FAN, 0.5) if system.distribution else 0.0
     else:
-        watts_per_cfm = 0.5 if system.speeds == "single" else 0.375
-    return watts_per_cfm / 4.719e-4
+        watts_per_cfm = 0.5 if system.speeds == "single" else BRUSHLESS_FAN
+    return watts_per_cfm / CFM
 
 
 def boiler_pump_power(boiler: Heater) -> float:
-    """W while it fires: ANSI/RESNET/ICC 301's 330 kWh a year for oil and 170 for other fuels, over 2,080 hours."""
-    return (330 if boiler.fuel == "oil" else 170) / 2.08
+    """W while it fires: ANSI/RESNET/ICC 301's 330 kWh a year for oil and 170 for other fuels."""
+    return (330 if boiler.fuel == "oil" else 170) * 1000 / BOILER_HOURS

@@ -7,15 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulators.building.keys import (
-    ELECTRICITY,
-    FEATURES,
-    HEAT_CAPACITIES,
-    KEYS,
-    PRIORS_BY_USE,
-    UNKNOWN_SHADING,
-    WINDOWS,
-)
+from simulators.building.components import ELECTRICITY
+from simulators.building.keys import FEATURES, HEAT_CAPACITIES, KEYS, PRIORS_BY_USE, UNKNOWN_SHADING, WINDOWS
 from simulators.errors import InputError
 from simulators.priors import Prior
 from simulators.suggest import suggest

@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from simulators.building.description import APPLIANCE_HEAT, Columns, electric_gains
-from simulators.building.house import (
+from simulators.building.components import (
     ELECTRICITY,
     Airing,
     Cooler,
     Fan,
     Heater,
-    House,
     Leakage,
     Place,
     Setback,
@@ -17,6 +15,8 @@ from simulators.building.house import (
     Thermostat,
     Window,
 )
+from simulators.building.description import APPLIANCE_HEAT, Columns, electric_gains
+from simulators.building.house import House
 from simulators.building.keys import ORIENTATIONS, WINDOWS
 from simulators.building.uses import profiles
 from simulators.building.uses.loads import Load

@@ -6,10 +6,10 @@ from types import MappingProxyType
 from typing import Any
 
 from simulators import units
+from simulators.building.components import ELECTRICITY
 from simulators.parameters import Parameter, Value
 from simulators.priors import Prior
 
-ELECTRICITY = "electricity"
 ORIENTATIONS = {"north": 0.0, "east": 90.0, "south": 180.0, "west": 270.0}
 WINDOWS = tuple(f"window_area.{side}" for side in ORIENTATIONS)
 HEAT_CAPACITIES = {"very light": 80.0, "light": 110.0, "medium": 165.0, "heavy": 260.0, "very heavy": 370.0}

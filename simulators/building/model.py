@@ -11,9 +11,10 @@ import pandas as pd
 from simulators import units
 from simulators.base import INSTRUMENTS
 from simulators.building import totals
+from simulators.building.components import Distribution, Place
 from simulators.building.description import Columns, Description, complete, electric_gains
 from simulators.building.flat import house_from_keys
-from simulators.building.house import Distribution, House, Place
+from simulators.building.house import House
 from simulators.building.keys import KEYS
 from simulators.building.measures.catalogue import NAMES
 from simulators.building.plausibility import size_slips, summer_rise

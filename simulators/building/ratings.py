@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulators.building.house import Duct, Number, Place
+from simulators.building.components import Duct, Number, Place
 from simulators.units import INCH, R_VALUE
 
 USUAL_LEAK = 0.075

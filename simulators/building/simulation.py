@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simulators.building.components import ELECTRICITY, Flow, Place
 from simulators.building.defaults import complete
-from simulators.building.house import ELECTRICITY, Flow, House, Place
+from simulators.building.house import House
 from simulators.building.physics import air, controls, sizing
 from simulators.building.physics.climate import ROOM, Climate, climate, saturated
 from simulators.building.physics.envelope import Envelope, envelope
@@ -28,7 +29,7 @@ class Results:
         end_uses: By (fuel, end use), before any generation.
         generation: Of electricity.
         loads: The `heating` and sensible `cooling` that the equipment delivers, duct losses included. `unmet` is the
-            part of the heating that it was too small for, which is metered as its last resort supplies it.
+            part of the heating that it was too small for, which is metered as if its backup supplied it.
     """
 
     end_uses: dict[tuple[str, str], np.ndarray]
@@ -46,6 +47,7 @@ class Results:
 
 @dataclass(frozen=True)
 class _Model:
+    site: Climate
     network: Network
     envelope: Envelope
     plant: Plant
@@ -63,7 +65,7 @@ def simulate(house: House, weather: Weather, periods: np.ndarray) -> Results:
         sums["cooling" if cools else "heating"].append(((part, "load"), None))
         if stage.has_auxiliary:
             sums[ELECTRICITY, "fans"].append(((part, "auxiliary_use"), None))
-        if stage.last_resort and not cools:
+        if stage.unlimited and not cools:
             sums["unmet"].append(((part, "load"), None))
     if any(fan.kind == "cooling" for fan in house.fans):
         sums[ELECTRICITY, "ventilation"].append(((model.network.room, "cooling_fan_use"), None))
@@ -77,7 +79,7 @@ def simulate(house: House, weather: Weather, periods: np.ndarray) -> Results:
             metered[flow.fuel, flow.end_use].append(flow)
     for key, flows in metered.items():
         end_uses[key] = end_uses.get(key, 0) + _energy(flows, spans, size)
-    generation = _energy([flow for each in house.solar for flow in each.flows(house, weather)], spans, size)
+    generation = _energy([flow for each in house.solar for flow in each.flows(model.site)], spans, size)
     return Results(end_uses, generation, {key: kwh for key, kwh in found.items() if isinstance(key, str)})
 
 
@@ -125,38 +127,38 @@ def _paths(model: _Model, when: Field | None) -> dict[str, Sum]:
 
 
 def _energy(flows: list[Flow], spans: Spans, size: int) -> np.ndarray:
-    scales = np.array([np.broadcast_to(flow.scale, size) for flow in flows]).reshape(len(flows), size)
+    scales = np.array([np.full(size, flow.scale) for flow in flows]).reshape(len(flows), size)
     hours = np.array([spans.sum(flow.profile) for flow in flows]).reshape(len(flows), len(spans.hours))
     return scales.T @ hours / 1000
 
 
 def _model(house: House, weather: Weather) -> _Model:
     house, site = complete(house), climate(weather, house.terrain)
-    flows = [flow for each in (*house.loads, *house.water_heaters) for flow in each.flows(house, weather)]
-    shell = envelope(house, site)
-    plant = Plant(house, site, Sizing(house, site, shell))
+    flows = [flow for each in (*house.loads, *house.water_heaters) for flow in each.flows(site)]
+    fabric = envelope(house, site)
+    plant = Plant(house, site, Sizing(house, site, fabric))
     flows += air.fan_flows(house, site) + plant.standby
 
     zones = {space.place: air.space_air(house, space, site) for space in house.spaces}
-    zones[Place.LIVING] = air.living_air(house, site) | {"capacity": shell.air_capacity}
+    zones[Place.LIVING] = air.living_air(house, site) | {"capacity": fabric.air_capacity}
     for place, zone in zones.items():
         own = [flow for flow in flows if flow.place == place]
         convected = total(hourly(flow.profile, flow.scale * flow.sensible * (1 - flow.radiant)) for flow in own)
-        zone["convected"] = convected + shell.sun_on_air[place]
+        zone["convected"] = convected + fabric.sun_on_air[place]
         zone["radiated"] = total(hourly(flow.profile, flow.scale * flow.sensible * flow.radiant) for flow in own)
-        zone["sun"], zone["air"] = shell.sun_on_surfaces[place], ROOM
+        zone["sun"], zone["air"] = fabric.sun_on_surfaces[place], ROOM
     network = Network(
         size=house.size,
         outdoor=site.air,
         zones={place: Part(zone) for place, zone in zones.items()},
-        elements={place: [each.part for each in own] for place, own in shell.elements.items()},
-        soils=shell.soils,
+        elements={place: [each.part for each in own] for place, own in fabric.elements.items()},
+        soils=fabric.soils,
         room=Part(controls.setpoints(house, site) | air.room_air(house, site) | _moisture(house, site, flows)),
         systems=list(dict.fromkeys(stage.system for stage in plant.stages)),
         ducts=list(plant.ducts.values()),
         stages=[(stage.part, stage.system, stage.ducts) for stage in plant.stages],
     )
-    return _Model(network, shell, plant, flows)
+    return _Model(site, network, fabric, plant, flows)
 
 
 def _moisture(house: House, site: Climate, flows: list[Flow]) -> dict[str, Value]:

@@ -11,7 +11,8 @@ import pandas as pd
 
 from simulators.base import Energy, Periods, Simulator
 from simulators.building import simulation, totals
-from simulators.building.house import ELECTRICITY, House
+from simulators.building.components import ELECTRICITY
+from simulators.building.house import House
 from simulators.building.measures.catalogue import FIXED, NAMES, PARTS, apply_measures, measure_keys
 from simulators.building.measures.errors import model_error
 from simulators.building.measures.proposal import same

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from simulators.building.house import ELECTRICITY, Distribution, Heater, HeatPump, House, Number, Place, Surface, Window
-from simulators.building.uses import Load, SolarArray, WaterHeater
-from simulators.units import BTU, CFM, FOOT, N_FACTOR
+from simulators.building.components import ELECTRICITY, Distribution, Heater, HeatPump, Number, Place, Surface, Window
+from simulators.building.defaults import COIL_FLOW
+from simulators.building.house import House
+from simulators.building.uses import SolarArray
+from simulators.units import CFM, FOOT, N_FACTOR
 
 _GROUPS = {"wall": "wall_u", "rim joist": "wall_u", "roof": "roof_u", "ceiling": "roof_u", "floor": "floor_u"}
-_FLOW_PER_WATT = 360 * CFM / (12_000 * BTU)  # of an air handler, for its cooling capacity
-_FLOW_PER_AREA = 0.55 * CFM / FOOT**2  # the same at 650 ft² a ton, where the capacity is not known
+_FLOW_PER_AREA = 0.55 * CFM / FOOT**2  # of an air handler at 650 ft² a ton, where its capacity is not known
 
 
 def changed[T](parts: Iterable[T], where: Callable[[T], Any], **new: Callable[[T], Any]) -> tuple[T, ...]:
@@ -85,7 +86,7 @@ def air_flow(house: House) -> Number:
     """m³/s that the air handlers move: the flow of which duct leakage is stated as a share."""
     ducted = {each.name for each in house.distributions if has_ducts(each)}
     sizes = [each.capacity for each in house.cooling if each.distribution in ducted and each.capacity is not None]
-    return _FLOW_PER_WATT * sum(sizes) if sizes else _FLOW_PER_AREA * house.floor_area
+    return COIL_FLOW * sum(sizes) if sizes else _FLOW_PER_AREA * house.floor_area
 
 
 def duct_leakage(house: House) -> Number:
@@ -126,33 +127,21 @@ def main_fuel(house: House) -> str:
     return fuel_of(largest(house.heating))
 
 
-def loads(house: House) -> list[Load]:
-    return [each for each in house.loads if isinstance(each, Load)]
-
-
-def water_heaters(house: House) -> list[WaterHeater]:
-    return [each for each in house.water_heaters if isinstance(each, WaterHeater)]
-
-
-def arrays(house: House) -> list[SolarArray]:
-    return [each for each in house.solar if isinstance(each, SolarArray)]
-
-
 def with_panels(house: House, kilowatts: Number) -> House:
     """The house with solar panels of this rating in all. If it has none, they face the equator."""
     if not house.solar:
         return replace(house, solar=(SolarArray("panels", 1000 * kilowatts),) if np.any(kilowatts) else ())
-    factor = ratio(1000 * kilowatts, sum(each.power for each in arrays(house)))
-    return replace(house, solar=tuple(replace(each, power=each.power * factor) for each in arrays(house)))
+    factor = ratio(1000 * kilowatts, sum(each.power for each in house.solar))
+    return replace(house, solar=tuple(replace(each, power=each.power * factor) for each in house.solar))
 
 
 def meters(house: House) -> set[str]:
     """Every meter that the house draws on."""
     heating = [each for each in house.heating if np.any(each.share)]
     backups = [each.backup for each in heating if isinstance(each, HeatPump) and each.backup]
-    fuels = {fuel_of(each) for each in (*heating, *backups)} | {each.fuel for each in water_heaters(house)}
-    fuels |= {each.fuel for each in loads(house) if each.fuel and np.any(each.power)}
+    fuels = {fuel_of(each) for each in (*heating, *backups)} | {each.fuel for each in house.water_heaters}
+    fuels |= {each.fuel for each in house.loads if each.fuel and np.any(each.power)}
     moves_air = any(isinstance(each, HeatPump) or each.kind in ("furnace", "boiler") for each in heating)
     sizes = [each.share for each in house.cooling] + [each.power for each in house.fans]
-    sizes += [each.power for each in arrays(house)]
+    sizes += [each.power for each in house.solar]
     return fuels | ({ELECTRICITY} if moves_air or any(map(np.any, sizes)) else set())

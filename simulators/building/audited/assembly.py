@@ -8,7 +8,7 @@ from typing import Any
 from simulators import units
 from simulators.building import totals
 from simulators.building.audited.parts import Amount, Heating, Parts
-from simulators.building.house import (
+from simulators.building.components import (
     ELECTRICITY,
     Cooler,
     Distribution,
@@ -16,7 +16,6 @@ from simulators.building.house import (
     FoundationWall,
     Heater,
     HeatPump,
-    House,
     Layer,
     Leakage,
     Origin,
@@ -25,6 +24,7 @@ from simulators.building.house import (
     Surface,
     Window,
 )
+from simulators.building.house import House
 from simulators.building.hpxml.vocabulary import DIRECTIONS
 from simulators.building.measures.catalogue import duct_leakage_units, leakage_units
 from simulators.building.ratings import USUAL_LEAK, assembly_resistance, usual_ducts
@@ -91,9 +91,7 @@ def house_from_parts(parts: Parts, system: units.System) -> House:
         raise InputError("parts: the floor area or the ceiling's height is too small for a home. Check their units.")
     plan = area / (parts.storeys + (parts.foundation.type == "heated basement"))
     perimeter = 5 * sqrt(plan / 1.5)
-    house = House(
-        floor_area=area, volume=area * height, storeys=parts.storeys, bedrooms=parts.bedrooms, residents=parts.residents
-    )
+    house = House(floor_area=area, volume=area * height, storeys=parts.storeys, bedrooms=parts.bedrooms)
     ach50 = read("blower_door", parts.blower_door, leakage_units(house), 100, 10.0)
     read.origins["air_leakage"] = "assumed" if parts.blower_door is None else "measured"
     windows = tuple(_windows(parts, read, 0.15 * plan * parts.storeys))

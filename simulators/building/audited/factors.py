@@ -12,7 +12,8 @@ import numpy as np
 
 from simulators import units
 from simulators.building import totals
-from simulators.building.house import ELECTRICITY, Cooler, Heater, HeatPump, House, Number, Place
+from simulators.building.components import ELECTRICITY, Cooler, Heater, HeatPump, Number, Place
+from simulators.building.house import House
 from simulators.building.keys import KEYS
 from simulators.building.measures.catalogue import BLOWER_DOOR
 from simulators.building.totals import changed, largest, ratio
@@ -88,7 +89,7 @@ def _glazing(parameter: Parameter, *names: str) -> Factor:
 def _loads(label: str, where: Callable[[Load], bool]) -> Factor:
     return _scaling(
         Parameter(label=label, quantity=YEARLY_ENERGY, low=0, high=1e6),
-        lambda house: sum(own) / YEARLY_KWH if (own := [e.power for e in totals.loads(house) if where(e)]) else None,
+        lambda house: sum(own) / YEARLY_KWH if (own := [e.power for e in house.loads if where(e)]) else None,
         lambda house, k: replace(house, loads=_times(house.loads, k, "power", where=where)),
     )
 
@@ -162,7 +163,7 @@ def _with_water_fuel(house: House, fuel: str) -> House:
     from_elements = {"efficiency": 0.78, "standby": 3.5, "heat_pump": False, "to_place": 0.64}
     to_elements = {"efficiency": 1.0, "standby": 1.2, "heat_pump": False, "to_place": 1.0}
     heaters = []
-    for heater in totals.water_heaters(house):
+    for heater in house.water_heaters:
         switched = (heater.fuel == ELECTRICITY) != (fuel == ELECTRICITY)
         new: dict[str, Any] = (to_elements if fuel == ELECTRICITY else from_elements) if switched else {}
         heaters.append(replace(heater, fuel=fuel, **new))
@@ -171,7 +172,7 @@ def _with_water_fuel(house: House, fuel: str) -> House:
 
 def _with_water_use(house: House, factor: Number) -> House:
     heaters = changed(
-        totals.water_heaters(house), bool, water=lambda heater: _times((heater.water,), factor, "mixed", "hot")[0]
+        house.water_heaters, bool, water=lambda heater: _times((heater.water,), factor, "mixed", "hot")[0]
     )
     return replace(house, water_heaters=heaters)
 
@@ -185,11 +186,11 @@ def other_use(meter: str) -> Factor:
 
     def write(house: House, kwh: Number) -> House:
         load = Load(OTHER_USE, "other", meter, kwh * YEARLY_KWH, sensible=0.0)
-        kept = (each for each in totals.loads(house) if (each.name, each.fuel) != (load.name, meter))
+        kept = (each for each in house.loads if (each.name, each.fuel) != (load.name, meter))
         return replace(house, loads=(*kept, load))
 
     def read(house: House) -> Number:
-        return sum(e.power for e in totals.loads(house) if (e.name, e.fuel) == (OTHER_USE, meter)) / YEARLY_KWH
+        return sum(e.power for e in house.loads if (e.name, e.fuel) == (OTHER_USE, meter)) / YEARLY_KWH
 
     return Factor(Parameter(label=f"Other use of {meter}", quantity=YEARLY_ENERGY, low=0, high=1e6), read, write)
 
@@ -250,11 +251,11 @@ FACTORS: Mapping[str, Factor] = {
         lambda house, k: replace(house, cooling=_times(house.cooling, k, "efficiency")),
     ),
     "hot_water_fuel": Factor(
-        KEYS["hot_water_fuel"], _of_largest(totals.water_heaters, lambda main: main.fuel), _with_water_fuel
+        KEYS["hot_water_fuel"], _of_largest(lambda house: house.water_heaters, lambda main: main.fuel), _with_water_fuel
     ),
     "hot_water_use": _scaling(
         Parameter(label="Hot water drawn", quantity=_DAILY_WATER, low=0, high=1e4),
-        _of_largest(totals.water_heaters, lambda main: main.water.mixed + main.water.hot),
+        _of_largest(lambda house: house.water_heaters, lambda main: main.water.mixed + main.water.hot),
         _with_water_use,
     ),
     "lighting_use": _loads("Lighting", lambda load: load.end_use == "lighting"),
@@ -263,7 +264,7 @@ FACTORS: Mapping[str, Factor] = {
     "outdoor_loads": _loads("Pool, car and other outdoor use", lambda load: _kind_of_load(load) == "outdoor"),
     "solar_panels": Factor(
         Parameter(label="Solar panels that are there today", quantity=units.PEAK_POWER, low=0, high=1e4),
-        lambda house: sum(each.power for each in totals.arrays(house)) / 1000,
+        lambda house: sum(each.power for each in house.solar) / 1000,
         totals.with_panels,
     ),
 }

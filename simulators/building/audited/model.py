@@ -16,7 +16,8 @@ from simulators.building.audited.factors import FACTORS, Factor, other_use
 from simulators.building.audited.uncertainty import default_prior, unlisted_use
 from simulators.building.audited.wording import changes
 from simulators.building.audited.write_back import calibrated_hpxml
-from simulators.building.house import ELECTRICITY, House
+from simulators.building.components import ELECTRICITY
+from simulators.building.house import House
 from simulators.building.hpxml import Home, read_hpxml
 from simulators.building.keys import KEYS
 from simulators.building.measures.catalogue import NAMES, duct_leakage_units, leakage_units

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from simulators.building import totals
-from simulators.building.house import ELECTRICITY, Heater, House
+from simulators.building.components import ELECTRICITY, Heater
+from simulators.building.house import House
 from simulators.priors import Prior
 
 WIDENING = 1.3
@@ -61,11 +62,11 @@ def _electricity(house: House) -> set[str]:
 
 
 def _water_heating(house: House) -> set[str]:
-    return {each.fuel for each in totals.water_heaters(house)}
+    return {each.fuel for each in house.water_heaters}
 
 
 def _burners(house: House) -> set[str]:
-    return {load.fuel for load in totals.loads(house) if load.fuel and load.fuel != ELECTRICITY}
+    return {load.fuel for load in house.loads if load.fuel and load.fuel != ELECTRICITY}
 
 
 LEARNED = {"envelope": (-0.34, 0.43), "household": (-0.17, 0.51), "thermostat": (0.0, 2.02)}
@@ -128,7 +129,7 @@ def _matters(key: str, house: House) -> bool:
 
 def unlisted_use(meter: str, house: House) -> tuple[Prior, str] | None:
     """The prior of what else a billed meter may supply, in kWh a year, and the reason for it."""
-    uses = {load.end_use for load in totals.loads(house)}
+    uses = {load.end_use for load in house.loads}
     if meter not in totals.meters(house):
         return Prior.lognormal(3000, 3), f"the description lists nothing that uses {meter}"
     if meter == ELECTRICITY and not uses & {"plug_loads", "appliances"}:

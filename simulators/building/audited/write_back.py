@@ -11,7 +11,8 @@ import numpy as np
 
 from simulators.building import totals
 from simulators.building.audited.factors import FACTORS, OTHER_USE, other_use
-from simulators.building.house import ELECTRICITY, HeatPump, House
+from simulators.building.components import ELECTRICITY, HeatPump
+from simulators.building.house import House
 from simulators.building.hpxml.air import chosen_measurement
 from simulators.building.hpxml.document import Node, identifier
 from simulators.building.hpxml.enclosure import MAX_R_VALUE
@@ -235,9 +236,9 @@ def _thermostat(control: Element, house: House) -> None:
 
 
 def _loads(details: Element, parts: dict[str, Element], before: House, house: House) -> None:
-    audited = {(load.name, load.fuel): load.power for load in totals.loads(before)}
+    audited = {(load.name, load.fuel): load.power for load in before.loads}
     factors = {}
-    for load in sorted(totals.loads(house), key=lambda load: float(load.power)):  # a gas dryer goes by its gas
+    for load in sorted(house.loads, key=lambda load: float(load.power)):  # a gas dryer goes by its gas
         if load.fuel and (load.name, load.fuel) in audited:
             factors[load.name, load.end_use] = load.power / audited[load.name, load.fuel]
     for (name, use), factor in factors.items():
@@ -257,7 +258,7 @@ def _loads(details: Element, parts: dict[str, Element], before: House, house: Ho
                 _put(element, "FuelType", words[meter])
             for name in ("FracSensible", "FracLatent"):
                 _put(element, f"extension/{name}", 0.0)
-    for old, new in zip(totals.arrays(before), totals.arrays(house), strict=False):
+    for old, new in zip(before.solar, house.solar, strict=False):
         if new.name in parts:
             _scale(parts[new.name], "MaxPowerOutput", totals.ratio(new.power, old.power))
 
@@ -265,7 +266,7 @@ def _loads(details: Element, parts: dict[str, Element], before: House, house: Ho
 def _hot_water(details: Element, written: House, house: House) -> None:
     """The taps take up whatever the washing machines, whose use has been written already, do not."""
     if house.water_heaters:
-        have, want = (totals.water_heaters(each)[0].water for each in (written, house))
+        have, want = (each.water_heaters[0].water for each in (written, house))
         mixed = np.maximum(want.mixed + _MIXED_PER_HOT * (want.hot - have.hot), 0)
         path = "extension/WaterFixturesUsageMultiplier"
         _scale(_reach(details, "Systems/WaterHeating"), path, totals.ratio(mixed, have.mixed), 1.0)

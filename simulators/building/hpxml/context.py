@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from simulators.building.house import UNHEATED, Origin, Place
+from simulators.building.components import UNHEATED, Origin, Place
 from simulators.building.hpxml.document import Node
 from simulators.building.hpxml.vocabulary import place
 from simulators.building.uses.usual import Dwelling

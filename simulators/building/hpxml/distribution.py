@@ -4,7 +4,7 @@ from dataclasses import replace
 from math import ceil
 from typing import Any
 
-from simulators.building.house import Distribution, Duct, Place, Setback, Thermostat
+from simulators.building.components import Distribution, Duct, Place, Setback, Thermostat
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node
 from simulators.building.hpxml.vocabulary import celsius

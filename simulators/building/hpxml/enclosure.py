@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import atan, degrees, hypot, inf
 from typing import Any, Literal
 
-from simulators.building.house import ATTICS, UNHEATED, FoundationWall, Layer, Place, Slab, Space, Surface, Window
+from simulators.building.components import ATTICS, UNHEATED, FoundationWall, Layer, Place, Slab, Space, Surface, Window
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node, by_id
 from simulators.building.hpxml.glazing import read_window

@@ -1,6 +1,6 @@
 """Reads a window or a skylight. The tables are those that OpenStudio-HPXML's manual gives."""
 
-from simulators.building.house import Overhang, Window
+from simulators.building.components import Overhang, Window
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node
 from simulators.building.hpxml.vocabulary import ABSENT

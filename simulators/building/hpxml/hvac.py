@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from simulators.building.house import ELECTRICITY, Cooler, Distribution, Heater, HeatPump, Place, Speeds
+from simulators.building.components import ELECTRICITY, Cooler, Distribution, Heater, HeatPump, Place, Speeds
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.distribution import read_distribution
 from simulators.building.hpxml.document import Node, by_id

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from simulators.building.house import ELECTRICITY, Fan, Place
+from simulators.building.components import ELECTRICITY, Fan, Place
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node
 from simulators.building.hpxml.vocabulary import ABSENT, FUELS, azimuth, scaled

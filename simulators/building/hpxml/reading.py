@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from simulators.building.house import ELECTRICITY, Airing, Cooler, Fan, Heater, House
+from simulators.building.components import ELECTRICITY, Airing, Cooler, Fan, Heater
+from simulators.building.house import House
 from simulators.building.hpxml.air import read_fans, read_leakage
 from simulators.building.hpxml.bills import read_bills
 from simulators.building.hpxml.context import Context
@@ -19,7 +20,7 @@ from simulators.building.hpxml.loads import read_loads, read_panels
 from simulators.building.hpxml.unread import unread
 from simulators.building.hpxml.vocabulary import scaled
 from simulators.building.hpxml.water import read_water
-from simulators.building.totals import has_insulated_deck, main_fuel, water_heaters
+from simulators.building.totals import has_insulated_deck, main_fuel
 from simulators.building.uses.usual import Dwelling
 from simulators.errors import InputError
 from simulators.findings import Finding
@@ -85,7 +86,7 @@ def read_document(document: Document, building: str | None, proposed: bool = Fal
     home = _context(node.one("BuildingDetails"))
     house = _house(home, root.flag("SoftwareInfo/extension/ApplyASHRAE140Assumptions"))
     site = _site(node)
-    water = next((heater.fuel for heater in water_heaters(house)), ELECTRICITY)
+    water = next((heater.fuel for heater in house.water_heaters), ELECTRICITY)
     left = {name: meter or main_fuel(house) for name, meter in home.approximated.items()}
     for section in (home.details, root.one("SoftwareInfo")):
         left |= unread(section, main_fuel(house), water)
@@ -145,7 +146,6 @@ def _house(home: Context, ideal: bool) -> House:
         volume=home.volume,
         storeys=home.storeys,
         bedrooms=home.dwelling.bedrooms,
-        residents=home.dwelling.residents,
         terrain=summary.choice("Site/SiteType", _TERRAINS, "suburban"),
         soil_conductivity=soil * BTU / FOOT / FAHRENHEIT,
         spaces=enclosure.spaces,

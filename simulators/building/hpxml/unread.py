@@ -7,7 +7,7 @@ below as something that only describes. A file with equipment that we have never
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from simulators.building.house import ELECTRICITY
+from simulators.building.components import ELECTRICITY
 from simulators.building.hpxml.document import Node, identifier
 from simulators.building.hpxml.vocabulary import FUELS
 

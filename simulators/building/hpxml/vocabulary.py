@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from simulators.building.house import ELECTRICITY, Place
+from simulators.building.components import ELECTRICITY, Place
 from simulators.building.hpxml.document import Node
 from simulators.units import FAHRENHEIT
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from simulators.building.house import ELECTRICITY, Heater, Place
+from simulators.building.components import ELECTRICITY, Heater, Place
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node
 from simulators.building.hpxml.loads import read_profile

@@ -6,12 +6,12 @@ what the bills showed, and no measure makes a part worse than it was.
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
 from simulators.building import totals
-from simulators.building.house import Fan, FoundationWall, House, Layer, Number, Place, Surface
+from simulators.building.components import Fan, FoundationWall, Layer, Number, Place, Surface
+from simulators.building.house import House
 from simulators.building.ratings import assembly_resistance, duct_resistance
 from simulators.building.totals import changed, ratio
 from simulators.errors import InputError
@@ -66,13 +66,8 @@ def foundation(house: House, insulate_to: Number | None = None, add: Number = 0.
 
     def layers(wall: FoundationWall) -> tuple[Layer, ...]:
         """Each band of the wall is brought up to the label."""
-        spans = [(each.top, wall.height if each.bottom is None else each.bottom, each) for each in wall.insulation]
-        edges, new = sorted({0.0, wall.height, *(at for span in spans for at in span[:2])}), []
-        for top, foot in pairwise(edges):
-            present = sum(each.resistance for first, last, each in spans if first <= top < last)
-            if np.any(more := np.maximum(label - present, 0) + add):
-                new.append(Layer(more, top, foot, "interior"))
-        return (*wall.insulation, *new)
+        added = [(np.maximum(label - present, 0) + add, top, foot) for top, foot, present in wall.bands()]
+        return (*wall.insulation, *(Layer(more, top, foot, "interior") for more, top, foot in added if np.any(more)))
 
     if any(wall.inside in closed for wall in house.foundation_walls):
         insulated = changed(house.foundation_walls, lambda wall: wall.inside in closed, insulation=layers)

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from simulators.building import totals
+from simulators.building.components import ELECTRICITY, Cooler, Heater, HeatPump, Number, Place, Setback
 from simulators.building.defaults import boiler_pump_power
-from simulators.building.house import ELECTRICITY, Cooler, Heater, HeatPump, House, Number, Place, Setback
+from simulators.building.house import House
 from simulators.building.totals import changed, fuel_of, largest
 from simulators.building.uses import HotWater, Load, SolarArray, WaterHeater, tanks, usual
 from simulators.building.uses.usual import EFFICACY
@@ -73,7 +74,7 @@ def furnace(house: House, efficiency: Number = 0.96, fuel: str | None = None) ->
     new = replace(new, share=replaced.share, capacity=capacity, distribution=replaced.distribution)
     system = replace(pump, backup=new) if pump else new
     water_heaters = changed(
-        totals.water_heaters(house),
+        house.water_heaters,
         lambda each: each.boiler == replaced.name and kind == "boiler",
         fuel=lambda _: new.fuel,
         efficiency=lambda _: tanks.on_boiler("", new.fuel, efficiency).efficiency,
@@ -168,7 +169,7 @@ def _part_of(system: Any, share: Number) -> Any:
 
 def water_heater(house: House, type: str | None = None, uef: Number | None = None, fuel: str | None = None) -> House:
     """One heater in place of all, where the largest stands. The household draws as much hot water as before."""
-    old = largest(totals.water_heaters(house)) or _implied_heater(house)
+    old = largest(house.water_heaters) or _implied_heater(house)
     pumped = type == "heat pump" or (
         type is None and (uef is None or bool(np.all(uef > 1))) and fuel in (None, ELECTRICITY)
     )
@@ -191,13 +192,13 @@ def water_heater(house: House, type: str | None = None, uef: Number | None = Non
         solar_share=old.solar_share,
         collector=old.collector,
     )
-    loads = tuple(load for load in totals.loads(house) if load.end_use != "hot_water")
+    loads = tuple(load for load in house.loads if load.end_use != "hot_water")
     return replace(house, water_heaters=(new,), loads=loads)
 
 
 def _implied_heater(house: House) -> WaterHeater:
     """Where hot water is known only as fuel, a usual tank says how much of it reaches the tap."""
-    known = [load for load in totals.loads(house) if load.end_use == "hot_water" and load.fuel]
+    known = [load for load in house.loads if load.end_use == "hot_water" and load.fuel]
     if not known:
         raise InputError("the house has no water heater to replace. Describe it, or remove this measure.")
     heat = sum(load.power * _OLD_TANK[load.fuel == ELECTRICITY] for load in known)
@@ -237,7 +238,7 @@ def thermostat(
 
 def lights(house: House, to_led: Number = 1.0) -> House:
     """Change a share of the lamps that are not yet LEDs."""
-    if not any(load.end_use == "lighting" for load in totals.loads(house)):
+    if not any(load.end_use == "lighting" for load in house.loads):
         raise InputError("the house has no lighting. Add its electricity bills, or give building.lighting.")
 
     def relamped(load: Load) -> Load:
@@ -247,7 +248,7 @@ def lights(house: House, to_led: Number = 1.0) -> House:
         old, new = (usual.lighting(_ANY_HOME, "", location, each).power for each in (before, after))  # type: ignore[arg-type]
         return replace(load, power=load.power * new / old, efficacy=after)
 
-    return replace(house, loads=tuple(relamped(e) if e.end_use == "lighting" else e for e in totals.loads(house)))
+    return replace(house, loads=tuple(relamped(e) if e.end_use == "lighting" else e for e in house.loads))
 
 
 def cooking(house: House, type: str = "induction") -> House:
@@ -269,7 +270,7 @@ def dryer(house: House, type: str = "heat pump") -> House:
 
 def _appliances(house: House, end_use: str, name: str) -> tuple[list[Load], str]:
     """The loads of one kind of appliance, and its fuel."""
-    if not (old := [load for load in totals.loads(house) if load.end_use == end_use]):
+    if not (old := [load for load in house.loads if load.end_use == end_use]):
         raise InputError(f"the house lists no {name} to replace. Describe it by HPXML or by its parts.")
     return old, next((str(load.fuel) for load in old if load.fuel != ELECTRICITY), ELECTRICITY)
 
@@ -278,7 +279,7 @@ def _swapped(house: House, old: list[Load], usual_old: list[Load], usual_new: Lo
     """The new appliance does as much work as the old one, which is its energy times its rating."""
     own, usual_work = (sum(load.power * (load.efficacy or 1.0) for load in loads) for loads in (old, usual_old))
     new = replace(usual_new, power=usual_new.power * own / usual_work, profile=old[0].profile, place=old[0].place)
-    return replace(house, loads=(*(load for load in totals.loads(house) if load.end_use != new.end_use), new))
+    return replace(house, loads=(*(load for load in house.loads if load.end_use != new.end_use), new))
 
 
 def solar(house: House, power: Number | None = None, azimuth: Number | None = None, tilt: Number = 25.0) -> House:

@@ -26,10 +26,10 @@ def as_proposed(house: House, audited: House, proposed: House) -> House:
         new = totals.with_leakage(new, totals.ratio(now * totals.ratio(after, before), totals.ach50(new)))
     elif after < before:  # the two files may state it in different forms
         new = totals.with_leakage(new, np.minimum(totals.ratio(now, totals.ach50(new)), 1))
-    heaters = [totals.water_heaters(each) for each in (house, audited, proposed)]
+    heaters = [each.water_heaters for each in (house, audited, proposed)]
     if all(heaters):  # a new heater serves the same household
         water = _merged(heaters[0][0].water, heaters[1][0].water, heaters[2][0].water)
-        new = replace(new, water_heaters=tuple(replace(each, water=water) for each in totals.water_heaters(new)))
+        new = replace(new, water_heaters=tuple(replace(each, water=water) for each in new.water_heaters))
     return new
 
 

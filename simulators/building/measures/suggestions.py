@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from simulators.building import totals
-from simulators.building.house import ELECTRICITY, Heater, House, Place
+from simulators.building.components import ELECTRICITY, Heater, Place
+from simulators.building.house import House
 from simulators.units import BTU, CFM, R_VALUE
 
 
@@ -87,10 +88,10 @@ def _systems(house: House) -> Iterator[Suggestion]:
 
 
 def _household(house: House) -> Iterator[Suggestion]:
-    if (heater := totals.largest(totals.water_heaters(house))) and not heater.heat_pump:
+    if (heater := totals.largest(house.water_heaters)) and not heater.heat_pump:
         new: dict[str, str | float] = {"water_heater.type": "heat pump", "water_heater.uef": 3.5}
         yield Suggestion("Heat-pump water heater", new, 13, f"It heats water with {heater.fuel}.")
-    lamps = [load for load in totals.loads(house) if load.end_use == "lighting" and load.place == Place.LIVING]
+    lamps = [load for load in house.loads if load.end_use == "lighting" and load.place == Place.LIVING]
     if any(load.efficacy and load.efficacy < 45 for load in lamps):
         yield Suggestion("LED lighting", {"lights.to_led": "100%"}, 15, "Many lamps are incandescent.")
     if not house.solar and any(each.kind == "roof" for each in house.surfaces):

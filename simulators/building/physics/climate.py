@@ -1,15 +1,16 @@
 """What the weather means for any house: sun, sky and wind on its surfaces, and the air.
 
-None of it depends on a batch's numbers, so it is worked out once for each `Weather`, when first needed.
+None of it depends on a batch's numbers, so it is worked out once for each site and weather, when first needed.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from simulators.building.house import Overhang, Terrain
+from simulators.building.components import Number, Overhang, Terrain
 from simulators.weather import Weather
 
 AIR_HEAT = 1006.0  # J/kgK
@@ -19,6 +20,7 @@ YEAR = 31_556_952.0  # s
 _LATENT_HEAT = 2.45e6  # J/kg
 _STEFAN_BOLTZMANN = 5.670374e-8
 _HEATING_SEASON = 15.0  # °C: days colder than this make up the heating season
+_WARM_MONTH = 17.2  # °C: ceiling fans run in months warmer than this (ANSI/RESNET/ICC 301)
 _ALBEDO, _GROUND_ABSORPTANCE = 0.2, 0.9  # EnergyPlus's defaults, for light reflected and for the soil beside a house
 
 # Thickness (m) and exponent of the wind's boundary layer; a weather station stands 10 m up in open country.
@@ -48,36 +50,53 @@ class Exposure:
     sun: np.ndarray
 
 
+class Sunlight(NamedTuple):
+    """W/m² on a plane in each hour, by the Perez sky, and the angle in degrees between the sun and its normal."""
+
+    beam: np.ndarray
+    circumsolar: np.ndarray
+    sky: np.ndarray
+    ground: np.ndarray
+    angle: np.ndarray
+
+    @property
+    def total(self) -> np.ndarray:
+        return self.beam + self.circumsolar + self.sky + self.ground
+
+
 class Climate:
     """Hourly series at a site, aligned with the weather's rows.
 
     Attributes:
         air: Its temperature, °C.
+        daily_air: Its mean over the day around each hour.
         wind: At the weather station, m/s.
         room: A nominal indoor temperature, which rises in warm weather, °C.
         heating_season: A weight for each hour: 1 in the season, and next to nothing outside it.
         air_capacity: Of room air at the site's mean pressure, J/m³K.
         outdoor_capacity: Of the outdoor air, J/m³K.
         moisture: The outdoor air's latent heat, as the rise in its temperature that would hold as much, K.
+        phase: The time of year, as a unit complex number.
     """
 
     def __init__(self, weather: Weather, terrain: Terrain) -> None:
         self.weather, self.terrain = weather, terrain
-        self.time = pd.DatetimeIndex(weather.hourly.index)
-        self.hour, self.day_of_week = self.time.hour.to_numpy(), self.time.day_of_week.to_numpy()
-        self.day_of_year = self.time.day_of_year.to_numpy()
+        time = pd.DatetimeIndex(weather.hourly.index)
+        self.hour, self.day_of_week, self.day_of_year, self.month = (
+            each.to_numpy() for each in (time.hour, time.day_of_week, time.day_of_year, time.month)
+        )
+        self.weekend = self.day_of_week >= 5
         self.air, self.wind, pressure = (self._column(name) for name in ("temp_air", "wind_speed", "pressure"))
-        daily = weather.hourly["temp_air"].rolling(24, center=True, min_periods=1).mean().to_numpy()
-        self.room = np.interp(daily, [10, 22], [ROOM, 25])
-        self.heating_season = (daily < _HEATING_SEASON) + 1e-9
+        self.daily_air = weather.hourly["temp_air"].rolling(24, center=True, min_periods=1).mean().to_numpy()
+        self.room = np.interp(self.daily_air, [10, 22], [ROOM, 25])
+        self.heating_season = (self.daily_air < _HEATING_SEASON) + 1e-9
         self.pressure = float(pressure.mean())
         self.air_capacity = self.pressure / (287.05 * (KELVIN + ROOM)) * AIR_HEAT
         self.outdoor_capacity = pressure / (287.05 * (KELVIN + self.air)) * AIR_HEAT
         self.moisture = saturated(self._column("temp_dew"), pressure)
-        self.phase = np.exp(2j * np.pi * (self.time - pd.Timestamp("2000-07-20")).total_seconds().to_numpy() / YEAR)
-        self.cosine, self.sine = self.phase.real.copy(), self.phase.imag.copy()
+        self.phase = np.exp(2j * np.pi * (time - pd.Timestamp("2000-07-20")).total_seconds().to_numpy() / YEAR)
         self.exposure, self.glazing_sun = cache(self._exposure), cache(self._glazing_sun)
-        self._irradiance = cache(self._beam_and_sky)
+        self._fixed_sunlight = cache(self.sunlight)
 
     def _column(self, name: str) -> np.ndarray:
         return self.weather.hourly[name].to_numpy(float)
@@ -87,29 +106,28 @@ class Climate:
         thickness, exponent = _TERRAINS[self.terrain]
         return 27**0.14 * (height / thickness) ** exponent
 
-    @staticmethod
-    def relative(series: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """A series over its weighted mean; over its plain mean where the weather lacks the season."""
-        series = np.maximum(series, 1e-9)
-        return series / np.average(series, weights=weights + 1e-9)
+    @cached_property
+    def warm_months(self) -> np.ndarray:
+        """Whether each hour lies in a month in which ceiling fans run."""
+        return pd.Series(self.air).groupby(self.month).transform("mean").to_numpy() > _WARM_MONTH
 
     @cached_property
     def summer(self) -> np.ndarray:
         """Whether each hour lies in the half of the year when blinds are drawn: May to October in the north."""
-        return np.isin(self.time.month, range(5, 11)) == (self.weather.latitude >= 0)
+        return np.isin(self.month, range(5, 11)) == (self.weather.latitude >= 0)
 
     @cached_property
     def air_wave(self) -> tuple[float, complex]:
         """The air's yearly mean, °C, and the amplitude a of its yearly wave, which is Re(a × `phase`)."""
-        return self._wave(self.air)
+        return self._yearly_wave(self.air)
 
     @cached_property
     def ground_wave(self) -> tuple[float, complex]:
         """The same for the surface of the ground, which the sun warms and the sky cools."""
-        return self._wave(self._ground_surface)
+        return self._yearly_wave(self._ground_surface)
 
     @cached_property
-    def ground_spells(self) -> np.ndarray:
+    def ground_anomaly(self) -> np.ndarray:
         """K by which the surface of the ground has been above its yearly wave in the last day."""
         mean, amplitude = self.ground_wave
         excess = pd.Series(self._ground_surface - mean - (amplitude * self.phase).real)
@@ -123,49 +141,64 @@ class Climate:
     @cached_property
     def sunlit_glass_film(self) -> float:
         """The outer film of windows, m²K/W, as a mean weighted by the sun that falls on them and warms them."""
-        sun = np.array([np.sum(self._irradiance(90.0, facing), axis=0) for facing in (0.0, 90.0, 180.0, 270.0)])
+        sun = np.array([self._fixed_sunlight(90.0, facing).total for facing in (0.0, 90.0, 180.0, 270.0)])
         outer = self._film(90.0, sun / 3, _WALL_HEIGHT, _GLASS_ROUGHNESS, 0.84)  # glass absorbs a third as much
         return float(np.average(outer.film, weights=sun.sum(axis=0) + 1e-9))
 
-    def _wave(self, series: np.ndarray) -> tuple[float, complex]:
+    def _yearly_wave(self, series: np.ndarray) -> tuple[float, complex]:
         """A wave typical of the latitude, worth a few days of data, settles the fit when the weather spans a season."""
         weight = 10.0
-        design = np.vstack([np.column_stack([np.ones(len(series)), self.cosine, self.sine]), weight * np.eye(3)[1:]])
+        design = np.vstack(
+            [np.column_stack([np.ones(len(series)), self.phase.real, self.phase.imag]), weight * np.eye(3)[1:]]
+        )
         mean, cosine, sine = np.linalg.lstsq(design, np.append(series, [weight * 0.25 * self.weather.latitude, 0]))[0]
         return float(mean), complex(cosine, -sine)
 
-    def _beam_and_sky(self, tilt: float, facing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """W/m² on a plane, by the Perez sky: from the sun and around it, from the rest of the sky, from the ground."""
+    @cached_property
+    def sun_path(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The sun's zenith and azimuth in each hour, its irradiance above the atmosphere, and the air mass."""
+        from pvlib import atmosphere, irradiance, solarposition
+
+        weather = self.weather
+        middles = pd.DatetimeIndex(weather.hourly.index + pd.Timedelta(hours=0.5 - weather.utc_offset), tz="UTC")
+        position = solarposition.ephemeris(middles, weather.latitude, weather.longitude)
+        # In the hours of sunrise and sunset there is light although the sun is down at mid-hour.
+        zenith = np.minimum(position["apparent_zenith"].to_numpy(), 89)
+        above = irradiance.get_extra_radiation(middles.day_of_year.to_numpy())
+        return zenith, position["azimuth"].to_numpy(), above, atmosphere.get_relative_airmass(zenith)
+
+    def sunlight(self, tilt: Number, facing: Number) -> Sunlight:
+        """On a plane, which may turn from hour to hour."""
         from pvlib import irradiance
 
-        zenith, azimuth, above, airmass = sun_path(self.weather)
+        zenith, azimuth, above, airmass = self.sun_path
         ghi, dni, dhi = (self._column(name) for name in ("ghi", "dni", "dhi"))
         sky = irradiance.perez(tilt, facing, dhi, dni, above, zenith, azimuth, airmass, return_components=True)
-        halo, whole = (np.nan_to_num(sky[part]) for part in ("poa_circumsolar", "poa_sky_diffuse"))
-        beam = irradiance.beam_component(tilt, facing, zenith, azimuth, dni) + halo
-        return beam, np.maximum(whole - halo, 0), irradiance.get_ground_diffuse(tilt, ghi, _ALBEDO)
+        circumsolar, whole = (np.nan_to_num(sky[part]) for part in ("poa_circumsolar", "poa_sky_diffuse"))
+        cosine = irradiance.aoi_projection(tilt, facing, zenith, azimuth)
+        ground = irradiance.get_ground_diffuse(tilt, ghi, _ALBEDO)
+        rest = np.maximum(whole - circumsolar, 0)
+        return Sunlight(np.maximum(dni * cosine, 0), circumsolar, rest, ground, np.degrees(np.arccos(cosine)))
 
     def _glazing_sun(
         self, tilt: float, facing: float, overhang: Overhang | None, single: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """W/m² that glazing with an SHGC of 1 lets in: in winter, and in summer."""
-        from pvlib import irradiance
-
-        zenith, azimuth = sun_path(self.weather)[:2]
-        beam, sky, ground = self._irradiance(tilt, facing)
+        zenith, azimuth = self.sun_path[:2]
+        light = self._fixed_sunlight(tilt, facing)
+        beam, sky = light.beam + light.circumsolar, light.sky
         if overhang and overhang.depth > 0 and overhang.bottom > overhang.top:
             depth, top, bottom = overhang.depth, overhang.top, overhang.bottom
             across = np.tan(np.radians(zenith)) * np.cos(np.radians(azimuth - facing))
             beam = beam * np.clip((bottom - depth / np.maximum(across, 1e-6)) / (bottom - top), 0, 1)
             sky = sky * (np.hypot(depth, bottom) - np.hypot(depth, top)) / (bottom - top)  # by crossed strings
         *by_angle, diffuse = np.divide(_GAINS[single], _GAINS[single][0])
-        gain = np.interp(irradiance.aoi(tilt, facing, zenith, azimuth), _ANGLES, by_angle)
-        through = gain * beam + diffuse * (sky + ground)
+        through = np.interp(light.angle, _ANGLES, by_angle) * beam + diffuse * (sky + light.ground)
         return through * ~self.summer, through * self.summer
 
     def _exposure(self, tilt: float, facings: tuple[float, ...], emittance: float, glass: bool = False) -> Exposure:
         """Of a surface whose area is shared equally among `facings`. With none, it is in the shade."""
-        sun = [np.sum(self._irradiance(tilt, facing), axis=0) for facing in facings] or [np.zeros_like(self.air)]
+        sun = [self._fixed_sunlight(tilt, facing).total for facing in facings] or [np.zeros_like(self.air)]
         height = _WALL_HEIGHT if tilt >= 60 else _ROOF_HEIGHT
         return self._film(tilt, np.array(sun), height, _GLASS_ROUGHNESS if glass else _ROUGHNESS, emittance)
 
@@ -191,23 +224,27 @@ class Climate:
         return Exposure(1 / film.mean(axis=0), air + chill.mean(axis=0), (sun / film).mean(axis=0))
 
 
+@dataclass(frozen=True)
+class _Key:
+    fingerprint: str
+    terrain: Terrain
+    weather: Weather = field(compare=False)
+
+
 @lru_cache(maxsize=8)
+def _cached_climate(key: _Key) -> Climate:
+    return Climate(key.weather, key.terrain)
+
+
 def climate(weather: Weather, terrain: Terrain) -> Climate:
-    """The series for a house in `terrain`."""
-    return Climate(weather, terrain)
+    """The series for a house in `terrain`. Copies of the same weather, as in a portfolio, share them."""
+    return _cached_climate(_Key(weather.fingerprint, terrain, weather))
 
 
-@lru_cache(maxsize=8)
-def sun_path(weather: Weather) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The sun's zenith and azimuth in each hour, its irradiance above the atmosphere, and the air mass."""
-    from pvlib import atmosphere, irradiance, solarposition
-
-    middles = pd.DatetimeIndex(weather.hourly.index + pd.Timedelta(hours=0.5 - weather.utc_offset)).tz_localize("UTC")
-    position = solarposition.ephemeris(middles, weather.latitude, weather.longitude)
-    # In the hours of sunrise and sunset there is light although the sun is down at mid-hour.
-    zenith = np.minimum(position["apparent_zenith"].to_numpy(), 89)
-    above = irradiance.get_extra_radiation(middles.day_of_year.to_numpy())
-    return zenith, position["azimuth"].to_numpy(), above, atmosphere.get_relative_airmass(zenith)
+def relative_to_mean(series: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A series over its weighted mean; over its plain mean where the weather lacks the season."""
+    series = np.maximum(series, 1e-9)
+    return series / np.average(series, weights=weights + 1e-9)
 
 
 def convection(tilt: float) -> tuple[float, float]:

@@ -2,21 +2,19 @@
 
 import numpy as np
 
-from simulators.building.house import House, Setback
+from simulators.building.components import Setback
+from simulators.building.house import House
 from simulators.building.physics.climate import Climate
 from simulators.building.physics.signals import Signal, Value, hourly, total
-
-_CEILING_FAN_MONTHS = 17.2  # °C: fans run in months warmer than this (ANSI/RESNET/ICC 301)
 
 
 def setpoints(house: House, site: Climate) -> dict[str, Value]:
     """The room's setpoints, and whether it is heated and cooled at all."""
     t = house.thermostat
-    heating = _offsets(t.heating_offsets, site) + t.heating - eased(t.setback, site)
-    cooling = _offsets(t.cooling_offsets, site) + t.cooling + eased(t.setup, site)
+    heating = _offsets(t.heating_offsets, site) + t.heating - setback_depth(t.setback, site)
+    cooling = _offsets(t.cooling_offsets, site) + t.cooling + setback_depth(t.setup, site)
     if np.any(t.ceiling_fan_offset):
-        monthly = site.weather.hourly["temp_air"].groupby(site.time.month).transform("mean").to_numpy()
-        cooling += hourly(monthly > _CEILING_FAN_MONTHS, t.ceiling_fan_offset)
+        cooling += hourly(site.warm_months, t.ceiling_fan_offset)
     return {
         "heating_setpoint": heating,
         "cooling_setpoint": cooling,
@@ -26,7 +24,7 @@ def setpoints(house: House, site: Climate) -> dict[str, Value]:
     }
 
 
-def eased(setback: Setback, site: Climate) -> Signal:
+def setback_depth(setback: Setback, site: Climate) -> Signal:
     """K by which a setback moves its setpoint.
 
     An hour that is partly set back gets that part of the change, so that the result is continuous in the clock times.
@@ -37,7 +35,7 @@ def eased(setback: Setback, site: Climate) -> Signal:
     hours = np.arange(48.0)[:, None]
     overlap = np.clip(np.minimum(hours + 1, np.where(end < start, end + 24, end)) - np.maximum(hours, start), 0, 1)
     shares = np.vstack([overlap[:24] + overlap[24:], np.ones_like(start)])  # by hour, and then for a closed day
-    slot = np.where(setback.weekends & (site.day_of_week >= 5), 24, site.hour)
+    slot = np.where(setback.weekends & site.weekend, 24, site.hour)
     if not np.ptp(shares, axis=1).any():
         return hourly(shares[slot, 0], setback.change)
     return total(hourly(slot == hour, setback.change * share) for hour, share in enumerate(shares))
@@ -46,7 +44,7 @@ def eased(setback: Setback, site: Climate) -> Signal:
 def _offsets(offsets: tuple[float, ...], site: Climate) -> Signal:
     if not offsets:
         return Signal()
-    return hourly(np.array(offsets)[(site.hour + 24 * (site.day_of_week >= 5)) % len(offsets)])
+    return hourly(np.array(offsets)[(site.hour + 24 * site.weekend) % len(offsets)])
 
 
 def _season(days: tuple[int, int], site: Climate) -> Signal:

@@ -11,7 +11,8 @@ from typing import cast
 
 import numpy as np
 
-from simulators.building.house import House, Number, Place, Surface, Window
+from simulators.building.components import Number, Place, Surface, Window
+from simulators.building.house import House
 from simulators.building.physics import ground
 from simulators.building.physics.climate import ROOM, Climate, convection
 from simulators.building.physics.network import Part
@@ -43,7 +44,7 @@ _AIR_AND_FURNITURE = 10e3  # J/K for each m² of floor (ISO 52016-1)
 _PARTITIONS, _FURNITURE_AREA, _FURNITURE_CAPACITY = 1.0, 0.4, 47e3
 _AIR_MULTIPLIER = 7  # light things warm up with the air (OpenStudio-HPXML)
 
-PATHS = {"wall": "walls", "rim joist": "walls", "door": "walls", "roof": "roof", "ceiling": "roof", "floor": "floor"}
+_PATH_OF = {"wall": "walls", "rim joist": "walls", "door": "walls", "roof": "roof", "ceiling": "roof", "floor": "floor"}
 # How far from the living space towards outside, and the lowest temperature, °C (OpenStudio-HPXML).
 _NEARBY = {
     Place.NEIGHBOUR: (0.0, -np.inf),
@@ -94,7 +95,7 @@ class Envelope:
     air_capacity: Number
 
 
-def temperature(place: Place, site: Climate) -> Signal:
+def place_temperature(place: Place, site: Climate) -> Signal:
     """Of a place that has no node of its own."""
     if place == Place.GROUND:  # the air's yearly wave at half its height and a month late
         mean, amplitude = site.air_wave
@@ -107,18 +108,18 @@ def envelope(house: House, site: Climate) -> Envelope:
     """Build the elements of a completed house."""
     places = [*(space.place for space in house.spaces), Place.LIVING]
     elements: dict[Place, list[Element]] = {place: [] for place in places}
-    for inside, element in (*_opaque(house, site), *_glazed(house, site), *_buried(house)):
+    for inside, element in (*_opaque(house, site), *_glazed(house, site), *_in_ground(house)):
         elements[inside].append(element)
         if element.outside in places:
             element.twin = _other_face(element, inside)
             elements[element.outside].append(element.twin)
-    air_capacity = _furnish(house, elements[Place.LIVING], site)
+    air_capacity = _add_internal_mass(house, elements[Place.LIVING], site)
 
     soils, on_air, on_surfaces = [], {}, {}
     for place, own in elements.items():
         opaque = sum(each.area for each in own if each.path != "windows")
         for each in own:
-            each.part.values.update(_nodes(each, opaque, sum(other.area for other in own), place))
+            each.part.values.update(_node_values(each, opaque, sum(other.area for other in own), place))
             if each.contact:
                 near = 1 / cast(Number, each.part.values["inner"]) + _film(each.tilt, Place.GROUND) / each.area
                 soil, values = ground.soil(each.contact, near, house.soil_conductivity, site)
@@ -171,7 +172,7 @@ def _opaque(house: House, site: Climate) -> list[tuple[Place, Element]]:
     groups = defaultdict(list)
     for each in (*house.surfaces, *_above_grade(house)):
         if each.outside not in (each.inside, Place.NEIGHBOUR) and np.any(each.area):
-            groups[each.inside, each.outside, PATHS[each.kind], each.construction, each.radiant_barrier].append(each)
+            groups[each.inside, each.outside, _PATH_OF[each.kind], each.construction, each.radiant_barrier].append(each)
     elements = []
     for (inside, outside, path, construction, barrier), surfaces in groups.items():
         areas = [np.maximum(each.area, 1e-6) for each in surfaces]
@@ -191,7 +192,7 @@ def _opaque(house: House, site: Climate) -> list[tuple[Place, Element]]:
                 element.beyond += hourly(outer.temperature, weight) + hourly(outer.sun, weight * each.absorptance)
         elif outside == Place.GROUND or outside in _NEARBY:
             element.film = 0.0 if outside == Place.GROUND else _film(tilt, outside) / area
-            element.beyond = temperature(outside, site)
+            element.beyond = place_temperature(outside, site)
         elements.append((inside, element))
     return elements
 
@@ -223,7 +224,7 @@ def _glazed(house: House, site: Climate) -> list[tuple[Place, Element]]:
     return elements
 
 
-def _buried(house: House) -> list[tuple[Place, Element]]:
+def _in_ground(house: House) -> list[tuple[Place, Element]]:
     capacity, effusivity = _LININGS["masonry"]
     elements = []
     for place in dict.fromkeys(
@@ -233,7 +234,7 @@ def _buried(house: House) -> list[tuple[Place, Element]]:
         floors, bands = ground.contacts(house, place)
         for path, tilt, contacts in ("floor", 180.0, floors), ("foundation_walls", 90.0, bands):
             if contacts:
-                c = ground.joined(contacts)
+                c = ground.in_parallel(contacts)
                 element = Element(
                     path, Place.GROUND, c.area, tilt, 1 / c.steady, c.steady, capacity * c.area, effusivity
                 )
@@ -244,7 +245,7 @@ def _buried(house: House) -> list[tuple[Place, Element]]:
     return elements
 
 
-def _furnish(house: House, elements: list[Element], site: Climate) -> Number:
+def _add_internal_mass(house: House, elements: list[Element], site: Climate) -> Number:
     """Add partitions, inner floors and furniture to the living space. Returns the capacity of its air, Wh/K."""
     shared = [each for each in house.surfaces if each.inside == Place.LIVING]
     party = sum(each.area for each in shared if each.outside in (Place.LIVING, Place.NEIGHBOUR))
@@ -268,7 +269,7 @@ def _furnish(house: House, elements: list[Element], site: Climate) -> Number:
     return in_air * house.floor_area / 3600
 
 
-def _nodes(e: Element, opaque: Number, enclosure: Number, place: Place) -> dict[str, Value]:
+def _node_values(e: Element, opaque: Number, enclosure: Number, place: Place) -> dict[str, Value]:
     """A layer responds like a sixth of its capacity at its face and the rest behind 0.48 of its resistance.
 
     That matches the first two moments of its response.

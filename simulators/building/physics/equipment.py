@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulators.building import defaults
-from simulators.building.house import ELECTRICITY, Cooler, Heater, HeatPump, Number
-from simulators.building.physics.climate import ROOM, Climate
+from simulators.building.components import ELECTRICITY, Cooler, Heater, HeatPump, Number
+from simulators.building.defaults import COIL_FLOW, FURNACE_FLOW, LOOP_PUMP, STOVE_FAN, boiler_pump_power, fan_efficacy
+from simulators.building.physics.climate import ROOM, Climate, relative_to_mean
 from simulators.building.physics.signals import Signal, Value, hourly, total
+from simulators.units import BTU, CFM, DUCTLESS_HSPF2_PER_HSPF, HSPF2_PER_HSPF, SEER2_PER_SEER, TON
 
-_TON, _CFM = 3516.85, 4.719e-4  # W; m³/s
-_COIL_FLOW, _RATED_FLOW, _ROOM_UNIT_FLOW, _FURNACE_FLOW = (cfm * _CFM / _TON for cfm in (360, 400, 312, 240))  # m³/sW
+_RATED_FLOW, _ROOM_UNIT_FLOW = 400 * CFM / TON, 312 * CFM / TON  # m³/s for each W of capacity
 _CYCLING = {"single": 0.08, "two": 0.08, "variable": 0.4, "room": 0.22}
 _FAN_LAW = 2.75  # a brushless fan's power grows with its flow to this power
-_STOVE_FAN, _PAN_HEATER, _CRANKCASE_HEATER, _LOOP_PUMP = 40.0, 150.0, 10 / _TON, 80 / _TON  # W; W; W/W; W/W
+_PAN_HEATER, _CRANKCASE_HEATER = 150.0, 10 / TON  # W; W for each W of capacity
 
 _HEATING_POINTS, _COOLING_POINTS = (-15.0, -8.33, 8.33), (27.78, 35.0)  # °C: 5, 17 and 47 °F; 82 and 95 °F
 # The COP at 8.3 °C by HSPF2 (rows) and by the share of capacity kept at −8.3 °C (columns).
@@ -80,11 +80,11 @@ def heater(system: Heater, capacity: Number, site: Climate) -> Unit:
     if system.kind == "seasonal":
         # The further the efficiency is above 1, the more of the heat comes from a compressor.
         pumped = np.clip(system.efficiency - 1, 0, 1)
-        relative = site.relative(1 / _field_cop(40 - site.air), np.maximum(15 - site.air, 0))
-        return Unit([Speed(capacity, hourly(relative - 1, fuel * pumped) + fuel, _FURNACE_FLOW * capacity)])
-    flow = _FURNACE_FLOW * capacity if system.kind == "furnace" else 0.0
-    usual = {"boiler": defaults.boiler_pump_power(system), "stove": _STOVE_FAN}
-    auxiliary = _stated(system.auxiliary_power, usual.get(system.kind, flow * defaults.fan_efficacy(system)))
+        relative = relative_to_mean(1 / _field_cop(40 - site.air), np.maximum(15 - site.air, 0))
+        return Unit([Speed(capacity, hourly(relative - 1, fuel * pumped) + fuel, FURNACE_FLOW * capacity)])
+    flow = FURNACE_FLOW * capacity if system.kind == "furnace" else 0.0
+    usual = {"boiler": boiler_pump_power(system), "stove": STOVE_FAN}
+    auxiliary = _stated_or(system.auxiliary_power, usual.get(system.kind, flow * fan_efficacy(system)))
     if system.kind == "boiler":
         # Two steps that follow OpenStudio-HPXML's curve of a non-condensing boiler's efficiency against its load.
         low = Speed(0.4 * capacity, 0.4 * fuel / 0.983, auxiliary=0.4 * auxiliary)
@@ -97,26 +97,28 @@ def heat_pump(pump: HeatPump, capacity: Number, site: Climate) -> Unit:
     if pump.kind == "ground":
         return _ground_source(pump, capacity, site, 1)
     assert pump.cold_capacity is not None and pump.speeds is not None and pump.compressor_lockout is not None
-    kept, ducted = pump.cold_capacity, pump.kind != "room" and pump.distribution is not None
-    hspf2 = 3.412 * pump.efficiency * (0.85 if ducted or pump.kind == "air" else 0.9)
-    cop = pump.efficiency if pump.kind == "room" else _rated_cop(pump.speeds, hspf2, kept)
+    retained, ducted = pump.cold_capacity, pump.kind != "room" and pump.distribution is not None
+    hspf2 = pump.efficiency / BTU * (HSPF2_PER_HSPF if ducted or pump.kind == "air" else DUCTLESS_HSPF2_PER_HSPF)
+    cop = pump.efficiency if pump.kind == "room" else _rated_cop(pump.speeds, hspf2, retained)
     # For each speed: capacity, and electricity for a unit of heat, at the three points, over those rated at 8.3 °C.
     if pump.speeds == "variable":
-        cold = kept / 0.817
+        cold = retained / 0.817
         top = (0.866 * cold, cold, 1 / 0.908), (1.164 * 1.351 / 0.902, 1.351 / 0.902, 1 / 0.939)
         ratios = [((0.321, 0.341, 0.272), (0.866, 0.798, 0.73)), ((0.988, 0.817, 0.908), (1.0, 0.902, 0.939))]
         steps = [(_times(top[0], q), _times(top[1], eir)) for q, eir in ratios] + [top]
     else:
-        coldest = np.maximum(1.4 * kept - 0.4, 0.05)
-        full = (coldest, kept, 1.0), (np.maximum(1.4 * 1.356 * kept - 0.4, 0.1) / coldest, 1.356, 1.0)
+        coldest = np.maximum(1.4 * retained - 0.4, 0.05)
+        full = (coldest, retained, 1.0), (np.maximum(1.4 * 1.356 * retained - 0.4, 0.1) / coldest, 1.356, 1.0)
         steps = [(_times(full[0], (0.712,) * 3), _times(full[1], (0.85,) * 3))] * (pump.speeds == "two") + [full]
 
     # Frost takes a share of each hour below 4.4 °C. While it melts, the coil cools the rooms' air.
     frost = np.clip(0.038 - 0.0054 * site.air, 0, 0.08) * (site.air < 4.44)
     basis = _basis(np.clip(site.air, -25, 21), _HEATING_POINTS)
     backup = pump.backup
-    tempered = ducted and backup is not None and (backup.fuel, backup.distribution) == (ELECTRICITY, pump.distribution)
-    strips = 0.8 * frost * tempered  # in the air handler, which make up for the chill
+    has_strips = (
+        ducted and backup is not None and (backup.fuel, backup.distribution) == (ELECTRICITY, pump.distribution)
+    )
+    strips = 0.8 * frost * has_strips  # in the air handler, which make up for the chill
     curves = _Curves(*([each * k for each in basis] for k in (1 - 1.8 * frost + strips, 1 - 0.3 * frost, strips)))
     speeds = [_compressor(pump, capacity, cop, q, eir, q[2], steps[-1][0][2], curves, 1) for q, eir in steps]
     if pump.kind == "room":
@@ -130,15 +132,15 @@ def heat_pump(pump: HeatPump, capacity: Number, site: Climate) -> Unit:
 def cooler(system: Cooler, capacity: Number, site: Climate, own_compressor: bool) -> Unit:
     """An air conditioner. Its output is heat and moisture together."""
     if system.kind == "seasonal":
-        relative = site.relative(1 / _field_cop(site.air), np.maximum(site.air - ROOM, 0))
-        return Unit([Speed(capacity, hourly(relative, capacity / system.efficiency), _COIL_FLOW * capacity)])
+        relative = relative_to_mean(1 / _field_cop(site.air), np.maximum(site.air - ROOM, 0))
+        return Unit([Speed(capacity, hourly(relative, capacity / system.efficiency), COIL_FLOW * capacity)])
     if system.kind == "ground":
         return _ground_source(system, capacity, site, -1)
     assert system.speeds is not None
-    seer2 = 3.412 * system.efficiency * (0.95 if system.distribution or system.kind == "central" else 1.0)
+    seer2 = system.efficiency / BTU * (SEER2_PER_SEER if system.distribution or system.kind == "central" else 1.0)
     slope, intercept = _EER2[system.speeds]
     eer2 = np.minimum(slope * seer2 + intercept, seer2)
-    cop: Number = eer2 / 3.412
+    cop: Number = eer2 * BTU
     # For each speed: capacity, and electricity for a unit of cooling, at the two points, over those rated at 35 °C.
     steps: list[tuple[tuple[Number, Number], tuple[Number, Number]]] = [((1 / 0.936, 1.0), (1 / 1.244, 1.0))]
     if system.kind == "room":
@@ -181,8 +183,8 @@ def _compressor(
         flow = _ROOM_UNIT_FLOW * capacity
     else:
         watts_per_cfm = 0.171 if system.distribution is None else 0.414 if system.speeds == "single" else 0.281
-        flow, rated_fan = _COIL_FLOW * capacity, watts_per_cfm / _CFM * _RATED_FLOW * capacity * speed**_FAN_LAW
-    fan = _stated(system.auxiliary_power, flow * top_speed * defaults.fan_efficacy(system))
+        flow, rated_fan = COIL_FLOW * capacity, watts_per_cfm / CFM * _RATED_FLOW * capacity * speed**_FAN_LAW
+    fan = _stated_or(system.auxiliary_power, flow * top_speed * fan_efficacy(system))
     fan = fan * (speed / top_speed) ** _FAN_LAW
     gross = [capacity * output - sign * rated_fan for output in outputs]
     power = [capacity * q * eir / cop for q, eir in zip(outputs, inputs, strict=True)]
@@ -196,17 +198,17 @@ def _ground_source(system: HeatPump | Cooler, capacity: Number, site: Climate, s
     """Its rating leaves out nearly all the power of its fan and its loop's pump."""
     water = site.air_wave[0] - sign * _LOOP_APPROACH
     better = 1 + _LOOP_SENSITIVITY * (water if sign > 0 else 25 - water)
-    flow = _COIL_FLOW * capacity
-    fan = flow * defaults.fan_efficacy(system)
-    auxiliary = _stated(system.auxiliary_power, fan + _LOOP_PUMP * capacity)
+    flow = COIL_FLOW * capacity
+    fan = flow * fan_efficacy(system)
+    auxiliary = _stated_or(system.auxiliary_power, fan + LOOP_PUMP * capacity)
     output = capacity + sign * np.minimum(fan, auxiliary)
     return Unit([Speed(output, capacity / (system.efficiency * better), flow, auxiliary)], _CYCLING["single"])
 
 
-def _rated_cop(speeds: str, hspf2: Number, kept: Number) -> Number:
+def _rated_cop(speeds: str, hspf2: Number, retained: Number) -> Number:
     """Beyond the table, the COP is in proportion to HSPF2."""
     ratings, shares, table = _COP_TABLES[speeds]
-    rows = [np.interp(kept, shares, row) / rating for rating, row in zip(ratings, table, strict=True)]
+    rows = [np.interp(retained, shares, row) / rating for rating, row in zip(ratings, table, strict=True)]
     return hspf2 * sum(np.interp(hspf2, ratings, hat) * row for hat, row in zip(np.eye(5), rows, strict=True))
 
 
@@ -222,7 +224,7 @@ def _times(one: tuple[Number, ...], other: tuple[Number, ...]) -> tuple[Number, 
     return tuple(a * b for a, b in zip(one, other, strict=True))
 
 
-def _stated(value: Number | None, usual: Number) -> Number:
+def _stated_or(value: Number | None, usual: Number) -> Number:
     return usual if value is None else value
 
 

@@ -6,13 +6,13 @@ store heat as the indoor temperature changes, and the temperatures beyond them a
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
-from simulators.building.house import FoundationWall, House, Layer, Number, Place, Slab
+from simulators.building.components import FoundationWall, Layer, Number, Place, Slab
+from simulators.building.house import House
 from simulators.building.physics.climate import ROOM, YEAR, Climate
-from simulators.building.physics.network import SOIL_PACE, Part
+from simulators.building.physics.network import SOIL_STEP, Part
 from simulators.building.physics.section import (
     CONCRETE,
     FLOOR_FILM,
@@ -35,16 +35,16 @@ class Contact:
     Attributes:
         steady: W/K from its air to the surface of the ground and to the deep ground together.
         deep: The part of that which goes to the deep ground.
-        periodic: W/K for the yearly wave at the surface; its argument is the phase.
-        quick: The same for spells of weather.
+        yearly: W/K for the yearly wave at the surface; its argument is the phase.
+        weekly: The same for a wave of a week, which stands for changes in the weather.
         own: The resistance of what lies between the air and the soil, film included, K/W.
     """
 
     area: Number
     steady: Number
     deep: Number
-    periodic: Number
-    quick: Number
+    yearly: Number
+    weekly: Number
     own: Number
 
     def mean_temperature(self, site: Climate) -> Number:
@@ -71,11 +71,11 @@ def contacts(house: House, place: Place) -> tuple[list[Contact], list[Contact]]:
     """The floors of a place that lie on the ground, and the parts of its walls that lie in it."""
     floors, walls = [], []
     for slab, wall, length, half in _sections(house, place):
-        (steady, periodic, quick, deep), area = _flows(house, slab, wall, half) * length, length * half
+        (steady, yearly, weekly, deep), area = _flows(house, slab, wall, half) * length, length * half
         own = FLOOR_FILM + slab.cover_resistance + slab.thickness / CONCRETE
         own += slab.under_resistance * (slab.under_width >= half)
         if np.any(slab.area):
-            floors.append(_contact(area, steady[0], deep[0], periodic[0], quick[0], own, slab.loss_factor))
+            floors.append(_contact(area, steady[0], deep[0], yearly[0], weekly[0], own, slab.loss_factor))
         if wall is not None and wall.depth > 0:
             # What stands above grade is a surface of its own, so its one-dimensional flow is taken out.
             bands = [(foot - top, WALL_FILM + resistance, top < 0) for top, foot, resistance in wall_bands(wall)]
@@ -83,17 +83,17 @@ def contacts(house: House, place: Place) -> tuple[list[Contact], list[Contact]]:
             depth = min(wall.depth, wall.height)
             own = depth / sum(height / r for height, r, exposed in bands if not exposed)
             rest = np.maximum(steady[1].real - above, 0.05 * steady[1].real)
-            flows = rest, deep[1], periodic[1] - steady[1] + rest, np.maximum(np.abs(quick[1]) - above, 0)
+            flows = rest, deep[1], yearly[1] - steady[1] + rest, np.maximum(np.abs(weekly[1]) - above, 0)
             walls.append(_contact(length * depth, *flows, own, wall.loss_factor))
     return floors, walls
 
 
 def _contact(
-    area: Number, surface: Number, deep: Number, periodic: Number, quick: Number, own: Number, factor: Number
+    area: Number, surface: Number, deep: Number, yearly: Number, weekly: Number, own: Number, factor: Number
 ) -> Contact:
-    flows: list[Number] = [np.asarray(surface + deep).real, np.asarray(deep).real, periodic, np.abs(quick)]
-    steady, deep, periodic, quick = (factor * each for each in flows)
-    return Contact(area, steady, deep, periodic, quick, own / area / factor)
+    flows: list[Number] = [np.asarray(surface + deep).real, np.asarray(deep).real, yearly, np.abs(weekly)]
+    steady, deep, yearly, weekly = (factor * each for each in flows)
+    return Contact(area, steady, deep, yearly, weekly, own / area / factor)
 
 
 def _sections(house: House, place: Place) -> Iterator[tuple[Slab, FoundationWall | None, Number, Number]]:
@@ -136,22 +136,17 @@ def _flows(house: House, slab: Slab, wall: FoundationWall | None, half: Number) 
 def wall_bands(wall: FoundationWall) -> list[tuple[float, float, Number]]:
     """The depths below grade of the top and foot of each band of even construction, and its resistance, m²K/W."""
     grade = wall.height - min(wall.depth, wall.height)
-    layers = [(each.top, wall.height if each.bottom is None else each.bottom, each) for each in wall.insulation]
-    edges = np.unique(np.clip([0, grade, wall.height, *(at for layer in layers for at in layer[:2])], 0, wall.height))
-    return [
-        (a - grade, b - grade, wall.resistance + sum(x.resistance for top, foot, x in layers if top <= a < foot))
-        for a, b in pairwise(edges)
-    ]
+    return [(top - grade, foot - grade, wall.resistance + added) for top, foot, added in wall.bands(grade)]
 
 
-def joined(contacts: list[Contact]) -> Contact:
-    """Several side by side."""
+def in_parallel(contacts: list[Contact]) -> Contact:
+    """Several contacts as one."""
     return Contact(
         sum(each.area for each in contacts),
         sum(each.steady for each in contacts),
         sum(each.deep for each in contacts),
-        sum(each.periodic for each in contacts),
-        sum(each.quick for each in contacts),
+        sum(each.yearly for each in contacts),
+        sum(each.weekly for each in contacts),
         1 / sum(1 / each.own for each in contacts),
     )
 
@@ -165,8 +160,8 @@ def soil(contact: Contact, near: Number, conductivity: Number, site: Climate) ->
     last = whole - first - between
     volume = contact.area**2 * conductivity * metre  # of a metre of such soil
     # Capacities are at least those that keep the explicit steps stable.
-    upper = np.maximum(volume * _LAYERS[0] * SOIL_CAPACITY / 3600, SOIL_PACE * (1 / (first - near) + 1 / between))
-    lower = np.maximum(volume * _LAYERS[1] * SOIL_CAPACITY / 3600, SOIL_PACE * (1 / between + 1 / last))
+    upper = np.maximum(volume * _LAYERS[0] * SOIL_CAPACITY / 3600, SOIL_STEP * (1 / (first - near) + 1 / between))
+    lower = np.maximum(volume * _LAYERS[1] * SOIL_CAPACITY / 3600, SOIL_STEP * (1 / between + 1 / last))
 
     # The yearly wave beyond the soil that sends a unit flow into a space held at zero, by walking out from the space.
     turn = 2j * np.pi * 3600 / YEAR
@@ -174,7 +169,7 @@ def soil(contact: Contact, near: Number, conductivity: Number, site: Climate) ->
     in_lower = first + between * flow
     beyond = in_lower + last * (flow + turn * lower * in_lower)
     mean = contact.mean_temperature(site)
-    wave = site.ground_wave[1] * contact.periodic * beyond
+    wave = site.ground_wave[1] * contact.yearly * beyond
     values = {
         "upper": ROOM + (mean - ROOM) * first / whole,
         "lower": ROOM + (mean - ROOM) * (first + between) / whole,
@@ -182,6 +177,6 @@ def soil(contact: Contact, near: Number, conductivity: Number, site: Climate) ->
         "lower_rate": 1 / lower,
         "between": 1 / between,
         "outward": 1 / last,
-        "beyond": mean + hourly(site.cosine, wave.real) + hourly(site.sine, -wave.imag),
+        "beyond": mean + hourly(site.phase.real, wave.real) + hourly(site.phase.imag, -wave.imag),
     }
-    return Part(values), {"resistance": first - near, "beyond": hourly(site.ground_spells, contact.quick * first)}
+    return Part(values), {"resistance": first - near, "beyond": hourly(site.ground_anomaly, contact.weekly * first)}

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from simulators.building.house import Number, Place
+from simulators.building.components import Number, Place
 from simulators.building.physics import records
 from simulators.building.physics.records import LANES, VECTOR
 from simulators.building.physics.signals import Signal, Value
 from simulators.errors import InputError
 from simulators.weather import Weather, sum_between
 
-SOIL_PACE = 12  # the soil settles over the four months before the warm-up, of which one day in this many is played
+SOIL_STEP = 12  # hours: the soil settles over the four months before the warm-up, on one day in this many
 _SOIL_DAYS, _WARM_UP_DAYS = 10, 14
 
 
@@ -92,28 +92,30 @@ class _Memory:
 
         self.group = {part: k for k, (part, _, _) in enumerate(net.stages)}
         group_of = {row: self.group.get(part, len(net.stages)) for (part, _), row in self.row.items()}
-        signals = {row: v.merged() if isinstance(v, Signal) else Signal(v) for row, v in values.items()}
+        signals = {row: v.merged() for row, v in values.items() if isinstance(v, Signal)}
 
         # The signals' constants and weights lie in the last rows, so that one copy loads a block of houses.
-        self.constants = {row: signal.constant for row, signal in signals.items() if not signal.terms}
-        terms, weights, series, free = [], [], [net.outdoor], ends[-1] + len(shares)
+        self.constants = {row: v for row, v in values.items() if not isinstance(v, Signal)}
+        self.constants |= {row: signal.constant for row, signal in signals.items() if not signal.terms}
+        terms, weights, series, free = [], [], [], ends[-1] + len(shares)
         for row in sorted(signals.keys() - self.constants.keys(), key=group_of.__getitem__):
             base = 0
             if np.any(signals[row].constant):
                 self.constants[base := free], free = signals[row].constant, free + 1
             for weight, hourly in signals[row].terms:
-                terms.append((row, len(series), base))
+                terms.append((row, base))
                 weights.append(weight)
                 series.append(hourly)
                 base = row
         self.constants |= dict(enumerate(weights, free))
         self.rows = _aligned(free + len(weights))
-        first = _firsts([group_of[row] for row, _, _ in terms], len(net.stages))
-        self.signals = first, _indices(terms, 3), self.rows[free:], np.array(series, np.float32)
+        first = _firsts([group_of[row] for row, _ in terms], len(net.stages))
+        term_rows = _indices([(row, weight, base) for weight, (row, base) in enumerate(terms, free)], 3)
+        self.signals = first, term_rows, np.stack([*series, net.outdoor], axis=1, dtype=np.float32)
         self.parts = (
-            self.rows,
+            self.rows.reshape(-1).view(records.ROW),
             *(self.rows[a:b].reshape(-1).view(kind) for (kind, _), a, b in zip(kinds, ends, ends[1:], strict=False)),
-            self.rows[ends[-1] : ends[-1] + len(shares)].reshape(len(net.ducts), len(net.zones), LANES),
+            self.rows[ends[-1] : ends[-1] + len(shares)].view(records.ROW).reshape(len(net.ducts), len(net.zones)),
         )
         self.links = (
             np.cumsum([0, *(len(net.elements[place]) for place in net.zones)], dtype=np.int64),
@@ -131,16 +133,16 @@ class _Memory:
             for one, other in each
         )
         used = {part for each in sums for (part, _), _ in each}
-        accounted = np.flatnonzero([element in used for element in self.elements]).astype(np.int64)
-        return _firsts([each[0] for each in products], rest), _indices([each[1:] for each in products], 3), accounted
+        reported = np.flatnonzero([element in used for element in self.elements]).astype(np.int64)
+        return _firsts([each[0] for each in products], rest), _indices([each[1:] for each in products], 3), reported
 
 
 def _firsts(groups: list[int], last: int) -> np.ndarray:
-    return np.searchsorted(groups, np.arange(last + 2)).astype(np.int64)
+    return np.searchsorted(groups, np.arange(last + 2)).astype(np.uint32)
 
 
 def _indices(rows: Sequence[tuple[int, ...]], width: int) -> np.ndarray:
-    return np.array(rows, np.int64).reshape(-1, width)
+    return np.array(rows, np.uint32).reshape(-1, width)
 
 
 def _aligned(count: int) -> np.ndarray:
@@ -150,15 +152,15 @@ def _aligned(count: int) -> np.ndarray:
     return memory[first : first + count * LANES].reshape(count, LANES)
 
 
-def steps(first: int, last: int, hours: int, soil: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The weather's row and the soil's pace at each step, from the start of the warm-up to the hour `last`."""
+def _steps(first: int, last: int, hours: int, soil: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The weather's row and the soil's step in hours at each step, from the start of the warm-up to the hour `last`."""
     order = np.arange(first - 24 * _WARM_UP_DAYS, last)
-    days = order[0] // 24 - SOIL_PACE * np.arange(_SOIL_DAYS if soil else 0, 0, -1)
+    days = order[0] // 24 - SOIL_STEP * np.arange(_SOIL_DAYS if soil else 0, 0, -1)
     days = np.where((days < 0) & (24 * (days + 366) <= hours), days + 365, days)  # the same season, a year later
     order = np.append(24 * days[:, None] + np.arange(24), order)
-    # Before the weather begins, its first days are played in reverse order.
+    # Before the weather begins, its first days are used in reverse order.
     order = np.where(order < 0, 24 * (-(order // 24) - 1) + order % 24, order) % hours
-    return order, np.where(np.arange(len(order)) < 24 * len(days), SOIL_PACE, 1).astype(np.float32)
+    return order, np.where(np.arange(len(order)) < 24 * len(days), SOIL_STEP, 1).astype(np.float32)
 
 
 def run[Key: Hashable](net: Network, spans: Spans, sums: Mapping[Key, Sum]) -> dict[Key, np.ndarray]:
@@ -166,36 +168,33 @@ def run[Key: Hashable](net: Network, spans: Spans, sums: Mapping[Key, Sum]) -> d
     from simulators.building.physics.kernel import integrate
 
     kwh = np.zeros((len(sums), len(spans.hours), net.size))
-    if spans.hours.size and np.ptp(spans.hours):
-        memory = _Memory(net)
-        products = memory.sums(sums.values())
-        # Running totals are kept at the whole hours around each start and end, and are linear in between.
-        below, above = np.floor(spans.hours), np.ceil(spans.hours)
-        stops = np.union1d(below, above).astype(np.int64)
-        order, pace = steps(stops[0], stops[-1], len(net.outdoor), bool(net.soils))
-        clock = order, pace, stops - stops[-1] + len(order)
-        before, after, part = np.searchsorted(stops, below), np.searchsorted(stops, above), spans.hours - below
-        single = not part.any() and np.all(np.diff(before) == 1)  # as when every hour is a period
+    if not (spans.hours.size and np.ptp(spans.hours)):
+        return dict(zip(sums, kwh.swapaxes(1, 2), strict=True))
+    memory = _Memory(net)
+    products = memory.sums(sums.values())
+    # Running totals are kept at the whole hours around each start and end, and are linear in between.
+    below, above = np.floor(spans.hours), np.ceil(spans.hours)
+    stops = np.union1d(below, above).astype(np.int64)
+    order, soil_steps = _steps(stops[0], stops[-1], len(net.outdoor), bool(net.soils))
+    clock = order, soil_steps, stops - stops[-1] + len(order)
+    before, after, fraction = np.searchsorted(stops, below), np.searchsorted(stops, above), spans.hours - below
+    from_stop_to_stop = not fraction.any() and np.all(np.diff(before) == 1)  # as when every hour is a period
 
-        varying = {r: np.broadcast_to(v, net.size) for r, v in memory.constants.items() if np.ndim(v)}
-        own = np.array(list(varying.values()), np.float32).reshape(-1, net.size)
-        shared = np.zeros((len(memory.rows), 1), np.float32)
-        for r in memory.constants.keys() - varying.keys():
-            shared[r] = memory.constants[r]
-        for first in range(0, net.size, LANES):
-            memory.rows[:] = shared
-            memory.rows[list(varying)] = own.take(range(first, first + LANES), axis=1, mode="clip")
-            count = min(net.size - first, LANES)
-            lanes = -(-count // VECTOR) * VECTOR
-            totals = np.zeros((len(stops), len(sums), lanes))
-            integrate(lanes, memory.parts, memory.links, memory.signals, clock, products, totals)
-            totals = totals[..., :count]
-            if single:
-                watt_hours = totals[after[:, 1]]
-            else:
-                totals[0] = 0
-                watt_hours = np.diff(np.cumsum(totals, axis=0)[before] + part[..., None, None] * totals[after], axis=1)[
-                    :, 0
-                ]
-            np.divide(watt_hours.swapaxes(0, 1), 1000, out=kwh[..., first : first + LANES])
+    constants = np.zeros((len(memory.rows), net.size), np.float32)
+    for row, value in memory.constants.items():
+        constants[row] = value
+    for first in range(0, net.size, LANES):
+        constants.take(np.arange(first, first + LANES), axis=1, mode="clip", out=memory.rows)
+        count = min(net.size - first, LANES)
+        lanes = -(-count // VECTOR) * VECTOR
+        totals = np.zeros((len(stops), len(sums), lanes))
+        integrate(lanes, memory.parts, memory.links, memory.signals, clock, products, totals)
+        totals = totals[..., :count]
+        if from_stop_to_stop:
+            watt_hours = totals[after[:, 1]]
+        else:
+            totals[0] = 0
+            running = np.cumsum(totals, axis=0)[before] + fraction[..., None, None] * totals[after]
+            watt_hours = running[:, 1] - running[:, 0]
+        np.divide(watt_hours.swapaxes(0, 1), 1000, out=kwh[..., first : first + LANES])
     return dict(zip(sums, kwh.swapaxes(1, 2), strict=True))

@@ -11,8 +11,13 @@ VECTOR = 8  # houses in a vector register
 
 
 def _record(*names: str) -> np.dtype:
-    return np.dtype([(name, np.float32, LANES) for name in names], align=True)
+    """The first house's record. Its fields lie a row apart, and each further house's begins one number later."""
+    ends = 4 * LANES * np.arange(len(names) + 1)
+    layout = {"names": names, "formats": [np.float32] * len(names), "offsets": ends[:-1], "itemsize": ends[-1]}
+    return np.dtype(layout, align=True)  # type: ignore[call-overload]
 
+
+ROW = _record("value")
 
 ZONE = _record(  # the air of one space
     "capacity",
@@ -85,7 +90,7 @@ ROOM = _record(  # the controls and the moisture of the living space
 
 SYSTEM = _record(  # a heating or cooling system with its backup
     *("heating_share", "cooling_share"),
-    "owed",  # demand that it has yet to meet, Wh
+    "unmet",  # demand that it has yet to meet, Wh
 )
 
 DUCTS = _record(
@@ -104,7 +109,7 @@ STAGE = _record(  # what one more step of output adds, at full use
     "auxiliary",  # fans and pumps
     "cycling",  # the loss of efficiency at next to no load
     *("min_outdoor", "max_outdoor"),  # it runs from the first up to the second
-    "max_use",  # 1, or no limit for the last resort
+    "max_use",  # 1, or no limit for the last stage
     "deferred",  # demand that it leaves for later hours, Wh
     "sign",  # 1 for heating and −1 for cooling
     "coil_drop",  # of enthalpy, from the rooms' air to the coil's surface, K

@@ -23,7 +23,7 @@ SOIL_CAPACITY = 1842 * 419.0  # J/m³K: EnergyPlus's default for Kiva, after ASH
 DEEP_GROUND = 15.0  # m, at which the soil stays at the air's yearly mean
 CONCRETE = 1.8  # W/mK
 WALL_THICKNESS = 0.2  # m
-PERIODS = np.inf, YEAR, 7 * 86400.0  # s: the steady state, the seasons, and spells of weather
+PERIODS = np.inf, YEAR, 7 * 86400.0  # s: the steady state, the seasons, and changes in the weather
 _CONCRETE_CAPACITY = 2.0e6  # J/m³K
 _FOOTING = 0.2  # m of wall below the slab
 _OFFSETS = np.append(0, 0.04 * 1.8 ** np.arange(12))  # m: cells grow away from each corner, out to 25 m
@@ -87,11 +87,8 @@ def _solve(shape: Shape, numbers: tuple[float, ...]) -> np.ndarray:
     half, soil, wall, cover, under, edge, gap, skirt, *layers = numbers
     floor, base, w, far = shape.floor, shape.floor + shape.thickness, WALL_THICKNESS, _OFFSETS[-1]
     top = min(shape.top, floor - 0.02, -0.02)  # there is a row of air on both sides
-    under_width, edge_foot, skirt_depth = (
-        min(shape.under_width, half),
-        floor + shape.edge_depth,
-        max(floor + shape.edge_depth, 0.1),
-    )
+    under_width, edge_foot = min(shape.under_width, half), floor + shape.edge_depth
+    skirt_depth = max(edge_foot, 0.1)
     xs = _lines([-half, -under_width, 0, w / 2, w, w + shape.skirt_width, far], np.r_[-_OFFSETS, w + _OFFSETS])
     ends = [np.clip(at, top, DEEP_GROUND) for layer in shape.layers for at in layer[1:]]
     near = _OFFSETS[floor / 2 > _OFFSETS]

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from simulators.building.house import Number
+from simulators.building.components import Number
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,7 @@ class Signal:
 
     def merged(self) -> "Signal":
         """The same signal in the fewest terms: as many as there are independent ways in which its weights vary."""
-        terms = [
-            (weight, series)
-            for weight, series in self.terms
-            if (weight.any() if isinstance(weight, np.ndarray) else weight)
-        ]
+        terms = [(weight, series) for weight, series in self.terms if np.count_nonzero(weight)]
         if len(terms) < 2:
             return Signal(self.constant, tuple(terms))
         series = np.array([each for _, each in terms], float)

@@ -6,10 +6,11 @@ from typing import cast
 
 import numpy as np
 
-from simulators.building.house import Cooler, Heater, HeatPump, House, Number, Place
+from simulators.building.components import Cooler, Heater, HeatPump, Number, Place
+from simulators.building.house import House
 from simulators.building.physics.air import living_air, space_air
 from simulators.building.physics.climate import ROOM, Climate
-from simulators.building.physics.envelope import Element, Envelope, temperature
+from simulators.building.physics.envelope import Element, Envelope, place_temperature
 from simulators.building.physics.signals import Signal, Value
 
 PATHS = ("walls", "roof", "floor", "foundation_walls", "windows", "infiltration", "ventilation")
@@ -62,25 +63,23 @@ def heat_loss(house: House, site: Climate, envelope: Envelope) -> HeatLoss:
         through[space.place] = outward / (outward + sum(each.rated for each in own if each.outside == Place.LIVING))
 
     paths: dict[str, Number] = dict.fromkeys(PATHS, 0.0)
-    sheltered: Number = 0.0  # W that the ground spares, being warmer than the air
+    spared: Number = 0.0  # W less are lost because the ground is warmer than the air
     for each in envelope.elements[Place.LIVING]:
         if each.outside not in through:
-            beyond = temperature(each.outside, site).mean(site.heating_season)
+            beyond = place_temperature(each.outside, site).mean(site.heating_season)
             outdoors = np.average(site.air, weights=site.heating_season)
             through[each.outside] = np.clip((ROOM - beyond) / max(ROOM - outdoors, 1.0), 0, 1)
         if each.path:
             paths[each.path] += each.rated * through[each.outside]
         if each.outside == Place.GROUND:
-            sheltered += each.rated * (_coldest_ground(each, site) - design)
+            spared += each.rated * (_coldest_ground(each, site) - design)
 
     air = living_air(house, site)
-    natural, supply, exhaust = (
-        _infiltration(air, difference, site),
-        *(_mean(air, n, site) for n in ("supply", "exhaust")),
-    )
+    natural = _infiltration(air, difference, site)
+    supply, exhaust = _mean(air, "supply", site), _mean(air, "exhaust", site)
     paths["infiltration"] = natural**2 / (natural + np.abs(supply - exhaust) + 1e-12)
     paths["ventilation"] = np.maximum(supply, exhaust) + _mean(air, "balanced", site)
-    load = np.maximum(sum(paths.values()) * (house.thermostat.heating - design) - sheltered, 0)
+    load = np.maximum(sum(paths.values()) * (house.thermostat.heating - design) - spared, 0)
     size = house.size
     return HeatLoss({name: w + np.zeros(size) for name, w in paths.items()}, load + np.zeros(size), design)
 
@@ -88,7 +87,7 @@ def heat_loss(house: House, site: Climate, envelope: Envelope) -> HeatLoss:
 def _coldest_ground(element: Element, site: Climate) -> Number:
     if (c := element.contact) is None:
         return site.air_wave[0] - 0.5 * abs(site.air_wave[1])
-    return c.mean_temperature(site) - np.abs(site.ground_wave[1] * c.periodic) / c.steady
+    return c.mean_temperature(site) - np.abs(site.ground_wave[1] * c.yearly) / c.steady
 
 
 class Sizing:
@@ -127,8 +126,6 @@ class Sizing:
             return np.maximum(_MARGIN * owner.share * self._loss.design_load, 1.0)
         pumps = [each for each in self._house.heating if isinstance(each, HeatPump) and each.name == system.name]
         coolers = [each for each in self._house.cooling if each.name == system.name]
-        heating = (
-            sum(each.share for each in ([system] if isinstance(system, HeatPump) else pumps)) * self._loss.design_load
-        )
-        cooling = sum(each.share for each in ([system] if isinstance(system, Cooler) else coolers)) * self._cooling
-        return np.maximum(_MARGIN * np.maximum(heating, cooling), 1.0)
+        heated = system.share if isinstance(system, HeatPump) else sum(each.share for each in pumps)
+        cooled = system.share if isinstance(system, Cooler) else sum(each.share for each in coolers)
+        return np.maximum(_MARGIN * np.maximum(heated * self._loss.design_load, cooled * self._cooling), 1.0)

@@ -1,18 +1,19 @@
 """Heating and cooling systems with their ducts and backups, as the kernel's stages.
 
-The rooms are always held at their setpoints, and each system owes its share of that demand. It may fall behind by as
-much as the house stores in a setback, which gives the morning peak its shape. A last resort meets the rest: the
-backup, or resistance heaters for a heat pump without one, or else more of the same. So small equipment saves nothing.
+The rooms are always held at their setpoints, and each system is given its share of that demand. It may put off as
+much as the house stores in a setback, which gives the morning peak its shape. A stage of unlimited size meets the rest:
+the backup, resistance heaters for a heat pump without one, or else the same unit. So small equipment saves nothing.
 """
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from simulators.building.house import ELECTRICITY, Cooler, Distribution, Flow, Heater, HeatPump, House, Number, Place
+from simulators.building.components import ELECTRICITY, Cooler, Distribution, Flow, Heater, HeatPump, Number, Place
+from simulators.building.house import House
 from simulators.building.physics import equipment
 from simulators.building.physics.climate import Climate
-from simulators.building.physics.envelope import temperature
+from simulators.building.physics.envelope import place_temperature
 from simulators.building.physics.equipment import Speed, Unit
 from simulators.building.physics.network import Part
 from simulators.building.physics.signals import Signal, Value, total
@@ -37,7 +38,7 @@ class Stage:
     ducts: Part
     fuel: str
     end_use: str
-    last_resort: bool
+    unlimited: bool
     has_auxiliary: bool
 
 
@@ -53,7 +54,7 @@ class Plant:
     ducts: dict[str | None, Part] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._flows: dict[str | None, Number] = {}
+        self._air_flows: dict[str | None, Number] = {}
         house, site, sizing = self.house, self.site, self.sizing
         pumps = {each.name for each in house.heating if isinstance(each, HeatPump)}
         backups = [each.backup for each in house.heating if isinstance(each, HeatPump) and each.backup]
@@ -71,55 +72,59 @@ class Plant:
             self.standby += [Flow(end_use=use, scale=w, profile=s, fuel=ELECTRICITY) for w, s in unit.standby.terms]
             if isinstance(each, Heater):
                 self.standby.append(Flow(end_use=use, scale=each.pilot, profile=np.ones_like(site.air), fuel=each.fuel))
-            self._flows[each.distribution] = np.maximum(self._flows.get(each.distribution, 1e-9), unit.speeds[-1].flow)
+            self._air_flows[each.distribution] = np.maximum(
+                self._air_flows.get(each.distribution, 1e-9), unit.speeds[-1].flow
+            )
         for heater in house.heating:
-            self._heat(heater)
+            self._add_heating(heater)
         for cooler in house.cooling:
             system = Part({"cooling_share": cooler.share})
-            self._add(system, cooler, "cooling")
+            self._add_stages(system, cooler, "cooling")
             deferred = cooler.share * sizing.storage * (house.thermostat.setup.change + 1)
-            self._add(system, cooler, "cooling", deferred=deferred)
+            self._add_stages(system, cooler, "cooling", deferred=deferred)
 
-    def _heat(self, heater: Heater | HeatPump) -> None:
+    def _add_heating(self, heater: Heater | HeatPump) -> None:
         system = Part({"heating_share": heater.share})
         deferred = heater.share * self.sizing.storage * (self.house.thermostat.setback.change + 1)
         if isinstance(heater, Heater):
-            self._add(system, heater, "heating")
+            self._add_stages(system, heater, "heating")
             if heater.kind == "seasonal" and np.any(heater.efficiency > 1):
-                heater = self._spare(replace(heater, efficiency=np.minimum(heater.efficiency, 1)))
-            self._add(system, heater, "heating", deferred=deferred)
+                heater = self._with_unit(replace(heater, efficiency=np.minimum(heater.efficiency, 1)))
+            self._add_stages(system, heater, "heating", deferred=deferred)
             return
         lockout, backup = heater.compressor_lockout, heater.backup
         assert lockout is not None and heater.backup_lockout is not None
-        self._add(system, heater, "heating", outdoor=(lockout, np.inf))
+        self._add_stages(system, heater, "heating", outdoor=(lockout, np.inf))
         if backup is None:
-            spare = self._spare(Heater(kind="resistance", fuel=ELECTRICITY, efficiency=1.0))
-            self._add(system, spare, "heating_backup", outdoor=(-np.inf, lockout), deferred=0.0)
-            self._add(system, spare, "heating_backup", deferred=deferred)
+            strips = self._with_unit(Heater(kind="resistance", fuel=ELECTRICITY, efficiency=1.0))
+            self._add_stages(system, strips, "heating_backup", outdoor=(-np.inf, lockout), deferred=0.0)
+            self._add_stages(system, strips, "heating_backup", deferred=deferred)
             return
         if backup.distribution and backup.distribution == heater.distribution and backup.kind != "boiler":
-            # A backup in the same air handler moves the compressor's air, and beside the compressor no more.
+            # A backup in the same air handler uses the compressor's fan, so it adds no air flow while both run.
             top, own = self._units[id(heater)].speeds[-1], self.sizing.capacity(backup)
             speed = Speed(own + top.auxiliary, own / backup.efficiency, top.flow, top.auxiliary)
             self._units[id(backup)] = Unit([speed])
-            self._add(system, backup, "heating_backup", outdoor=(lockout, heater.backup_lockout), beside=True)
-            self._add(system, backup, "heating_backup", outdoor=(-np.inf, lockout))
+            self._add_stages(
+                system, backup, "heating_backup", outdoor=(lockout, heater.backup_lockout), with_compressor=True
+            )
+            self._add_stages(system, backup, "heating_backup", outdoor=(-np.inf, lockout))
         else:
-            self._add(system, backup, "heating_backup", outdoor=(-np.inf, heater.backup_lockout))
-        self._add(system, backup, "heating_backup", deferred=deferred)
+            self._add_stages(system, backup, "heating_backup", outdoor=(-np.inf, heater.backup_lockout))
+        self._add_stages(system, backup, "heating_backup", deferred=deferred)
 
-    def _spare(self, heater: Heater) -> Heater:
+    def _with_unit(self, heater: Heater) -> Heater:
         self._units[id(heater)] = equipment.heater(heater, 1e4, self.site)
         return heater
 
-    def _add(
+    def _add_stages(
         self,
         system: Part,
         source: Heater | HeatPump | Cooler,
         end_use: str,
         outdoor: tuple[Number, Number] = (-np.inf, np.inf),
         deferred: Number | None = None,
-        beside: bool = False,
+        with_compressor: bool = False,
     ) -> None:
         """Add a stage for each speed; or, with `deferred`, one of unlimited size at the top speed."""
         unit, cools = self._units[id(source)], isinstance(source, Cooler)
@@ -139,13 +144,13 @@ class Plant:
         below: dict[str, Value] = {}
         for speed in unit.speeds if deferred is None else [top]:
             values = self._delivery(speed, distribution, source.distribution, cools)
-            if beside:
+            if with_compressor:
                 values |= {"conductance": 0.0, "exhaust": 0.0, "auxiliary": 0.0, "output": speed.output - top.auxiliary}
                 values["kept"] = values["kept"] * (1 - top.auxiliary / (Signal() + speed.output).constant)
             step = {name: Signal() + value - below.get(name, 0.0) for name, value in values.items()}
             part, fuel = Part(common | first | step), getattr(source, "fuel", ELECTRICITY)
-            ducts, last_resort = self.ducts[source.distribution], deferred is not None
-            self.stages.append(Stage(part, system, ducts, fuel, end_use, last_resort, bool(np.any(speed.auxiliary))))
+            ducts, unlimited = self.ducts[source.distribution], deferred is not None
+            self.stages.append(Stage(part, system, ducts, fuel, end_use, unlimited, bool(np.any(speed.auxiliary))))
             below, first = values, {}
 
     def _distribution(self, name: str | None) -> Distribution:
@@ -154,13 +159,15 @@ class Plant:
             raise InputError(f"A system uses the distribution {name!r}, which the house lacks. Add it, or use None.")
         if name not in self.ducts:
             shares, spaces = self._shares(found, name), {space.place for space in self.house.spaces}
-            outside = total(temperature(at, self.site) * share for at, share in shares.items() if at not in spaces)
+            outside = total(
+                place_temperature(at, self.site) * share for at, share in shares.items() if at not in spaces
+            )
             self.ducts[name] = Part({"outside": outside}, shares=shares)
         return found
 
     def _leaks(self, d: Distribution, name: str | None) -> tuple[Number, Number]:
         """The shares of the flow that leave the supply and enter the return, rated at the air handler's top flow."""
-        flow = self._flows.get(name, 1.0)
+        flow = self._air_flows.get(name, 1.0)
         return (
             np.minimum(d.supply_leak_share + d.supply_leak25 / flow, _MAX_LEAK),
             np.minimum(d.return_leak_share + d.return_leak25 / flow, _MAX_LEAK),
@@ -172,7 +179,7 @@ class Plant:
         if not ducts:
             return {} if d is _NO_DUCTS else {Place.OUTSIDE: 1.0}
         area = sum(duct.area for duct in ducts) + 1e-9
-        leaking = np.maximum(*self._leaks(d, name)) * self._flows.get(name, 0.0) * self.site.air_capacity
+        leaking = np.maximum(*self._leaks(d, name)) * self._air_flows.get(name, 0.0) * self.site.air_capacity
         weights: dict[Place, Number] = {}
         for duct in ducts:
             weights[duct.place] = weights.get(duct.place, 1e-9) + duct.area * (1 / duct.resistance + leaking / area)

@@ -9,10 +9,10 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from simulators.building.house import Number
+from simulators.building.components import Number
+from simulators.building.physics.climate import Climate
 from simulators.building.uses.ambient import mains_temperature
 from simulators.building.uses.panels import light_on
-from simulators.weather import Weather
 
 _OBLIQUE = 0.96  # the month's mean transmittance over that at normal incidence
 
@@ -38,9 +38,9 @@ class Collector:
     azimuth: float | None = None
     tilt: float = 25.0
 
-    def share(self, month: int, need: Number, setpoint: float, weather: Weather) -> Number:
+    def share(self, month: int, need: Number, setpoint: float, site: Climate) -> Number:
         """The share that it supplies of a mean need, in W, in one of the weather's months."""
-        sun, air, mains = _monthly(weather, self.azimuth, self.tilt).loc[month]
+        sun, air, mains = _monthly(site, self.azimuth, self.tilt).loc[month]
         size = self.exchanger * self.area / np.maximum(need, 1.0)
         lost = self.loss * size * (11.6 + 1.18 * setpoint + 3.86 * mains - 2.32 * air) * (self.storage / 75) ** -0.25
         x, y = np.clip(lost, 0, 18), np.minimum(_OBLIQUE * self.optical * size * sun, 3)
@@ -48,7 +48,6 @@ class Collector:
 
 
 @lru_cache(maxsize=8)
-def _monthly(weather: Weather, azimuth: float | None, tilt: float) -> pd.DataFrame:
-    direct, diffuse, _ = light_on(weather, azimuth, tilt)
-    table = weather.hourly[["temp_air"]].assign(sun=direct + diffuse, mains=mains_temperature(weather)[1])
-    return table[["sun", "temp_air", "mains"]].groupby(pd.DatetimeIndex(table.index).month).mean()
+def _monthly(site: Climate, azimuth: float | None, tilt: float) -> pd.DataFrame:
+    sun, mains = light_on(site, azimuth, tilt).total, mains_temperature(site)[1]
+    return pd.DataFrame({"sun": sun, "air": site.air, "mains": mains}).groupby(site.month).mean()

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from simulators.building.house import Flow, House, Number, Place
+from simulators.building.components import Flow, Number, Place
+from simulators.building.physics.climate import Climate
 from simulators.building.uses.profiles import CONSTANT, Profile, hourly_level
-from simulators.weather import Weather
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class Load:
     latent: Number = 0.0
     efficacy: Number | None = None
 
-    def flows(self, house: House, weather: Weather) -> Iterator[Flow]:
+    def flows(self, site: Climate) -> Iterator[Flow]:
         """Its power in each hour."""
         place = self.place if self.profile.follows == "space temperature" else Place.LIVING
-        level = hourly_level(weather, self.profile, place)
+        level = hourly_level(site, self.profile, place)
         yield Flow(
             end_use=self.end_use,
             scale=self.power,

@@ -7,9 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from simulators.building.house import ELECTRICITY, Flow, House, Number
-from simulators.building.physics.climate import sun_path
-from simulators.weather import Weather
+from simulators.building.components import ELECTRICITY, Flow, Number
+from simulators.building.physics.climate import Climate, Sunlight
 
 _DC_TO_AC = 1.1  # PVWatts's ratio of the panels' rating to the inverter's
 
@@ -37,51 +36,39 @@ class SolarArray:
     on_roof: bool = True
     tracking: Literal["fixed", "1-axis", "1-axis backtracked", "2-axis"] = "fixed"
 
-    def flows(self, house: House, weather: Weather) -> Iterator[Flow]:
+    def flows(self, site: Climate) -> Iterator[Flow]:
         """Its alternating-current power in each hour."""
-        shape = _output(weather, replace(self, name="", power=1.0, losses=0.0, inverter=1.0))
+        shape = _output(site, replace(self, name="", power=1.0, losses=0.0, inverter=1.0))
         size = self.power * (1 - self.losses) * self.inverter
         yield Flow(end_use="solar", scale=size, profile=shape, fuel=ELECTRICITY)
 
 
-def light_on(
-    weather: Weather, facing: float | None, slope: float, tracking: str = "fixed"
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The direct and the diffuse sun on a plane (W/m², by the Perez sky), and the direct sun's angle to its normal."""
-    from pvlib import irradiance
+def light_on(site: Climate, facing: float | None, tilt: float, tracking: str = "fixed") -> Sunlight:
+    """The light on a panel. With no `facing`, it faces the equator."""
     from pvlib.tracking import singleaxis
 
-    zenith, bearing, above, airmass = sun_path(weather)
-    tilt: Number = slope
-    azimuth: Number = (180.0 if weather.latitude >= 0 else 0.0) if facing is None else facing
+    if facing is None:
+        facing = 180.0 if site.weather.latitude >= 0 else 0.0
+    if tracking == "fixed":
+        return site.sunlight(tilt, facing)
+    zenith, azimuth = site.sun_path[:2]
     if tracking == "2-axis":
-        tilt, azimuth = zenith, bearing
-    elif tracking != "fixed":
-        turned = singleaxis(zenith, bearing, tilt, azimuth, 45, "backtracked" in tracking, 0.4)
-        tilt, azimuth = np.nan_to_num(turned["surface_tilt"]), np.nan_to_num(turned["surface_azimuth"])
-    light = irradiance.get_total_irradiance(
-        *(tilt, azimuth, zenith, bearing, *(weather.hourly[name].to_numpy(float) for name in ("dni", "ghi", "dhi"))),
-        dni_extra=above,
-        airmass=airmass,
-        albedo=0.2,
-        model="perez",
-    )
-    angle = irradiance.aoi(tilt, azimuth, zenith, bearing)
-    return np.nan_to_num(light["poa_direct"]), np.nan_to_num(light["poa_diffuse"]), angle
+        return site.sunlight(zenith, azimuth)
+    turned = singleaxis(zenith, azimuth, tilt, facing, 45, "backtracked" in tracking, 0.4)
+    return site.sunlight(np.nan_to_num(turned["surface_tilt"]), np.nan_to_num(turned["surface_azimuth"]))
 
 
 @lru_cache(maxsize=16)
-def _output(weather: Weather, array: SolarArray) -> np.ndarray:
+def _output(site: Climate, array: SolarArray) -> np.ndarray:
     """For each watt of rating, before the system's losses and the inverter's rated loss."""
     from pvlib import iam, inverter, pvsystem, temperature
 
-    direct, diffuse, angle = light_on(weather, array.azimuth, array.tilt, array.tracking)
+    light = light_on(site, array.azimuth, array.tilt, array.tracking)
     mounting = "close_mount_glass_glass" if array.on_roof else "open_rack_glass_polymer"
-    air, wind = (weather.hourly[name].to_numpy(float) for name in ("temp_air", "wind_speed"))
-    cells = temperature.sapm_cell(
-        direct + diffuse, air, wind, **temperature.TEMPERATURE_MODEL_PARAMETERS["sapm"][mounting]
-    )
-    dc = pvsystem.pvwatts_dc(direct * iam.physical(angle) + diffuse, cells, 1.0, array.temperature_coefficient)
+    heating = temperature.TEMPERATURE_MODEL_PARAMETERS["sapm"][mounting]
+    cells = temperature.sapm_cell(light.total, site.air, site.wind, **heating)
+    reflected = light.beam * (1 - iam.physical(light.angle))
+    dc = pvsystem.pvwatts_dc(light.total - reflected, cells, 1.0, array.temperature_coefficient)
     usual = SolarArray("", 1.0)  # the inverter's curve and limit are taken at the usual losses
     kept = (1 - usual.losses) * usual.inverter
     return np.nan_to_num(inverter.pvwatts(dc * (1 - usual.losses), 1 / _DC_TO_AC / usual.inverter)) / kept

@@ -8,7 +8,7 @@ from math import pi, sqrt
 
 import numpy as np
 
-from simulators.building.house import ELECTRICITY, Number
+from simulators.building.components import ELECTRICITY, Number
 from simulators.building.uses.water import RATING_AIR, WATER_HEAT, WaterHeater
 from simulators.units import BTU, FAHRENHEIT, FOOT, GALLON
 

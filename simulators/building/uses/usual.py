@@ -8,7 +8,7 @@ Protocols. All of them are in US units, and are converted on the way out.
 from dataclasses import dataclass
 from typing import Literal
 
-from simulators.building.house import ELECTRICITY, Place
+from simulators.building.components import ELECTRICITY, Place
 from simulators.building.uses import profiles
 from simulators.building.uses.loads import Load
 from simulators.building.uses.water import HotWater

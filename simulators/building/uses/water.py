@@ -6,13 +6,12 @@ from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from simulators.building.house import Flow, House, Number, Place
+from simulators.building.components import Flow, Number, Place
+from simulators.building.physics.climate import Climate
 from simulators.building.uses.ambient import TAP_TEMPERATURE, mains_temperature, relative_rise, space_temperature
 from simulators.building.uses.collectors import Collector
 from simulators.building.uses.profiles import HOT_WATER, Profile, hourly_level
-from simulators.weather import Weather
 
 WATER_HEAT = 4165 / 86400  # W/K for a litre a day
 RATING_AIR = 19.7  # °C around a water heater in the US test
@@ -70,20 +69,20 @@ class WaterHeater:
     collector: Collector | None = None
     boiler: str | None = None
 
-    def flows(self, house: House, weather: Weather) -> Iterator[Flow]:
+    def flows(self, site: Climate) -> Iterator[Flow]:
         """Fuel for the heat that is drawn and the heat that the tank loses, and what both do to the heater's place."""
         water = self.water
-        mains, _ = mains_temperature(weather)
+        mains, _ = mains_temperature(site)
         inlet = mains + water.recovered * (_DRAIN_TEMPERATURE - mains)
         to_tap, to_setpoint = (max(min(end, self.setpoint) - inlet, 0) for end in (TAP_TEMPERATURE, self.setpoint))
         drawn = self.share * (water.heat + WATER_HEAT * (water.mixed * to_tap + water.hot * to_setpoint))
         flow = partial(Flow, end_use="hot_water", place=self.place, radiant=0.0)
         if self.collector:
-            yield from self._sun(self.collector, drawn, weather)
+            yield from self._solar_savings(self.collector, drawn, site)
         for heat, kept, profile in ((drawn, 0.0, water.profile), (self.standby, self.to_place, None)):
             if not np.any(heat):
                 continue
-            need, pumped, elements = _shapes(weather, profile, self.setpoint, self.place)
+            need, pumped, elements = _shapes(site, profile, self.setpoint, self.place)
             size = heat * (1 - self.solar_share) * water.distribution
             kept = kept / water.distribution
             if not self.heat_pump:
@@ -96,14 +95,13 @@ class WaterHeater:
             if elements.any():
                 yield flow(scale=size, profile=elements, **powered)
 
-    def _sun(self, collector: Collector, drawn: Number, weather: Weather) -> Iterator[Flow]:
+    def _solar_savings(self, collector: Collector, drawn: Number, site: Climate) -> Iterator[Flow]:
         """The fuel that the sun saves in each month, as a negative use."""
-        months = pd.DatetimeIndex(weather.hourly.index).month.to_numpy()
-        draws, losses = (_shapes(weather, each, self.setpoint, self.place) for each in (self.water.profile, None))
-        for month in np.unique(months):
-            hours = months == month
+        draws, losses = (_shapes(site, each, self.setpoint, self.place) for each in (self.water.profile, None))
+        for month in np.unique(site.month):
+            hours = site.month == month
             share = collector.share(
-                month, drawn * draws[0][hours].mean() + self.standby * losses[0][hours].mean(), self.setpoint, weather
+                month, drawn * draws[0][hours].mean() + self.standby * losses[0][hours].mean(), self.setpoint, site
             )
             for heat, shapes in ((drawn, draws), (self.standby, losses)):
                 saved = -share * heat * self.water.distribution / self.efficiency
@@ -112,16 +110,12 @@ class WaterHeater:
 
 @lru_cache(maxsize=32)
 def _shapes(
-    weather: Weather, profile: Profile | None, setpoint: float, place: Place
+    site: Climate, profile: Profile | None, setpoint: float, place: Place
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The heat needed, for draws on a profile or else for a tank's loss of 1 W/K; then the parts of it that a heat
     pump meets with its compressor, over its relative COP, and with its elements."""
-    air = space_temperature(weather, place)
-    need = (
-        hourly_level(weather, profile, Place.LIVING) * relative_rise(weather)
-        if profile
-        else np.maximum(setpoint - air, 0)
-    )
+    air = space_temperature(site, place)
+    need = hourly_level(site, profile, Place.LIVING) * relative_rise(site) if profile else np.maximum(setpoint - air, 0)
     # A fixed share of Carnot's COP, for a coil at 50 °C in the tank and one 10 K below the air.
     relative_cop = (50 - (RATING_AIR - 10)) / (50 - (np.minimum(air, 35) - 10))
     running = air > _MIN_COMPRESSOR_AIR

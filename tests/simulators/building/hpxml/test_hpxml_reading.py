@@ -11,7 +11,7 @@ from calibration.cli import main
 from calibration.jobs.simulate import simulate
 from simulators.building import totals
 from simulators.building.audited import AuditedHouse
-from simulators.building.house import Place
+from simulators.building.components import Place
 from simulators.building.hpxml import document, read_hpxml
 from simulators.building.measures.proposal import same
 from simulators.errors import InputError

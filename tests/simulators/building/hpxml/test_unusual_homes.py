@@ -9,7 +9,7 @@ import pytest
 
 from simulators.building import totals
 from simulators.building.audited import AuditedHouse
-from simulators.building.house import Layer, Place
+from simulators.building.components import Layer, Place
 from simulators.building.hpxml import read_hpxml
 from simulators.building.measures import apply_measures, suggest_measures
 from simulators.building.measures.proposal import as_proposed, same

@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 
-from simulators.building.house import (
+from simulators.building.components import (
     Cooler,
     Distribution,
     Duct,
     FoundationWall,
     Heater,
-    House,
     Layer,
     Leakage,
     Place,
@@ -15,6 +14,7 @@ from simulators.building.house import (
     Surface,
     Window,
 )
+from simulators.building.house import House
 from simulators.building.uses import profiles
 from simulators.building.uses.loads import Load
 

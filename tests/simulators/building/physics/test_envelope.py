@@ -4,18 +4,18 @@ import numpy as np
 import pvlib
 import pytest
 
+from simulators.building.components import Fan, FoundationWall, Layer, Leakage, Overhang, Place, Setback, Slab
 from simulators.building.defaults import complete
-from simulators.building.house import Fan, FoundationWall, Layer, Leakage, Overhang, Place, Setback, Slab
 from simulators.building.physics import ground
 from simulators.building.physics.air import living_air
 from simulators.building.physics.climate import climate
-from simulators.building.physics.controls import eased
+from simulators.building.physics.controls import setback_depth
 from simulators.building.simulation import heat_balance, heat_loss
 
 
 def contacts(house, slab, *walls):
     floors, buried = ground.contacts(complete(replace(house, slabs=(slab,), foundation_walls=walls)), Place.LIVING)
-    return ground.joined(floors + buried)
+    return ground.in_parallel(floors + buried)
 
 
 @pytest.mark.parametrize(("under", "depth"), [(0.0, 0.0), (2.0, 0.0), (0.0, 2.0), (2.0, 2.0)])
@@ -32,7 +32,7 @@ def test_ground_loss_is_near_that_of_iso_13370(house, under, depth):
     found = contacts(house, slab, *walls[: bool(depth)])
     # The standard leaves out the bridge at the slab's edge, and has no cold layer at 15 m.
     assert 0.95 < found.steady.item() / expected < 1.35
-    assert 0 < found.quick < abs(found.periodic) < found.steady and -1.5 < np.angle(found.periodic) < 0
+    assert 0 < found.weekly < abs(found.yearly) < found.steady and -1.5 < np.angle(found.yearly) < 0
 
 
 def test_every_kind_of_ground_insulation_saves_and_more_of_it_saves_more(house):
@@ -87,7 +87,7 @@ def test_sun_on_a_roof_is_pvlibs(weather):
     theirs = pvlib.irradiance.get_total_irradiance(
         30, 225, sun["apparent_zenith"], sun["azimuth"], *light, 1367, model="perez", albedo=0.2
     )["poa_global"]
-    ours = np.sum(climate(weather, "open")._irradiance(30.0, 225.0), axis=0)
+    ours = climate(weather, "open").sunlight(30.0, 225.0).total
     assert ours.sum() == pytest.approx(theirs.sum(), rel=0.005)
 
 
@@ -114,5 +114,11 @@ def test_a_radiant_barrier_keeps_summer_heat_out_of_the_ceiling(house, weather, 
 @pytest.mark.parametrize(("start", "end", "length"), [(23, 6, 7), (22.5, 6.25, 7.75), (9, 17, 8), (5, 5, 0)])
 def test_a_setback_lasts_from_its_start_to_its_end(weather, start, end, length):
     site = climate(weather, "suburban")
-    drop = eased(Setback(2.0, np.array([start, 0]), np.array([end, 1])), site)
+    drop = setback_depth(Setback(2.0, np.array([start, 0]), np.array([end, 1])), site)
     np.testing.assert_allclose(24 * drop.mean(np.ones(8760)), [2 * length, 2])
+
+
+def test_copies_of_a_weather_share_their_climate(weather):
+    copy, warmer = (replace(weather, hourly=weather.hourly + change) for change in (0, 1))
+    assert climate(copy, "open") is climate(weather, "open")
+    assert climate(warmer, "open").air == pytest.approx(climate(weather, "open").air + 1)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from simulators.building import Building
-from simulators.building.house import Cooler, Distribution, Duct, Heater, HeatPump, Place, Setback, Thermostat
+from simulators.building.components import Cooler, Distribution, Duct, Heater, HeatPump, Place, Setback, Thermostat
 from simulators.building.simulation import heat_balance, simulate
 from simulators.errors import InputError
 
