@@ -13,11 +13,12 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,12 @@ from numpy.typing import ArrayLike
 
 from simulators.errors import InputError, writing
 
+if TYPE_CHECKING:
+    import xarray as xr
+
 log = logging.getLogger(__name__)
+
+_version = cache(version)
 
 FORMAT = 2
 KINDS = ("calibration", "intervals", "audit", "greybox", "portfolio", "regression", "hybrid")
@@ -54,14 +60,24 @@ class Storable(ABC):
 def stats(draws: ArrayLike) -> dict[str, float]:
     """The mean, sd and 5th, 50th and 95th percentiles of all the draws."""
     values = np.ravel(np.asarray(draws, dtype=float))
-    figures = [values.mean(), values.std(ddof=1), *np.quantile(values, [0.05, 0.5, 0.95])]
+    figures = [values.mean(), values.std(ddof=1), *quantiles(values)]
     return dict(zip(("mean", "sd", "q05", "q50", "q95"), map(float, figures), strict=True))
+
+
+def quantiles(draws: ArrayLike) -> tuple[float, float, float]:
+    """The 5th, 50th and 95th percentiles of all the draws. Some may be infinite, as a payback that never comes is."""
+    ordered = np.sort(np.asarray(draws, dtype=float), axis=None)
+    if np.isnan(ordered[-1]):
+        return np.nan, np.nan, np.nan
+    ranks = np.arange(len(ordered))
+    low, median, high = np.interp(ranks[-1] * np.array([0.05, 0.5, 0.95]), ranks, ordered).tolist()
+    return low, median, high
 
 
 def versions() -> dict[str, str]:
     """The versions of this package and of the libraries behind its numbers."""
     names = ("koh-calibration", "pymc", "pytensor", "nutpie", "numba", "numpy", "scipy", "pandas", "arviz")
-    return {name: version(name) for name in names}
+    return {name: _version(name) for name in names}
 
 
 def sha256(source: Path | pd.DataFrame) -> str:
@@ -108,11 +124,46 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     frame.map(as_text).rename(columns=as_text).to_csv(path, index=False, quoting=csv.QUOTE_NONNUMERIC)
 
 
-def write_netcdf(data: Any, path: Path) -> None:
-    """Write an xarray dataset or tree by way of memory: HDF5 crashes the process if a disk fills under it."""
-    buffer = io.BytesIO()
-    data.to_netcdf(buffer, engine="h5netcdf")
+def write_netcdf(data: "xr.Dataset | xr.DataTree", path: Path) -> None:
+    """Write netCDF-4, which is HDF5 with dimension scales. xarray's `to_netcdf` takes 10 ms for each variable.
+
+    The file is built in memory, since HDF5 crashes the process if a disk fills under it.
+    """
+    import h5py
+
+    datasets = data.to_dict() if hasattr(data, "children") else {"/": data}
+    with h5py.File(buffer := io.BytesIO(), "w", track_order=True) as file:
+        for name, dataset in datasets.items():
+            _write_group(file if name == "/" else file.create_group(name, track_order=True), dataset)
     path.write_bytes(buffer.getvalue())
+
+
+def _write_group(group: Any, dataset: Any) -> None:
+    import h5py
+    from xarray.coders import CFDatetimeCoder, CFTimedeltaCoder
+
+    stored = {}
+    for name, variable in dataset.variables.items():
+        variable = CFTimedeltaCoder().encode(CFDatetimeCoder().encode(variable))
+        values, attributes = variable.to_numpy(), variable.attrs
+        if values.dtype == bool:
+            values, attributes = values.astype("i1"), attributes | {"dtype": "bool"}
+        elif values.dtype.kind in "OU":
+            values = values.astype(str).astype(h5py.string_dtype())
+        stored[name] = group.create_dataset(name, data=values)
+        stored[name].attrs.update(attributes)
+    for dimension, size in dataset.sizes.items():
+        if dimension in stored:
+            stored[dimension].make_scale(dimension)
+        else:
+            stored[dimension] = group.create_dataset(dimension, (size,), "f4")
+            stored[dimension].make_scale(f"This is a netCDF dimension but not a netCDF variable.{size:10}")
+    for name in (name for name in dataset.variables if name not in dataset.sizes):
+        for axis, dimension in zip(stored[name].dims, dataset.variables[name].dims, strict=True):
+            axis.attach_scale(stored[dimension])
+    group.attrs.update(dataset.attrs)
+    if others := [name for name in dataset.coords if name not in dataset.sizes]:
+        group.attrs["coordinates"] = " ".join(others)
 
 
 def check_target(folder: str | Path, *, in_place: bool = False) -> Path:

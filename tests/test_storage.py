@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
 
 from calibration.cli import main
 from calibration.cli.shell import command
-from calibration.storage import check_target, read_summary, staged, write_csv, write_netcdf, write_summary
+from calibration.storage import check_target, quantiles, read_summary, staged, write_csv, write_netcdf, write_summary
 from simulators.errors import InputError
 
 
@@ -129,6 +131,35 @@ def test_a_later_format_asks_for_an_upgrade(tmp_path):
 def test_summaries_are_strict_json(tmp_path):
     write_summary(tmp_path, "audit", {"values": [np.float32(2), np.inf, np.nan, np.bool_(True)]})
     assert read_summary(tmp_path)["values"] == [2, None, None, True]
+
+
+def test_netcdf_reads_back_as_if_xarray_had_written_it(tmp_path):
+    days = pd.date_range("2013-01-01", periods=3)
+    posterior = xr.Dataset(
+        {
+            "θ": (("chain", "name"), [[1.5, np.nan], [np.inf, 0]], {"units": "W"}),
+            "diverging": ("chain", [True, False]),
+            "steps": (("chain", "unlabelled"), np.ones((2, 5), np.uint64)),
+            "nothing": (("chain", "empty"), np.ones((2, 0))),
+            "lag": ("day", days - days[0]),
+            "scalar": 2.0,
+        },
+        {"chain": [0, 1], "name": ["wall", "断熱材"], "day": days, "label": ("name", np.array(["a", ""], object))},
+        {"seed": 2**62, "r_hat": 1.002, "library": "ArviZ", "sample_dims": ["chain", "draw"]},
+    )
+    tree = xr.DataTree.from_dict({"posterior": posterior, "prior": xr.Dataset({"x": ("chain", [1.0])})})
+    write_netcdf(tree, tmp_path / "ours.nc")
+    tree.to_netcdf(tmp_path / "theirs.nc", engine="h5netcdf")
+    ours, theirs = (xr.load_datatree(tmp_path / name, engine="h5netcdf") for name in ("ours.nc", "theirs.nc"))
+    xr.testing.assert_identical(ours, theirs)
+    assert ours["posterior"].dataset.dtypes == theirs["posterior"].dataset.dtypes
+    assert list(ours["posterior"].data_vars) == list(posterior.data_vars)
+
+
+@given(st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=50))
+def test_quantiles_are_numpys(values):
+    np.testing.assert_allclose(quantiles(values), np.quantile(values, [0.05, 0.5, 0.95]), atol=1e-6)
+    assert np.isnan(quantiles([*values, np.nan])).all()
 
 
 def test_text_in_a_csv_is_no_formula_and_numbers_stay_numbers(tmp_path):
