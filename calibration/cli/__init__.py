@@ -6,7 +6,9 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
+from types import ModuleType
 
 from cyclopts import App, CycloptsError
 
@@ -76,7 +78,23 @@ def _explain(error: InputError | OSError) -> str:
 
 def program() -> int:
     """`main`, in a process of its own. Sweeping the libraries' million objects for garbage would cost a second."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
+    _import_on_first_use("arviz")  # nutpie imports it, and Matplotlib with it, for a function that we never call
     status = main()
     gc.freeze()
     return status
+
+
+def _import_on_first_use(name: str) -> None:
+    """Make `import name` cost nothing. `importlib.util.LazyLoader` would load the module at that statement."""
+
+    def attribute(key: str) -> object:
+        if key.startswith("__"):
+            raise AttributeError(key)
+        if sys.modules[name] is placeholder:
+            del sys.modules[name]
+        return getattr(import_module(name), key)
+
+    placeholder = ModuleType(name)
+    vars(placeholder)["__getattr__"] = attribute
+    sys.modules.setdefault(name, placeholder)

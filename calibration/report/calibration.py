@@ -7,8 +7,7 @@ from calibration.checks.review import review
 from calibration.koh import Calibration
 from calibration.report.common import IDENTIFIABILITY, MODEL, check_blocks, named, parameter_table, provenance, trust
 from calibration.report.document import Block, Document, Heading, Paragraph, Picture
-from calibration.report.numbers import number
-from calibration.words import counted, listed
+from calibration.words import counted, listed, number
 
 _METHODS = {
     "joint": "The emulator's hyperparameters were sampled with everything else.",

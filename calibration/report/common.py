@@ -6,8 +6,7 @@ import pandas as pd
 
 from calibration.checks.base import Check
 from calibration.report.document import Block, Bullets, Callout, Heading, Paragraph, Picture, Table
-from calibration.report.numbers import number, rounded
-from calibration.words import counted
+from calibration.words import counted, number, rounded
 
 IDENTIFIABILITY, MEASUREMENT, VERIFICATION, READINGS = "identifiability", "next_measurement", "verification", "readings"
 """The checks that have a place of their own in a report."""

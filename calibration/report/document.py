@@ -5,13 +5,14 @@ Every string is plain text. No block takes markup, so nothing that a user typed 
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
-from matplotlib.figure import Figure
-
+from calibration import plotting
 from calibration.checks.base import Verdict
-from calibration.plotting import to_svg
-from calibration.report.numbers import MISSING
+from calibration.words import MISSING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -117,10 +118,10 @@ class Picture:
     caption: str = ""
 
     @classmethod
-    def of(cls, figure: Figure, alt: str, caption: str = "") -> Self:
+    def of(cls, figure: "Figure", alt: str, caption: str = "") -> Self:
         """Draw a figure."""
         inches = float(figure.get_figwidth()), float(figure.get_figheight())
-        return cls(to_svg(figure), inches, alt, caption)
+        return cls(plotting.to_svg(figure), inches, alt, caption)
 
 
 @dataclass(frozen=True)

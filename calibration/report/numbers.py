@@ -1,68 +1,9 @@
-"""Numbers as a reader wants them: no more digits than are known, and every estimate with its 90% range."""
+"""An estimate as its median and its 90% range."""
 
-import math
-from collections.abc import Sequence
-from datetime import date
-
-import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
-MISSING = "–"
-
-
-def number(value: float, digits: int = 3, *, decimals: int | None = None) -> str:
-    """A value to so many significant digits, or so many decimals (−2 rounds to hundreds): 12,300 or −0.045."""
-    if not math.isfinite(value):
-        return MISSING
-    if decimals is None:
-        decimals = _decimals(float(f"{value:.{digits}g}"), digits)
-    value = round(float(value), decimals) + 0.0  # adding zero turns −0 into 0
-    if value and not 1e-5 <= abs(value) < 1e12:
-        text = f"{value:.{max(decimals - _decimals(value, 1), 0)}e}"
-    else:
-        text = f"{value:,.{max(decimals, 0) if value or decimals < 6 else 0}f}"
-    return text.replace("-", "−")
-
-
-def percent(share: float, decimals: int = 0) -> str:
-    """A share of one as a percentage."""
-    return number(100 * share, decimals=decimals) + "%" if math.isfinite(share) else MISSING
-
-
-def chance(probability: float) -> str:
-    """A probability to the nearest 5%. A model's draws never justify "certain"."""
-    if probability > 0.95:
-        return "over 95%"
-    return "under 5%" if probability < 0.05 else percent(round(probability * 20) / 20)
-
-
-def quantiles(draws: ArrayLike) -> tuple[float, float, float]:
-    """The 5th, 50th and 95th percentiles. Draws may be infinite, as a payback that never comes is."""
-    values = np.asarray(draws, dtype=float)
-    low, median, high = np.quantile(
-        values, [0.05, 0.5, 0.95], method="linear" if np.isfinite(values).all() else "lower"
-    )
-    return float(low), float(median), float(high)
-
-
-def rounded(values: Sequence[float], *, whole: bool = False) -> list[str]:
-    """The ends and middle of a range, each to two digits, or to more if the range is too narrow to show in two.
-
-    Args:
-        values: In any order.
-        whole: Show no fractions of 1, as for money.
-    """
-    finite = [value for value in values if math.isfinite(value)] or [0.0]
-    width, size = max(finite) - min(finite), max(map(abs, finite))
-    if width <= 1e-9 * size:
-        return [number(value, decimals=0 if whole else None) for value in values]
-    fewest = max(_decimals(size, 2), _decimals(width / 5, 1))
-    most = max(fewest, _decimals(size, 2) + 1)  # the small end of a wide range may have one digit more
-    decimals = [min(max(_decimals(value, 2), fewest), most) for value in values]
-    if max(decimals) > 0 and size < 10:
-        decimals = [max(decimals)] * len(values)
-    return [number(v, decimals=min(d, 0) if whole else d) for v, d in zip(values, decimals, strict=True)]
+from calibration.storage import quantiles
+from calibration.words import MISSING, number, rounded  # noqa: F401
 
 
 def estimate(draws: ArrayLike, unit: str = "", *, prefix: str = "", whole: bool = False) -> tuple[str, str]:
@@ -79,21 +20,6 @@ def prefixed(text: str, prefix: str) -> str:
     """Put a currency sign between a number's sign and its digits."""
     if text == MISSING:
         return text
+    if prefix[-1:].isalpha():
+        prefix += "\u00a0"
     return f"−{prefix}{text[1:]}" if text.startswith("−") else prefix + text
-
-
-def day(when: date) -> str:
-    """A date that reads the same on both sides of the Atlantic, and on one line: 3 Jan 2013."""
-    return f"{when.day}\u00a0{when:%b}\u00a0{when.year}"
-
-
-def period(first: date, last: date) -> str:
-    """The days from one date to another. Either may be NaT, as the start of a first delivery of oil is."""
-    if pd.isna(first) or pd.isna(last):
-        return f"from {day(first)}" if pd.notna(first) else f"to {day(last)}" if pd.notna(last) else MISSING
-    return " to ".join(dict.fromkeys([day(first), day(last)]))
-
-
-def _decimals(value: float, digits: int) -> int:
-    """The decimals that show so many significant digits."""
-    return digits - 1 - math.floor(math.log10(abs(value))) if value and math.isfinite(value) else 0

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from calibration.audit.portfolio import DONE, ENDS, FAILED, UNTRUSTED, Portfolio
 from calibration.plotting import GREEN, figure, plain_numbers, shorten, styled
 from calibration.report.document import Block, Callout, Document, Heading, Key, KeyFigures, Paragraph, Picture, Table
-from calibration.report.numbers import MISSING, chance, number, percent, prefixed, rounded
-from calibration.words import counted
+from calibration.report.numbers import prefixed
+from calibration.words import MISSING, chance, counted, number, percent, rounded
 
 LISTED, PLOTTED, NAMED = 50, 15, 5
 RESULTS = {DONE: "Trusted", UNTRUSTED: "Not trusted", FAILED: "Failed"}

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib as mpl
 
 from calibration import plotting
 from calibration.report.document import Document
@@ -39,6 +38,7 @@ def to_html(document: Document) -> str:
 
 def to_pdf(document: Document) -> bytes:
     """A tagged PDF, typeset by Typst."""
+    import matplotlib as mpl
     import typst
 
     return typst.compile(

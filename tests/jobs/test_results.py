@@ -58,6 +58,16 @@ def test_koh_report_writes_both_formats_without_pymc_and_changes_nothing_else(st
     assert all(words in first for words in (audit.name, "Start with “Air sealing”", "How sure is this?"))
 
 
+def test_the_program_imports_arviz_only_when_it_is_used(stored):
+    script = (
+        "import sys; from calibration.cli import program; program(); import arviz; "
+        "assert not {'matplotlib', 'arviz_plots'} & set(sys.modules); "
+        "assert arviz.from_dict is sys.modules['arviz_base'].from_dict and sys.modules['arviz'].__version__"
+    )
+    shutil.unpack_archive(Path(__file__).with_name("format_2.zip"), stored / "2")
+    subprocess.run([sys.executable, "-c", script, "report", stored / "2" / "audit"], check=True)
+
+
 def test_a_stored_calibration_reports_with_its_checks(stored):
     html = calibration.write_report(stored / "calibration").read_text(encoding="utf-8")
     assert all(words in html for words in ("9 parameters from 12 observations", "wall_u", "Checks on the fit"))

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calibration.report.audit.display import payback
-from calibration.report.numbers import chance, estimate, number, rounded
+from calibration.report.numbers import estimate
+from calibration.words import chance, number, rounded
 
 
 def parse(text):

@@ -16,8 +16,8 @@ from calibration.audit.savings.saving import Saving, stats_by_column
 from calibration.audit.study.economics import Economics, Letterhead
 from calibration.checks.base import Check
 from calibration.display import Shown
-from calibration.storage import Storable, stats
-from calibration.words import listed
+from calibration.storage import Storable, quantiles, stats
+from calibration.words import chance, listed, rounded
 from simulators.errors import InputError
 from simulators.findings import Finding, texts
 from simulators.suggest import suggest
@@ -153,15 +153,13 @@ class Audit(Storable, Shown):
     @property
     def savings(self) -> pd.DataFrame:
         """A row a measure, and one a package: each figure's median, with `_q05` and `_q95` beside it."""
-        rows = {
-            saving.name: {
-                f"{name}{suffix}": figure[column]
-                for name, figure in saving.summary().iterrows()
-                for suffix, column in (("", "q50"), ("_q05", "q05"), ("_q95", "q95"))
-            }
-            | {"chance_of_paying_back": saving.chance_of_paying_back}
-            for saving in self.retrofits
-        }
+        rows: dict[str, dict[str, float | None]] = {}
+        for saving in self.retrofits:
+            row = rows[saving.name] = {}
+            for name in saving.draws.columns.drop("model_error", errors="ignore"):
+                low, median, high = quantiles(saving.draws[name])
+                row |= {name: median, f"{name}_q05": low, f"{name}_q95": high}
+            row["chance_of_paying_back"] = saving.chance_of_paying_back
         return pd.DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis("measure")
 
     def summary(self) -> dict[str, Any]:
@@ -232,41 +230,30 @@ class Audit(Storable, Shown):
         return cls(**files.read(Path(folder)))
 
     def _overview(self) -> tuple[str, pd.DataFrame, tuple[str, ...]]:
-        low, middle, high = self.baseline.sum(axis=1).quantile([0.05, 0.5, 0.95])
-        headline = f"{self.name} uses {middle:,.0f} kWh in a typical year (90% range: {low:,.0f} to {high:,.0f})."
         if not self.trusted:
-            advice = " It recommends nothing." * bool(self.measures)
-            return (
-                f"THIS FIT CANNOT BE TRUSTED.{advice} Put right what follows, and run it again.",
-                pd.DataFrame(),
-                self.warnings,
-            )
-        money, table, budget = self.economics.currency, self.savings, self.economics.budget
+            advice = " It recommends nothing." if self.measures else ""
+            headline = f"THIS FIT CANNOT BE TRUSTED.{advice} Put right what follows, and run it again."
+            return headline, pd.DataFrame(), self.warnings
+        low, middle, high = rounded(quantiles(self.baseline.sum(axis=1)))
+        headline = f"{self.name} uses {middle} kWh in a typical year (90% range: {low} to {high})."
+        money, budget = self.economics.currency, self.economics.budget
         within = "" if budget is None else f" within {money}{budget:,.0f}"
         if self.best_package:
             headline += f"\nBest package{within}: {listed(self.best_package.includes)}."
         elif self.quote.searched:
             gain = "repay its cost" if self.economics.aim == "money" else "save anything"
             headline += f"\nNo package{within} is expected to {gain}."
-        titles = {"savings_kwh": "kWh a year", "savings_money": f"{money} a year"}
-        shown = {
-            title: table[[name, f"{name}_q05", f"{name}_q95"]].apply(_range, axis=1)
-            for name, title in titles.items()
-            if name in table
-        }
-        for name, title in {"lifetime_savings": f"{money} over life", "cost": "Cost"}.items():
-            if name in table:
-                shown[title] = table[name].map(_rounded, na_action="ignore").fillna("")
-        if "npv" in table:
-            shown["Chance of a gain"] = (
-                table["chance_of_paying_back"].map("{:.0%}".format, na_action="ignore").fillna("")
-            )
-        return headline, pd.DataFrame(shown).rename_axis(None), self.warnings
+        rows = {saving.name: _overview_row(saving, money) for saving in self.retrofits}
+        return headline, pd.DataFrame.from_dict(rows, orient="index").reindex(list(rows)).fillna(""), self.warnings
 
 
-def _rounded(value: float) -> str:
-    return f"{float(f'{value:.2g}'):,.10g}"
-
-
-def _range(figures: pd.Series) -> str:
-    return "" if figures.isna().any() else "{} ({} to {})".format(*map(_rounded, figures))
+def _overview_row(saving: Saving, money: str) -> dict[str, str]:
+    titles = {"savings_kwh": "kWh a year", "savings_money": f"{money} a year"}
+    titles |= {"lifetime_savings": f"{money} over life", "cost": "Cost"}
+    row = {}
+    for name, title in titles.items():
+        if name in saving.draws:
+            low, median, high = rounded(quantiles(saving.draws[name]), whole=True)
+            row[title] = f"{median} ({low} to {high})" if title.endswith("a year") else median
+    odds = saving.chance_of_paying_back
+    return row if odds is None else row | {"Chance of a gain": chance(odds)}

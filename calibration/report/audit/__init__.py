@@ -12,8 +12,7 @@ from calibration.report.audit.review import review_page
 from calibration.report.audit.savings import savings_section
 from calibration.report.common import READINGS, VERIFICATION, check_blocks, named
 from calibration.report.document import Block, Document, Heading, Paragraph
-from calibration.report.numbers import period
-from calibration.words import listed
+from calibration.words import listed, period
 
 
 def document(audit: Audit) -> Document:

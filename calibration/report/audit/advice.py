@@ -5,24 +5,18 @@ from collections.abc import Sequence
 from calibration.audit.result import Audit, Saving
 from calibration.checks.base import Verdict
 from calibration.report.audit.display import Display
-from calibration.report.numbers import chance, number, percent, prefixed
-from calibration.words import listed
+from calibration.report.numbers import prefixed
+from calibration.words import chance, listed, number, percent
 
-LIKELY, UNLIKELY = 0.8, 0.4
-"""Chances of repaying its cost from which a measure is recommended, and below which it is advised against."""
+LIKELY, PROBABLE, UNLIKELY = 0.8, 0.6, 0.4
 MAX_NAMED = 15
-_VERDICTS: dict[float, tuple[str, Verdict | None]] = {
-    LIKELY: ("Yes, very likely", "pass"),
-    0.6: ("Probably", "note"),
-    UNLIKELY: ("Could go either way", "warn"),
-    0: ("Probably not", "fail"),
+_ODDS: dict[float, tuple[str, Verdict, str]] = {
+    LIKELY: ("Yes, very likely", "pass", "is very likely to"),
+    PROBABLE: ("Probably", "note", "will probably"),
+    UNLIKELY: ("Could go either way", "warn", "is about as likely as not to"),
+    0: ("Probably not", "fail", "will probably not"),
 }
-_REPAYS = {
-    LIKELY: "so it is very likely to repay",
-    0.6: "so it will probably repay",
-    UNLIKELY: "so it is about as likely as not to repay",
-    0: "so it will probably not repay",
-}
+"""By the least chance of repaying: the answer in a table, its colour, and the words in a sentence."""
 _AIMS = {"money": "", "energy": "to save the most energy", "co2": "to avoid the most CO₂"}
 
 
@@ -32,7 +26,7 @@ def rank(audit: Audit) -> list[Saving]:
     Measures that cannot be valued come just before the unlikely ones, by what they save. If the result is not trusted
     they stay in the study's order, since an order of merit would be advice.
     """
-    column = yardstick(list(audit.measures.values()))
+    column = common_column(list(audit.measures.values()))
 
     def merit(saving: Saving) -> tuple[float, ...]:
         odds = saving.chance_of_paying_back
@@ -58,8 +52,12 @@ def verdict(saving: Saving, show: Display) -> tuple[str, Verdict | None]:
     if saving.draws["savings_money"].median() < 0:
         return "No, it raises the bills", "fail"
     if (odds := saving.chance_of_paying_back) is not None:
-        return next(words for least, words in _VERDICTS.items() if odds >= least)
+        return _odds_in_words(odds)[:2]
     return f"If it costs under {most}" if (most := worth_paying(saving, show)) else "No cost given", None
+
+
+def _odds_in_words(odds: float) -> tuple[str, Verdict, str]:
+    return next(words for least, words in _ODDS.items() if odds >= least)
 
 
 def worth_paying(saving: Saving, show: Display) -> str:
@@ -71,11 +69,11 @@ def worth_paying(saving: Saving, show: Display) -> str:
 def recommendation(audit: Audit, show: Display) -> str:
     """What to do, in two or three sentences, for a trusted result with measures."""
     economics, (first, *others) = audit.economics, rank(audit)
-    budget = "" if economics.budget is None else f"within your budget of {show.sum(economics.budget)}"
+    budget = "" if economics.budget is None else f"within your budget of {show.exact_money(economics.budget)}"
     if best := audit.best_package:
         names = listed((f"“{name}”" for name in best.includes), most=MAX_NAMED)
         purpose = " ".join(filter(None, [_AIMS[economics.aim], budget]))
-        sure = economics.aim != "money" or (best.chance_of_paying_back or 0) >= 0.6
+        sure = economics.aim != "money" or (best.chance_of_paying_back or 0) >= PROBABLE
         opening = f"we recommend {names}" if sure else f"the best prospect is {names}"
         opening = f"{purpose}, {opening}" if purpose else opening
         subject = "Together they" if len(best.includes) > 1 else "It"
@@ -86,7 +84,8 @@ def recommendation(audit: Audit, show: Display) -> str:
         if budget and min(costs, default=0) > (economics.budget or 0):
             return f"No measure is {budget}. The cheapest costs about {show.money.about(min(costs))}."
         if economics.aim != "money":
-            return f"No measure {budget or 'here'} would {_AIMS[economics.aim][3:].replace('the most', 'any')}."
+            gain = "save any energy" if economics.aim == "energy" else "avoid any CO₂"
+            return f"No measure {budget or 'here'} would {gain}."
         nearest = f" The nearest is {name}, which {does}." if others and not budget else ""
         subject = f"No measure {budget}".strip()
         return f"{subject} is expected to repay its cost on energy savings alone.{nearest}"
@@ -114,7 +113,7 @@ def repayment(saving: Saving, audit: Audit, show: Display) -> str:
     if "extra_cost" in draws:
         extra = show.money.estimate(draws["extra_cost"].clip(lower=0))[0]
         cost = f"the {extra} that it costs over a like-for-like replacement"
-    text += f", {next(words for least, words in _REPAYS.items() if odds >= least)} {cost} (chance: {chance(odds)})."
+    text += f", so it {_odds_in_words(odds)[2]} repay {cost} (chance: {chance(odds)})."
     steps = [f"{percent(step['saving'])} (chance: {chance(step['chance'])})" for step in saving.rebate_steps]
     return text + (f" A rebate depends on cutting the energy used by {' or '.join(steps)}." if steps else "")
 
@@ -128,7 +127,7 @@ def break_even(saving: Saving) -> float | None:
     return float(max((draws["lifetime_savings"] - draws["npv"]).median(), 0) / worth) if worth > 0 else None
 
 
-def yardstick(savings: Sequence[Saving]) -> str:
+def common_column(savings: Sequence[Saving]) -> str:
     """The column by which to compare measures: money, if every one of these is known in money; otherwise energy."""
     return "savings_money" if all("savings_money" in saving.draws for saving in savings) else "savings_kwh"
 
@@ -141,7 +140,7 @@ def life(saving: Saving, audit: Audit) -> str:
 
 def effect(saving: Saving, show: Display, *, plural: bool = False) -> str:
     """As in "saves about $450 a year (likely $310 to $620)"."""
-    column, s = yardstick([saving]), "" if plural else "s"
+    column, s = common_column([saving]), "" if plural else "s"
     draws, unit = saving.draws[column], show.money if column == "savings_money" else show.energy()
     if not draws.any():
         return f"make{s} no difference to the bills"

@@ -9,7 +9,7 @@ from calibration.audit.result import LEARNED, Audit
 from calibration.report.audit.display import Display, capitalised
 from calibration.report.common import MODEL, parameter_table, provenance
 from calibration.report.document import Block, Bullets, Heading, Paragraph, Table
-from calibration.report.numbers import number, period
+from calibration.words import number, period
 from simulators.findings import texts
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 from calibration.audit.result import Audit
 from calibration.economics.appraisal import weighted_total
 from calibration.report.audit.display import Display, Unit, capitalised
-from calibration.report.audit.figures import Row, bars
-from calibration.report.document import Block, Key, KeyFigures, Paragraph, Table
-from calibration.report.numbers import number, percent
+from calibration.report.bars import bars
+from calibration.report.document import Bars, Block, Key, KeyFigures, Paragraph, Table
+from calibration.words import number, percent
 
 MAX_BARS = 10
 _SPLIT = "The split is the model's estimate: bills show only the total. Lines are the likely range."
@@ -23,45 +23,46 @@ def building_section(audit: Audit, show: Display) -> Iterator[Block]:
     yield from (KeyFigures(keys[start : start + 4]) for start in range(0, len(keys), 4))
     yield Paragraph(_explanation(audit.derived, show), "small")
     if (audit.measures or not audit.trusted) and audit.end_uses.shape[1] > 1:  # otherwise page one has it
-        yield from end_use_bars(audit, show)
+        yield end_use_bars(audit, show)
     # Heat is not fuel, so it is never shown in a fuel's unit.
-    yield from _shares(dict(audit.heat_losses.items()), show.energy(["heat"]), "Where heat escapes in a typical year")
+    yield _shares(dict(audit.heat_losses.items()), show.energy(["heat"]), "Where heat escapes in a typical year")
 
 
-def end_use_bars(audit: Audit, show: Display) -> Iterator[Block]:
+def end_use_bars(audit: Audit, show: Display) -> Bars:
     """Where a typical year's energy goes, by end use or failing that by meter."""
     unit, several = show.energy(), audit.baseline.any().sum() > 1
     parts = {f"{use} ({meter})" if several else use: kwh for (meter, use), kwh in audit.end_uses.items()}
-    yield from _shares(parts or dict(audit.baseline.items()), unit, "Energy used in a typical year")
+    return _shares(parts or dict(audit.baseline.items()), unit, "Energy used in a typical year")
 
 
-def _shares(parts: dict[Any, pd.Series], unit: Unit, title: str) -> Iterator[Block]:
+def _shares(parts: dict[Any, pd.Series], unit: Unit, title: str) -> Bars:
     """Every part of a yearly total that is not nil, largest first. One that is a net gain is shown below zero."""
     ordered = sorted(((name, kwh) for name, kwh in parts.items() if kwh.any()), key=lambda part: -abs(part[1].median()))
     if len(ordered) > MAX_BARS:
         ordered[MAX_BARS - 1 :] = [("all the rest", sum(kwh for _, kwh in ordered[MAX_BARS - 1 :]))]
     total = sum(max(kwh.median(), 0) for _, kwh in ordered) or 1
-    rows = [
-        Row(capitalised(name), kwh, percent(kwh.median() / total) if kwh.median() >= 0 else "net gain")
-        for name, kwh in sorted(ordered, key=lambda part: -part[1].median())
-    ]
-    if rows:
-        yield bars(rows, unit, title, _SPLIT)
+    rows = []
+    for name, kwh in sorted(ordered, key=lambda part: -part[1].median()):
+        share = percent(median / total) if (median := kwh.median()) >= 0 else "net gain"
+        rows.append(unit.row(capitalised(name), kwh, value=f"{unit.about(median)} · {share}"))
+    return bars(rows, title, _SPLIT)
 
 
 def _baseline_table(audit: Audit, show: Display) -> Table:
+    bought = audit.bought
+
     def row(name: str, meters: list[str]) -> dict[str, str]:
-        made = audit.quote.generation.filter(meters)
+        made, unit = audit.quote.generation.filter(meters), show.energy(meters)
         return {
             "A typical year": name,
-            "Energy used": show.energy(meters).cell(audit.baseline[meters].sum(axis=1)),
-            "Generated": show.energy(meters).cell(None if made.empty else made.sum(axis=1)),
+            "Energy used": unit.cell(audit.baseline[meters].sum(axis=1)),
+            "Generated": unit.cell(None if made.empty else made.sum(axis=1)),
             "Bill": show.money.cell(audit.yearly_bill(meters)),
-            "CO₂": show.co2.cell(weighted_total(audit.bought[meters], audit.economics.co2)),
+            "CO₂": show.co2.cell(weighted_total(bought[meters], audit.economics.co2)),
         }
 
     used = [meter for meter in show.meters if meter in show.billed or audit.baseline[meter].any()]
-    rows = [row(capitalised(meter) + "\nestimated; no bills" * (meter not in show.billed), [meter]) for meter in used]
+    rows = [row(show.meter_title(meter), [meter]) for meter in used]
     total = [row("All fuels", used)] if len(used) > 1 else []
     tariffs = [f"{capitalised(meter)} is on {words}." for meter, words in audit.economics.tariffs.items()]
     plain = any(meter not in audit.economics.tariffs and meter in audit.economics.prices for meter in used)

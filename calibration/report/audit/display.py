@@ -9,11 +9,14 @@ from numpy.typing import ArrayLike
 
 from calibration.audit.result import Audit
 from calibration.audit.result.energy_units import energy_unit
+from calibration.report.bars import Row
 from calibration.report.document import Key
-from calibration.report.numbers import MISSING, estimate, number, prefixed, quantiles, rounded
+from calibration.report.numbers import estimate, prefixed
+from calibration.storage import quantiles
+from calibration.words import MISSING, number, rounded
 
 _BTU_AN_HOUR, _POUNDS = 3.412142, 2.204623  # in a watt, in a kilogram
-_LONGEST_PAYBACK = 100  # years
+_MAX_PAYBACK = 100  # years
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Unit:
         name: Follows the number.
         factor: Multiplies the stored value.
         prefix: Precedes the number, as a currency does.
-        whole: Whether fractions are beneath notice.
+        whole: Whether fractions are left out.
     """
 
     name: str = ""
@@ -51,6 +54,11 @@ class Unit:
         text = number(value, decimals=0) if self.whole and abs(value) < 10 else number(value, 2 + (abs(value) >= 1e4))
         return text if text == MISSING else prefixed(text, self.prefix) + f"\u00a0{self.name}" * bool(self.name)
 
+    def row(self, name: str, draws: ArrayLike, target: float | None = None, value: str = "") -> Row:
+        """As a bar. Its `value` in words is by default the median."""
+        percentiles = [self.factor * each for each in quantiles(draws)]
+        return Row(name, value or self.estimate(draws)[0], percentiles, target and self.factor * target)
+
     def exact(self, *values: float) -> list[str]:
         """Values with the digits that a bill gives, and no unit."""
         decimals = 0 if self.factor * max(values) >= 100 else 1
@@ -75,14 +83,18 @@ class Display:
     us: bool
     currency: str
     meters: tuple[str, ...]
-    billed: frozenset[str] = frozenset()
-    estimated: tuple[str, ...] = ()
+    billed: frozenset[str]
+    estimated: tuple[str, ...]
 
     @classmethod
     def of(cls, audit: Audit) -> Self:
         meters, billed = tuple(audit.baseline.columns), frozenset(audit.bills["meter"])
         estimated = tuple(meter for meter in meters if meter not in billed and audit.baseline[meter].any())
         return cls(audit.units == "US", audit.economics.currency, meters, billed, estimated)
+
+    def meter_title(self, meter: str) -> str:
+        """A meter's name in a table, marked if it has no bills."""
+        return capitalised(meter) + ("" if meter in self.billed else "\nestimated; no bills")
 
     def energy(self, meters: Iterable[str] | None = None) -> Unit:
         """For kWh summed over some meters, by default all."""
@@ -91,9 +103,9 @@ class Display:
 
     @property
     def money(self) -> Unit:
-        return Unit(prefix=self.currency + ("\u00a0" if self.currency[-1:].isalpha() else ""), whole=True)
+        return Unit(prefix=self.currency, whole=True)
 
-    def sum(self, amount: float) -> str:
+    def exact_money(self, amount: float) -> str:
         """A sum of money that is known exactly."""
         return prefixed(number(amount, decimals=0), self.money.prefix)
 
@@ -121,8 +133,8 @@ def payback(years: ArrayLike) -> tuple[str, str]:
     """The median payback and its 90% range, where draws are infinite if nothing is saved."""
     values = quantiles(years)
     texts = [
-        "never" if np.isinf(value) else f"over {_LONGEST_PAYBACK}" if value > _LONGEST_PAYBACK else text
-        for value, text in zip(values, rounded(np.minimum(values, _LONGEST_PAYBACK).tolist(), whole=True), strict=True)
+        "never" if np.isinf(value) else f"over {_MAX_PAYBACK}" if value > _MAX_PAYBACK else text
+        for value, text in zip(values, rounded(np.minimum(values, _MAX_PAYBACK).tolist(), whole=True), strict=True)
     ]
     low, median, high = ("under 1" if value < 1 else text for value, text in zip(values, texts, strict=True))
     unit = {"never": "", "1": "\u00a0year", "under 1": "\u00a0year"}.get(median, "\u00a0years")

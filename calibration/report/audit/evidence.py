@@ -7,11 +7,10 @@ import pandas as pd
 
 from calibration.audit.result import LEARNED, Audit
 from calibration.report.audit.display import Display, capitalised
-from calibration.report.audit.figures import plot_bills, plot_discrepancy
+from calibration.report.audit.figures import bills_chart, discrepancy_chart
 from calibration.report.common import IDENTIFIABILITY, MEASUREMENT, READINGS, check_blocks, named
-from calibration.report.document import Block, Bullets, Heading, Paragraph, Picture, Table
-from calibration.report.numbers import MISSING, percent, period, rounded
-from calibration.words import counted
+from calibration.report.document import Block, Bullets, Heading, Paragraph, Table
+from calibration.words import MISSING, counted, percent, period, rounded
 
 _LEARNED = {"learned": "From the bills", "partly": "Partly, from the bills", "not": "No"}
 
@@ -36,8 +35,7 @@ def bills_section(audit: Audit, show: Display) -> Iterator[Block]:
         finding = f"The calibrated model's 90% range holds {inside} of the {readings(audit)[meter]}."
         yield Paragraph(finding)
         aside = audit.set_aside[audit.set_aside["meter"] == meter]
-        yield Picture.of(
-            plot_bills(bills, aside, show.energy([meter]), show.degrees),
+        yield bills_chart(bills, aside, show.energy([meter]), show.degrees).picture(
             f"Daily use of {meter} in each bill against the model, by date and by outdoor temperature. {finding}",
             "The calibrated model is the simulator with its scale ρ and its discrepancy δ."
             + (" A cross on the top edge is off the scale." if len(aside) else ""),
@@ -49,7 +47,6 @@ def bills_section(audit: Audit, show: Display) -> Iterator[Block]:
 
 def parameters_section(audit: Audit) -> Iterator[Block]:
     """Each parameter before and after the bills, with the checks that say how much was learned."""
-
     learned = {
         key: verdict
         for check in named(audit.checks, IDENTIFIABILITY)
@@ -60,14 +57,14 @@ def parameters_section(audit: Audit) -> Iterator[Block]:
         texts = rounded([p["q05"], p["q50"], p["q95"]])
         prior = rounded([p["prior_q05"], p["prior_q50"], p["prior_q95"]])
         return {
-            "Parameter": (p["label"] or key) + (" *" if p["assumed"] else ""),
+            "Parameter": (p["label"] or key) + ("\u00a0*" if p["assumed"] else ""),
             "Unit": p["unit"],
             "Before": "{1}\n{0} to {2}".format(*prior),
             "After": "{1}\n{0} to {2}".format(*texts),
-            "Learned": "Measured on site" if p.get("measured") else _LEARNED.get(learned.get(key, ""), MISSING),
+            "Learned": "Measured on site" if p["measured"] else _LEARNED.get(learned.get(key, ""), MISSING),
         }
 
-    measured = bool(audit.parameters.get("measured", pd.Series()).any())
+    measured = audit.parameters["measured"].any()
     yield Heading("What the bills and site measurements taught" if measured else "What the bills taught")
     yield Bullets([finding.text for finding in audit.findings if finding.code.startswith(LEARNED)])
     yield Paragraph(
@@ -122,8 +119,7 @@ def _discrepancy(meters: dict[str, pd.DataFrame], show: Display) -> Iterator[Blo
         if not clear:
             yield Paragraph(finding)
             continue
-        yield Picture.of(
-            plot_discrepancy(bills, show.energy([meter]), show.degrees),
+        yield discrepancy_chart(bills, show.energy([meter]), show.degrees).picture(
             f"The discrepancy by date and by outdoor temperature. {finding}",
             f"{finding} Above zero, the building uses more than the scaled simulator says.",
         )

@@ -16,13 +16,13 @@ from calibration.plotting import shorten
 from calibration.report.audit.advice import featured, life, rank, recommendation, repayment, verdict
 from calibration.report.audit.building import end_use_bars
 from calibration.report.audit.display import PER_CENT, Display, spaced
-from calibration.report.audit.figures import Row, bars
 from calibration.report.audit.review import REVIEW_SECTION
 from calibration.report.audit.savings import SAVINGS_SECTION
+from calibration.report.bars import bars
 from calibration.report.common import VERIFICATION, named
 from calibration.report.document import Block, Callout, Heading, Key, KeyFigures, Paragraph, Table
-from calibration.report.numbers import number, percent, prefixed
-from calibration.words import counted, listed
+from calibration.report.numbers import prefixed
+from calibration.words import counted, listed, number, percent
 from simulators.findings import Finding
 
 MAX_ROWS, MAX_WARNINGS, MAX_WARNING_LENGTH = 7, 3, 240
@@ -64,11 +64,11 @@ def first_page(audit: Audit, show: Display) -> Iterator[Block]:
         yield Callout("warn", "Before you rely on these results", "\n".join(warnings))
     if audit.measures:
         if saving and "bill_after" in saving.draws and len(audit.measures) + 2 * len(warnings) <= MAX_ROWS:
-            rows = [Row("Now", audit.quote.bills.sum(axis=1)), Row("After the work", saving.draws["bill_after"])]
-            yield bars(rows, show.money, "Your yearly energy bill", "")
+            bills = {"Now": audit.quote.bills.sum(axis=1), "After the work": saving.draws["bill_after"]}
+            yield bars([show.money.row(*bill) for bill in bills.items()], "Your yearly energy bill", "", show.currency)
         yield from _choices(audit, show)
     else:
-        yield from end_use_bars(audit, show)
+        yield end_use_bars(audit, show)
     yield Heading("How sure is this?", 2)
     yield Paragraph(" ".join(filter(None, [_SURENESS, _estimated(audit, show), _prices(audit, show)])))
 

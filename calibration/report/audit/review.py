@@ -12,7 +12,7 @@ from calibration.checks.base import Check
 from calibration.report.audit.display import Display, capitalised
 from calibration.report.common import IDENTIFIABILITY, MEASUREMENT, READINGS, check_blocks, named
 from calibration.report.document import Block, Callout, Heading, Paragraph, Table
-from calibration.report.numbers import MISSING, number, percent
+from calibration.words import MISSING, number, percent
 from simulators.findings import texts
 
 REVIEW_SECTION = "For a reviewer"

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from calibration.audit.result import Audit, Saving
-from calibration.report.audit.advice import break_even, life, rank, yardstick
-from calibration.report.audit.display import PER_CENT, Display, capitalised, payback_cell
-from calibration.report.audit.figures import Row, bars, plot_curve
-from calibration.report.document import Block, Callout, Heading, Paragraph, Picture, Table
-from calibration.report.numbers import MISSING, chance, percent
-from calibration.words import listed
+from calibration.report.audit.advice import break_even, common_column, life, rank
+from calibration.report.audit.display import PER_CENT, Display, payback_cell
+from calibration.report.audit.figures import curve_chart
+from calibration.report.bars import bars
+from calibration.report.document import Block, Callout, Heading, Paragraph, Table
+from calibration.words import MISSING, chance, listed, percent
 
 SAVINGS_SECTION = "What each measure saves"
 _RANGES = "Under each figure is its likely range, from the 5th to the 95th percentile."
@@ -37,16 +37,12 @@ def savings_section(audit: Audit, show: Display) -> Iterator[Block]:
         yield from _choice(audit, show)
 
 
-def _title(saving: Saving) -> str:
-    return f"{saving.name}\n{listed(saving.includes) or saving.changes}"
-
-
 def _chart(savings: Sequence[Saving], audit: Audit, show: Display) -> Block:
-    column = yardstick(savings)
+    column = common_column(savings)
     in_money = column == "savings_money"
     unit, title = (show.money, "Money") if in_money else (show.energy(), "Energy")
     rows = [
-        Row(saving.name, saving.draws[column], target=break_even(saving) if in_money and audit.trusted else None)
+        unit.row(saving.name, saving.draws[column], break_even(saving) if in_money and audit.trusted else None)
         for saving in savings
     ]
     caption = "Bars show the best estimate and lines the likely range."
@@ -54,17 +50,16 @@ def _chart(savings: Sequence[Saving], audit: Audit, show: Display) -> Block:
         caption += (
             " A measure repays its cost if its saving passes the diamond; an arrow means that it lies further on."
         )
-    return bars(rows, unit, f"{title} saved in a typical year", caption)
+    return bars(rows, f"{title} saved in a typical year", caption, unit.prefix)
 
 
 def _energy_table(savings: Sequence[Saving], show: Display) -> Table:
     changed = [meter for meter in show.meters if any(saving.by_meter[meter].any() for saving in savings)]
-    headers = {meter: capitalised(meter) + "\nestimated; no bills" * (meter not in show.billed) for meter in changed}
 
     def row(saving: Saving) -> dict[str, str]:
         return {
-            "Saved in a typical year": _title(saving),
-            **{headers[meter]: show.energy([meter]).cell(saving.by_meter[meter]) for meter in changed},
+            "Saved in a typical year": f"{saving.name}\n{listed(saving.includes) or saving.changes}",
+            **{show.meter_title(meter): show.energy([meter]).cell(saving.by_meter[meter]) for meter in changed},
             "Share of all energy": PER_CENT.cell(saving.draws["savings_share"]),
             "CO₂": show.co2.cell(saving.draws.get("savings_co2_kg")),
         }
@@ -96,9 +91,12 @@ def _money_table(savings: Sequence[Saving], audit: Audit, show: Display) -> Tabl
         + ". The net gain (net present value) is those savings less the cost. The last column, the simple payback, "
         "leaves interest out, so it can be shorter than the life of a measure that makes no gain."
     )
-    if not any("lifetime_savings" in saving.draws or "cost" in saving.draws for saving in savings):
-        savings = ()
-    return Table.of(list(map(row, savings)), ["In money"], caption if any("npv" in s.draws for s in savings) else "")
+    valued = any("lifetime_savings" in saving.draws or "cost" in saving.draws for saving in savings)
+    return Table.of(
+        list(map(row, savings if valued else ())),
+        ["In money"],
+        caption if any("npv" in s.draws for s in savings) else "",
+    )
 
 
 def _rebate_table(savings: Sequence[Saving], show: Display) -> Table:
@@ -132,20 +130,18 @@ def _choice(audit: Audit, show: Display) -> Iterator[Block]:
         return
     column, label, aim = _AIMS[economics.aim]
     unit = {"money": show.money, "energy": show.energy(), "co2": show.co2}[economics.aim]
-    within = "" if economics.budget is None else f" that cost at most {show.sum(economics.budget)} after rebates"
+    within = (
+        "" if economics.budget is None else f" that cost at most {show.exact_money(economics.budget)} after rebates"
+    )
     yield Heading("Choosing a package")
     yield Paragraph(
         f"Of the combinations of measures{within}, the best package is the one that {aim}. Combinations were simulated "
         "as a whole, so overlaps count. The figures in this section are expected values, without their ranges."
     )
-
-    def money(value: float) -> str:
-        return show.money.about(value)
-
+    money = show.money.about
     if len(curve) > 1:
         marked = curve["includes"].map(tuple) == (best.includes if best else ())
-        yield Picture.of(
-            plot_curve(curve["cost"], curve[column], marked, economics.budget, show.money, unit, label),
+        yield curve_chart(curve["cost"], curve[column], marked, economics.budget, show.money, unit, label).picture(
             f"{label} against cost, for the combinations in the table below.",
             "Each point saves more than any cheaper combination. The numbers are those of the table.",
         )

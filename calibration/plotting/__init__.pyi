@@ -1,0 +1,43 @@
+from .figures import date_axis, figure, legend, plain_numbers, styled
+from .style import (
+    BAND,
+    BLUE,
+    FONTS,
+    GREEN,
+    GREY,
+    GRID,
+    INK,
+    LIGHT,
+    ORANGE,
+    RED,
+    SERIES,
+    VERDICT_COLOURS,
+    WIDTH,
+    shorten,
+    tick_label,
+)
+from .svg import to_svg
+
+__all__ = [
+    "BAND",
+    "BLUE",
+    "FONTS",
+    "GREEN",
+    "GREY",
+    "GRID",
+    "INK",
+    "LIGHT",
+    "ORANGE",
+    "RED",
+    "SERIES",
+    "VERDICT_COLOURS",
+    "WIDTH",
+    "date_axis",
+    "figure",
+    "legend",
+    "plain_numbers",
+    "shorten",
+    "styled",
+    "tick_label",
+    "to_svg",
+]
