@@ -90,9 +90,9 @@ class Weather:
     def between(self, start: object, end: object) -> "Weather":
         """The hours from `start` up to, but without, `end` (dates or times), as far as the weather reaches."""
         first, last = pd.Timestamp(start), pd.Timestamp(end)
-        hourly = self.hourly[(self.hourly.index >= first) & (self.hourly.index < last)]
+        hourly = self.hourly.iloc[slice(*self.hourly.index.searchsorted([first, last]))]
         if hourly.empty:
-            raise self._beyond(first, last)
+            raise self._not_covered(first, last)
         return replace(self, hourly=hourly, gaps=tuple((a, b) for a, b in self.gaps if a < last and b > first))
 
     def years(self) -> list["Weather"]:
@@ -103,11 +103,11 @@ class Weather:
 
     def require(self, periods: np.ndarray) -> None:
         """Refuse (n, 2) starts and exclusive ends that reach past the weather or into a long gap."""
-        starts, ends = (pd.DatetimeIndex(column) for column in np.asarray(periods).T)
-        if (outside := (starts < self.start) | (ends > self.end)).any():
-            raise self._beyond(starts[outside][0], ends[outside][0])
+        starts, ends = np.asarray(periods, "datetime64[us]").T
+        if (outside := (starts < self.start.to_numpy()) | (ends > self.end.to_numpy())).any():
+            raise self._not_covered(starts[outside][0], ends[outside][0])
         for first, last in self.gaps:
-            if (inside := (starts < last) & (ends > first)).any():
+            if (inside := (starts < last.to_numpy()) & (ends > first.to_numpy())).any():
                 raise InputError(
                     f"The weather has no temperature from {_days(first, last)}, which is too long to fill in, and the "
                     f"metered period {_days(starts[inside][0], ends[inside][0])} needs it. Add weather for those "
@@ -139,7 +139,7 @@ class Weather:
         rows = pd.DataFrame(fields).to_csv(header=False, index=False, lineterminator="\n")
         Path(path).write_text(header + rows, encoding="ascii")
 
-    def _beyond(self, start: pd.Timestamp, end: pd.Timestamp) -> InputError:
+    def _not_covered(self, start: object, end: object) -> InputError:
         return InputError(
             f"The weather runs from {_days(self.start, self.end)}, which does not cover {_days(start, end)}. "
             "Add the weather of those days to weather.files; `koh weather` downloads it."
@@ -152,5 +152,5 @@ def sum_between(hourly: np.ndarray, hours: np.ndarray) -> np.ndarray:
     return np.diff(np.interp(hours, np.arange(len(running)), running))[:, 0]
 
 
-def _days(start: pd.Timestamp, end: pd.Timestamp) -> str:
-    return f"{start:%Y-%m-%d} to {end - pd.Timedelta(seconds=1):%Y-%m-%d}"
+def _days(start: object, end: object) -> str:
+    return f"{pd.Timestamp(start):%Y-%m-%d} to {pd.Timestamp(end) - pd.Timedelta(seconds=1):%Y-%m-%d}"

@@ -1,6 +1,6 @@
 """Bills and meter readings, from a utility's download to the periods that a model is calibrated on."""
 
-from calibration.bills.intervals import Intervals, load_intervals, read_intervals
+from calibration.bills.intervals import load_intervals, read_intervals
 from calibration.bills.meters import Options
 from calibration.bills.preparation import Bills, prepare_bills
 from calibration.bills.reading import BillRecord, bills_from_periods, load_bills, read_bills
@@ -9,7 +9,6 @@ from calibration.bills.units import kwh_per
 __all__ = [
     "BillRecord",
     "Bills",
-    "Intervals",
     "Options",
     "bills_from_periods",
     "kwh_per",

@@ -9,7 +9,6 @@ from defusedxml.ElementTree import fromstring
 from calibration.bills.meters import MAX_METERS
 from calibration.readers.files import check_limit
 from simulators.errors import InputError
-from simulators.text import decode
 
 MAX_TAGS = 4_000_000
 
@@ -27,16 +26,11 @@ class Entry:
         return bool(self.related & other.own) or any(link.startswith(below) for link in other.own)
 
 
-def is_xml(content: bytes) -> bool:
-    """Whether a file starts with a tag."""
-    return content[:1000].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
-
-
-def read_entries(content: bytes, source: str) -> dict[str, list[Entry]]:
+def read_entries(text: str, source: str) -> dict[str, list[Entry]]:
     """The resources by kind, with no namespace in their tags."""
-    check_limit(source, content.count(b"<") + content.count(b"="), MAX_TAGS, "XML tags")
+    check_limit(source, text.count("<") + text.count("="), MAX_TAGS, "XML tags")
     try:
-        root = fromstring(decode(content, source).lstrip())
+        root = fromstring(text.lstrip())
     except DefusedXmlException:
         raise InputError(
             f"{source}: this XML declares entities, which are never expanded. Remove its DOCTYPE."
@@ -61,13 +55,13 @@ def read_entries(content: bytes, source: str) -> dict[str, list[Entry]]:
     return entries
 
 
-def follow(everyone: list[Entry], linked: list[Entry], source: str) -> Entry | None:
+def follow(entries: list[Entry], linked: list[Entry], source: str) -> Entry | None:
     """The one resource that links lead to. A feed with just one of a kind needs no links."""
-    if len(everyone) > 1 and not linked:
+    if len(entries) > 1 and not linked:
         raise InputError(
             f"{source}: the feed's links do not say which meter or unit a reading has. Download it as CSV."
         )
-    return next(iter(linked or everyone), None)
+    return next(iter(linked or entries), None)
 
 
 def usage_point(entries: dict[str, list[Entry]], child: Entry | None, source: str) -> Entry | None:

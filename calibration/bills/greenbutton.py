@@ -1,7 +1,7 @@
 """The meters in a Green Button feed: their series of readings, or their summaries of bills."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -18,7 +18,7 @@ from calibration.readers.files import check_limit
 from simulators.errors import InputError
 from simulators.findings import Finding
 
-# ESPI's codes. Whatever is no energy is called water.
+# ESPI's codes. Every service that is not energy is called water, and so is ignored.
 _UNITS = {"72": "Wh", "169": "therms", "132": "Btu", "31": "joules", "119": "ft3", "120": "ft3", "42": "m3"}
 _UNITS |= {"166": "m3", "167": "m3", "128": "gallons", "130": "imperial gallons", "134": "litres"}
 _DEMAND_UNITS = {"38", "61", "63", "71", "73", "5", "29"}
@@ -50,15 +50,14 @@ class _Series:
         """By its code or, as some utilities write it, by its name at the head of a block."""
         return unit_in(_UNITS.get(text_at(self.kind, "uom")) or text_at(self.items[0], "interval/unitOfMeasure"))
 
-    @property
-    def seconds(self) -> float:
-        """How long it lasts in all."""
-        return float(np.nansum(_rows(self)["seconds"]))
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        return _rows(self)
 
 
-def green_button_meters(content: bytes, source: str, options: Options, finest: bool) -> list[Meter]:
+def green_button_meters(text: str, source: str, options: Options, finest: bool) -> list[Meter]:
     """A meter for each series of readings, or for a usage point's summaries of bills where they cover more time."""
-    entries = read_entries(content, source)
+    entries = read_entries(text, source)
     readings, bills = _series(entries, source), _summaries(entries, source)
     check_limit(source, sum(map(len, [*readings.values(), *bills.values()])), MAX_METERS, "meters")
     offset = next((text_at(entry.element, "tzOffset") for entry in entries["LocalTimeParameters"]), "")
@@ -83,7 +82,7 @@ def green_button_meters(content: bytes, source: str, options: Options, finest: b
 
 def _are_enough(readings: list[_Series], bills: list[_Series]) -> bool:
     """Whether readings cover a year, or all that the bills do. A lone summary is only that of the last bill."""
-    longest, billed = (max(series.seconds for series in each) for each in (readings, bills))
+    longest, billed = (max(series.rows["seconds"].sum() for series in each) for each in (readings, bills))
     return longest >= min(0.9 * billed, 330 * 86400) or sum(len(series.items) for series in bills) == 1
 
 
@@ -149,7 +148,7 @@ def _rows(series: _Series) -> pd.DataFrame:
 
 
 def _checked(series: _Series, source: str) -> pd.DataFrame:
-    table = _rows(series)
+    table = series.rows
     sound = table["start"].between(0, 4e9) & table["seconds"].between(1, 2000 * 86400) & np.isfinite(table["value"])
     if not sound.all():
         raise InputError(
@@ -167,9 +166,8 @@ def _checked(series: _Series, source: str) -> pd.DataFrame:
         )
     ordered = table.sort_values("start")["value"]
     rising = len(ordered) > 6 and ordered.is_monotonic_increasing and ordered.nunique() > 1
-    if (rising and text_at(series.kind, "accumulationBehaviour") in _CUMULATIVE) or (
-        daily and steps.is_running_total(ordered)
-    ):
+    called_total = text_at(series.kind, "accumulationBehaviour") in _CUMULATIVE
+    if (rising and called_total) or (daily and steps.is_running_total(ordered)):
         raise InputError(f"{source}: the readings are a meter's running total. Download the usage of each period.")
     return table
 
@@ -179,7 +177,7 @@ def _read(
 ) -> Readings:
     table, stated = _checked(series, source), series.unit
     if stated and options.unit and np.log10(named_unit(options.unit).size / stated.size).round(6) % 1 == 0:
-        options = replace(options, unit=None)  # a feed states its scale apart, so its Wh are a user's kWh
+        options = replace(options, unit=None)  # the feed gives a power of ten, so its Wh may be the user's kWh
     unit, factor, notes = options.convert(source, stated, fuel)
     factors = 10 ** table["power"] * factor
     hours = float(pd.to_numeric(offset, errors="coerce")) / 3600

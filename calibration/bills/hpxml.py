@@ -1,6 +1,5 @@
 """The bills in an HPXML file, or in any table of exact periods."""
 
-import re
 from functools import partial
 from pathlib import Path
 
@@ -10,11 +9,6 @@ from calibration.bills.meters import Meter, Options, Readings
 from calibration.bills.units import fuel_in, named_unit
 from simulators.errors import InputError
 from simulators.findings import Finding
-
-
-def is_hpxml(content: bytes) -> bool:
-    """Whether XML has HPXML's root."""
-    return bool(re.search(rb"<(\w+:)?HPXML[\s>]", content[:20_000].replace(b"\0", b"")))
 
 
 def hpxml_meters(path: str | Path, source: str, options: Options) -> list[Meter]:
@@ -39,14 +33,13 @@ def period_readings(table: pd.DataFrame, source: str, options: Options, fuel: st
     start, end = (pd.to_datetime(table[name]).dt.round("D") for name in ("start", "end"))
     kwh = table["amount"].astype(float) * table["unit"].map({name: each[1] for name, each in converted.items()})
     rows = pd.DataFrame({"start": start, "end": end, "kwh": kwh, "estimated": table.get("estimated", False)})
-    rows, more = _without_instants(rows.dropna(subset=["start", "end"], how="all").drop_duplicates())
+    rows, more = _without_instants(rows.dropna(subset=["start", "end"], how="all").drop_duplicates(ignore_index=True))
     unit, net = next(iter(converted.values()))[0].name, options.solar and fuel_in(fuel) == "electricity"
-    return Readings(rows, source, (*notes, *more), unit=unit, net=net)
+    return Readings(rows, source, (*notes, *more), unit=unit, net=net, fuel=fuel_in(fuel))
 
 
 def _without_instants(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
     """Add the use of each bill that lasts no time to the bill that ends then, or else to the one that starts then."""
-    rows = rows.reset_index(drop=True)
     instants, rows = rows[rows["start"] == rows["end"]], rows[rows["start"] != rows["end"]]
     rows = rows.assign(start=rows["start"].mask(rows["start"] > rows["end"]))
     for place, day, kwh in zip(instants.index, instants["start"], instants["kwh"].fillna(0), strict=True):

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from calibration.bills.meters import Options, Readings, about, describe, several
+from calibration.bills.meters import Options, Readings, describe_meters, several_meters, with_subject
 from calibration.bills.sources import read_meters
 from calibration.readers.clocks import DAY, HOUR
 from calibration.readers.dates import DateOrder
@@ -37,6 +37,7 @@ def read_intervals(
     column: str | None = None,
     date_order: DateOrder | None = None,
     calorific_value: float | None = None,
+    solar: bool = False,
 ) -> pd.DataFrame:
     """Read interval data from Green Button XML or a table, summed to hours or days.
 
@@ -50,7 +51,7 @@ def read_intervals(
     Returns:
         `start`, exclusive `end` and `kwh`, oldest first, in standard time. What was left out is logged.
     """
-    options = Options(unit, fuel, meter, column, date_order, calorific_value)
+    options = Options(unit, fuel, meter, column, date_order, calorific_value, solar)
     intervals = load_intervals(path, options, step, timezone, utc_offset)
     for finding in intervals.findings:
         logging.getLogger(__name__).info("%s", finding.text)
@@ -65,11 +66,18 @@ def load_intervals(
     utc_offset: float | None = None,
 ) -> Intervals:
     """As `read_intervals`, with the findings."""
-    chosen = read_meters(path, options, finest=True)
-    readings = next(iter(chosen.values()))[1]
-    if len(chosen) > 1:
-        raise several(readings.source, describe(chosen))
-    length = {"hour": HOUR, "day": DAY}[step]
+    return to_intervals(read_meters(path, options, finest=True), options, step, timezone, utc_offset)
+
+
+def to_intervals(
+    chosen: dict[int, Readings], options: Options, step: str, timezone: str | None, utc_offset: float | None
+) -> Intervals:
+    """The hours or days of what `read_meters` gave."""
+    readings, *others = chosen.values()
+    if others:
+        raise several_meters(readings.source, describe_meters(chosen))
+    if (length := {"hour": HOUR, "day": DAY}.get(step)) is None:
+        raise InputError(f'step is {step!r}. It must be "hour" or "day".')
     if readings.step_hours is None or readings.step_hours * HOUR > length:
         raise InputError(f"{readings.source}: its readings are longer than one {step}. Use a coarser resolution.")
     rows = readings.rows
@@ -77,35 +85,30 @@ def load_intervals(
         standard, _ = readings.stamps.standard(timezone, utc_offset, strict=step == "hour")
         shift = standard - readings.stamps.shown
         rows = rows.assign(start=rows["start"] + shift, end=rows["end"] + shift)
-    sums, notes = summed(readings, rows[rows["end"] - rows["start"] <= length], length)
+    sums, notes = sum_to_steps(readings, rows[rows["end"] - rows["start"] <= length], length)
     if sums["estimated"].any():
-        notes.append(
-            Finding(
-                "bills.estimates_left_out",
-                f"Left out {counted(sums['estimated'].sum(), step)} with estimated readings.",
-            )
-        )
+        text = f"Left out {counted(sums['estimated'].sum(), step)} with estimated readings."
+        notes.append(Finding("bills.estimates_left_out", text))
     intervals = sums.loc[~sums["estimated"], ["start", "end", "kwh"]].reset_index(drop=True)
-    return Intervals(intervals, about(options.fuel, [*readings.findings, *notes]))
+    return Intervals(intervals, with_subject(options.fuel, [*readings.findings, *notes]))
 
 
-def summed(readings: Readings, rows: pd.DataFrame, length: pd.Timedelta) -> tuple[pd.DataFrame, list[Finding]]:
+def sum_to_steps(readings: Readings, rows: pd.DataFrame, length: pd.Timedelta) -> tuple[pd.DataFrame, list[Finding]]:
     """Add rows up to whole hours or days, with a note if some were incomplete."""
     name = "day" if length == DAY else "hour"
     rows = rows.dropna()
     # On a clock with daylight saving, one Sunday has an hour twice and another has 23 hours.
     sunday = (rows["start"].dt.day_of_week == 6) & rows["start"].dt.month.isin([3, 4, 9, 10, 11]) & (length == DAY)
     twice = sunday & (rows["start"].dt.hour <= 3) & (rows["start"].duplicated().sum() < len(rows) / 10)
+    rows = rows.assign(covered=rows["end"] - rows["start"], spare=sunday.astype(int) * HOUR, twice=twice)
     rows = rows[~rows.duplicated() | twice]
-    if (clash := rows["start"].duplicated() & ~twice[rows.index]).any():
+    if (clash := rows["start"].duplicated() & ~rows["twice"]).any():
         raise InputError(
             f"{readings.source}, row {clash.idxmax():.0f}: its time repeats an earlier one, with another use. Keep one "
             "meter in the file, or delete one of the two rows."
         )
-    parts = rows.assign(covered=rows["end"] - rows["start"], spare=sunday[rows.index].astype(int) * HOUR)
-    sums = parts.groupby(rows["start"].dt.floor(length)).agg(
-        {"kwh": "sum", "estimated": "any", "covered": "sum", "spare": "max"}
-    )
+    steps = rows.groupby(rows["start"].dt.floor(length))
+    sums = steps.agg({"kwh": "sum", "estimated": "any", "covered": "sum", "spare": "max"})
     whole = sums[(sums["covered"] - length).abs() <= sums["spare"] + 0.001 * length]
     if whole.empty:
         raise InputError(

@@ -16,8 +16,7 @@ from simulators.errors import InputError
 from simulators.findings import Finding
 
 MAX_METERS = 1_000
-_SAME_UNITS = {"gas": ("propane", "district heat")}
-"""Other fuels that are billed in a fuel's usual units."""
+_BILLED_LIKE_GAS = ("propane", "district heat")
 
 
 @dataclass(frozen=True)
@@ -70,6 +69,7 @@ class Readings:
         from_read_dates: Whether each period was taken to run from the read before it.
         unit: What the file gave the amounts in.
         net: Whether they are import less export, at a building with solar panels.
+        fuel: As far as the file says.
     """
 
     rows: pd.DataFrame
@@ -79,6 +79,7 @@ class Readings:
     from_read_dates: bool = False
     unit: str | None = None
     net: bool = False
+    fuel: str | None = None
 
     @property
     def step_hours(self) -> float | None:
@@ -89,7 +90,7 @@ class Readings:
 
 @dataclass(frozen=True)
 class Meter:
-    """A meter found in a file. It is read only if it is chosen, so that another's fault does not stand in its way.
+    """A meter found in a file. It is read only if it is chosen, so that an error in another does not matter.
 
     Attributes:
         fuel: As far as the file says.
@@ -106,42 +107,50 @@ class Meter:
     implied: bool = False
 
 
-def choose(meters: list[Meter], options: Options, source: str) -> dict[int, tuple[str | None, Readings]]:
-    """The fuel and readings of each meter that fits the options, by its place in the file, counting from 1."""
-    found = {number: meter for number, meter in enumerate(meters, start=1) if meter.fuel != "water"}
-    fitting = found
+def choose(meters: list[Meter], options: Options, source: str) -> dict[int, Readings]:
+    """The readings of each meter that fits the options, by its place in the file, counting from 1.
+
+    Meters that follow one another are returned as one, and so are those that the options add up.
+    """
+    fitting, notes = _fitting(meters, options, source)
+    chosen = {}
+    for number, meter in fitting.items():
+        readings = meter.read(meter.fuel or fuel_in(options.fuel or ""))
+        chosen[number] = replace(readings, fuel=meter.fuel, findings=(*readings.findings, *notes))
+    parts = list(chosen.values())
+    if len(parts) > 1 and len({(meter.fuel, meter.site) for meter in fitting.values()}) == 1 and _in_turn(parts):
+        rows = pd.concat([part.rows for part in parts])
+        return {min(chosen): _together(parts, rows, "follow one another, and were read as one")}
+    return {min(chosen): _summed(parts, source)} if len(parts) > 1 and options.meter == "all" else chosen
+
+
+def _fitting(meters: list[Meter], options: Options, source: str) -> tuple[dict[int, Meter], list[Finding]]:
+    """The meters that fit the options' meter, fuel and unit."""
+    fitting = found = {number: meter for number, meter in enumerate(meters, start=1) if meter.fuel != "water"}
     if options.meter not in (None, "all"):
         wanted = name_key(options.meter)
-        fitting = {n: meter for n, meter in found.items() if str(n) == wanted} or {
-            n: meter for n, meter in found.items() if wanted in map(name_key, meter.names + meter.site)
-        }
+        by_name = {n: meter for n, meter in found.items() if wanted in map(name_key, meter.names + meter.site)}
+        fitting = {n: meter for n, meter in found.items() if str(n) == wanted} or by_name
     if fuel := fuel_in(options.fuel or ""):
         named = {n: meter for n, meter in fitting.items() if (meter.fuel or "").endswith(fuel)}
         unnamed = {n: meter for n, meter in fitting.items() if meter.fuel is None}
-        alike = {n: m for n, m in fitting.items() if m.implied and fuel in _SAME_UNITS.get(m.fuel or "", ())}
+        alike = {n: m for n, m in fitting.items() if m.implied and m.fuel == "gas" and fuel in _BILLED_LIKE_GAS}
         fitting = named or unnamed or {n: replace(meter, fuel=fuel) for n, meter in alike.items()}
-    notes = []
-    if options.unit and len({meter.fuel for meter in fitting.values()}) > 1:  # one unit cannot be that of every fuel
-        usual = named_unit(options.unit).fuel or ("oil" if named_unit(options.unit).kind == "liquid" else "electricity")
-        others = listed(dict.fromkeys(m.fuel or "another meter" for m in fitting.values() if m.fuel != usual))
-        fitting = {n: meter for n, meter in fitting.items() if meter.fuel in (usual, None)} or fitting
-        text = f"The unit was taken as that of the {usual}. The file also holds {others}: set fuel (--fuel) to read it."
-        notes = [Finding("bills.other_fuels", text)] * any(meter.fuel == usual for meter in fitting.values())
     if not fitting:
         held = "; ".join(f"{n}: {meter.fuel or 'fuel not stated'}" for n, meter in list(found.items())[:30])
         raise InputError(
             f"{source}: no {fuel or 'energy'} meter{' of that name or number' if options.meter else ''} is in this "
             f"file. Its meters are: {held or 'water or waste only'}. Check the file, the fuel and the meter."
         )
-    read = {number: meter.read(meter.fuel or fuel) for number, meter in fitting.items()}
-    chosen = {n: (fitting[n].fuel, replace(each, findings=(*each.findings, *notes))) for n, each in read.items()}
-    number, (fuel, _), parts = min(chosen), chosen[min(chosen)], [readings for _, readings in chosen.values()]
-    if len(parts) > 1 and len({(meter.fuel, meter.site) for meter in fitting.values()}) == 1 and _in_turn(parts):
-        rows = pd.concat([part.rows for part in parts])
-        return {number: (fuel, _together(parts, rows, "follow one another, and were read as one"))}
-    if len(parts) > 1 and options.meter == "all":
-        return {number: (fuel, _summed(parts, {fuel for fuel, _ in chosen.values()}, source))}
-    return chosen
+    fuels = list(dict.fromkeys(meter.fuel for meter in fitting.values()))
+    if not options.unit or len(fuels) == 1:
+        return fitting, []
+    unit = named_unit(options.unit)  # one unit cannot be that of every fuel, so it picks the fuel that it is usual for
+    usual = unit.fuel or ("oil" if unit.kind == "liquid" else "electricity")
+    others = listed(other or "another meter" for other in fuels if other != usual)
+    text = f"The unit was taken as that of the {usual}. The file also holds {others}: set fuel (--fuel) to read it."
+    notes = [Finding("bills.other_fuels", text)] if usual in fuels else []
+    return {n: meter for n, meter in fitting.items() if meter.fuel in (usual, None)} or fitting, notes
 
 
 def without_codes(kwh: pd.Series, starts: pd.Series, factor: pd.Series | float) -> tuple[pd.Series, list[Finding]]:
@@ -157,22 +166,22 @@ def without_codes(kwh: pd.Series, starts: pd.Series, factor: pd.Series | float) 
     return kwh.mask(coded), [Finding("bills.error_code", text)]
 
 
-def about(fuel: str | None, findings: Iterable[Finding]) -> tuple[Finding, ...]:
+def with_subject(fuel: str | None, findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """The findings without repeats, with the meter as their subject."""
     return tuple(dict.fromkeys(replace(finding, subject=fuel or "") for finding in findings))
 
 
-def describe(chosen: dict[int, tuple[str | None, Readings]]) -> list[str]:
+def describe_meters(chosen: dict[int, Readings]) -> list[str]:
     """A line for each meter, by which a user can tell it from the others without its account number."""
     return [
-        f"meter {number}: {fuel or 'fuel not stated'}, {len(rows):,} readings from {rows['start'].min():%Y-%m-%d} to "
-        f"{(rows['end'].max() - DAY / 1e3):%Y-%m-%d}, {rows['kwh'].sum():,.0f} kWh"
-        for number, (fuel, readings) in chosen.items()
+        f"meter {number}: {readings.fuel or 'fuel not stated'}, {len(rows):,} readings from "
+        f"{rows['start'].min():%Y-%m-%d} to {(rows['end'].max() - DAY / 1e3):%Y-%m-%d}, {rows['kwh'].sum():,.0f} kWh"
+        for number, readings in chosen.items()
         if len(rows := readings.rows.dropna())
     ]
 
 
-def several(source: str, lines: list[str]) -> InputError:
+def several_meters(source: str, lines: list[str]) -> InputError:
     """The error for a file from which no single meter was chosen."""
     return InputError(
         f"{source}: the file holds several meters. Set meter (--meter) to one's number below or its name in the file, "
@@ -188,8 +197,8 @@ def _in_turn(parts: list[Readings]) -> bool:
     return bool((spans[1:, 0] >= spans[:-1, 1] - DAY).all())
 
 
-def _summed(parts: list[Readings], fuels: set[str | None], source: str) -> Readings:
-    if len({(fuel or "").removeprefix("on-site ") for fuel in fuels}) > 1:
+def _summed(parts: list[Readings], source: str) -> Readings:
+    if len({(part.fuel or "").removeprefix("on-site ") for part in parts}) > 1:
         raise InputError(f"{source}: meters of different fuels cannot be added up. Name the fuel (--fuel).")
     ordered = [part.rows.drop_duplicates().sort_values(["start", "end"]) for part in parts]
     dates = [rows[["start", "end"]].reset_index(drop=True) for rows in ordered]
@@ -202,4 +211,4 @@ def _summed(parts: list[Readings], fuels: set[str | None], source: str) -> Readi
 def _together(parts: list[Readings], rows: pd.DataFrame, how: str) -> Readings:
     notes = [note for part in parts for note in part.findings]
     notes.append(Finding("bills.meters_joined", f"The file's {len(parts)} meters or sheets {how}."))
-    return replace(parts[0], rows=rows, findings=tuple(dict.fromkeys(notes)))
+    return replace(parts[0], rows=rows, findings=tuple(notes))

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from statistics import median
 
 import numpy as np
 import pandas as pd
 
-from calibration.bills.meters import about, several
-from calibration.bills.reading import BillRecord, BillTable
+from calibration.bills.meters import several_meters, with_subject
+from calibration.bills.reading import BillRecord, BillTable, split_unusable
 from calibration.bills.units import fuel_in
 from calibration.readers.clocks import DAY
 from calibration.words import counted, listed
 from simulators.errors import InputError
-from simulators.findings import Finding, texts
+from simulators.findings import Finding, Level, texts
 
-MIN_MONTH_DAYS = 10
+MIN_BILL_DAYS = 10
 """Days. A shorter remnant of daily readings says too little to stand as a bill."""
 
 
@@ -53,7 +53,7 @@ class Bills:
         return np.column_stack([self.used["start"], self.used["end"] + DAY])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class _Bill:
     start: pd.Timestamp
     end: pd.Timestamp
@@ -80,7 +80,10 @@ class _Log:
     def add(self, bills: Iterable[_Bill], reason: str, action: str = "left out") -> None:
         self.entries += [(bill.start, bill.end, bill.kwh, action, reason) for bill in bills]
 
-    def keep(self, bills: list[_Bill], unwanted: Iterable[bool], reason: str) -> list[_Bill]:
+    def note(self, code: str, text: str, level: Level = "note") -> None:
+        self.notes.append(Finding(code, text, level))
+
+    def without(self, bills: list[_Bill], unwanted: Iterable[bool], reason: str) -> list[_Bill]:
         marked = list(zip(bills, unwanted, strict=True))
         self.add((bill for bill, out in marked if out), reason)
         return [bill for bill, out in marked if not out]
@@ -105,41 +108,34 @@ def prepare_bills(
     """
     record = _as_record(bills, fuel)
     table, log = record.rows, _Log(record.source, list(record.findings))
-    net = (solar or record.net) and fuel_in(fuel) == "electricity"
+    electric = fuel_in(fuel) == "electricity"
+    net = electric and (solar or record.net)
     if "meter" in table and table["meter"].nunique() > 1:
-        raise several(log.source, list(record.meters))
+        raise several_meters(log.source, list(record.meters))
     log.entries += [(start, end, kwh, "left out", why) for start, end, kwh, why in record.unusable]
-    columns = pd.to_datetime(table["start"]), pd.to_datetime(table["end"]), table["kwh"]
-    rows = map(_Bill, *columns, table.get("estimated", [False] * len(table)))
-    kept = sorted(set(rows), key=lambda bill: (bill.start, bill.end, bill.kwh, bill.estimated))
+    estimated = table.get("estimated", [False] * len(table))
+    kept = sorted(set(map(_Bill, table["start"], table["end"], table["kwh"], estimated)))
     step = record.step_hours
     if step is None:
         kept = _close_skipped_days(kept, log)
     kept = _settle_overlaps(kept, log)
     if record.from_read_dates:
-        kept = log.keep(
-            kept, _follow_missing_bills(kept), "It is long and low: the bill before it seems to be missing."
-        )
+        reason = "It is long and low: the bill before it seems to be missing."
+        kept = log.without(kept, _follow_missing_bills(kept), reason)
     kept = _merge_estimates(kept, log)
     if step is None:
         kept = _merge_corrections(kept, log)
-    if not net and fuel_in(fuel) == "electricity" and any(bill.kwh < 0 for bill in kept):
-        text = (
-            "Some bills are negative, so the others are probably net of solar panels too, and lower than the use. "
-            "If there are panels, describe them."
-        )
-        log.notes.append(Finding("bills.negative", text, "warning"))
-    if not net:
-        kept = log.keep(kept, [bill.kwh < 0 for bill in kept], "Its use is negative.")
-    if fuel_in(fuel) == "electricity" and not net:
-        kept = log.keep(kept, [bill.kwh == 0 for bill in kept], "No electricity at all is most likely a missed read.")
     for first, last in map(_dates, exclude):
         touching = [bill.start <= last and bill.end >= first for bill in kept]
-        kept = log.keep(kept, touching, f"The study excludes {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
+        kept = log.without(kept, touching, f"The study excludes {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
+    if not net:
+        kept = _without_negative(kept, electric, log)
+    if electric and not net:
+        kept = log.without(kept, [not bill.kwh for bill in kept], "No electricity at all is most likely a missed read.")
     if covered is not None:
         first, last = _dates(covered)
         outside = [bill.start < first or bill.end > last for bill in kept]
-        kept = log.keep(kept, outside, f"The weather covers only {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
+        kept = log.without(kept, outside, f"The weather covers only {first:%Y-%m-%d} to {last:%Y-%m-%d}.")
     if step is not None:
         kept = _to_months(kept, log)
     aside = pd.DataFrame(log.entries, columns=["start", "end", "kwh", "action", "reason"])
@@ -149,14 +145,20 @@ def prepare_bills(
     _note_gaps(kept + [_Bill(*row[:3]) for row in aside.dropna(subset=["start", "end"]).to_numpy()], log)
     used = pd.DataFrame([(bill.start, bill.end, bill.kwh) for bill in kept], columns=["start", "end", "kwh"])
     aside = aside.sort_values("end", kind="stable", ignore_index=True)
-    return Bills(fuel, used, aside, about(fuel, log.notes), step, record.unit, net)
+    return Bills(fuel, used, aside, with_subject(fuel, log.notes), step, record.unit, net)
 
 
 def _as_record(bills: BillRecord | pd.DataFrame, fuel: str) -> BillRecord:
     if isinstance(bills, BillRecord):
         return bills
-    known = bills.record if isinstance(bills, BillTable) else None
-    return replace(known, rows=bills) if known else BillRecord(bills, f"bills.{fuel}")
+    if missing := [name for name in ("start", "end", "kwh") if name not in bills]:
+        raise InputError(f"bills.{fuel}: the table has no column {missing[0]!r}. Pass it through read_bills first.")
+    record = (isinstance(bills, BillTable) and bills.record) or BillRecord(bills, f"bills.{fuel}")
+    dates = {name: pd.to_datetime(bills[name]) for name in ("start", "end")}
+    rows, unusable = split_unusable(bills.assign(**dates))
+    if len(wrong := rows.loc[rows["end"] < rows["start"], "start"]):
+        raise InputError(f"bills.{fuel}: the bill from {wrong.iloc[0]:%Y-%m-%d} ends before it starts. Correct it.")
+    return replace(record, rows=rows, unusable=record.unusable + unusable)
 
 
 def _dates(span: tuple[object, object]) -> tuple[pd.Timestamp, pd.Timestamp]:
@@ -171,39 +173,31 @@ def _close_skipped_days(bills: list[_Bill], log: _Log) -> list[_Bill]:
     steps = [(after.start - before.end).days for before, after in pairwise(bills)]
     if steps.count(2) < max(2, 0.7 * len(steps)):
         return bills
-    log.notes.append(
-        Finding(
-            "bills.skipped_days", "The file skips a day between bills. That day was counted with the bill after it."
-        )
-    )
+    log.note("bills.skipped_days", "The file skips a day between bills. That day was counted with the bill after it.")
     return [replace(b, start=b.start - DAY) if step >= 2 else b for b, step in zip(bills, [2, *steps], strict=True)]
 
 
 def _settle_overlaps(bills: list[_Bill], log: _Log) -> list[_Bill]:
     """A shared read day goes to the earlier bill. Of bills that overlap by more, only actual reads can remain."""
     clusters: list[list[_Bill]] = []
-    reach, trimmed = pd.Timestamp.min, 0
+    latest_end, trimmed = pd.Timestamp.min, 0
     for bill in bills:
-        if bill.start == reach and bill.days > 1 and bill.start > clusters[-1][0].start:
+        if bill.start == latest_end and bill.days > 1 and bill.start > clusters[-1][0].start:
             bill, trimmed = replace(bill, start=bill.start + DAY), trimmed + 1
-        if bill.start > reach:
+        if bill.start > latest_end:
             clusters.append([])
         clusters[-1].append(bill)
-        reach = max(reach, bill.end)
+        latest_end = max(latest_end, bill.end)
     if trimmed:
-        log.notes.append(
-            Finding(
-                "bills.shared_days",
-                f"Where a bill starts on the day that another ends ({trimmed}), that day is the earlier's.",
-            )
-        )
+        text = f"Where a bill starts on the day that another ends ({trimmed}), that day is the earlier's."
+        log.note("bills.shared_days", text)
     kept, clashing = [], []
     for cluster in clusters:
         actual = [bill for bill in cluster if not bill.estimated]
         if len(cluster) == 1:
             kept += cluster
         elif actual and all(before.end < after.start for before, after in pairwise(actual)):
-            kept += log.keep(cluster, [bill.estimated for bill in cluster], "An actual read covers the same days.")
+            kept += log.without(cluster, [bill.estimated for bill in cluster], "An actual read covers the same days.")
         else:
             clashing += cluster
     if len(clashing) > len(kept):
@@ -223,7 +217,7 @@ def _follow_missing_bills(bills: list[_Bill]) -> list[bool]:
 
 
 def _merge_estimates(bills: list[_Bill], log: _Log) -> list[_Bill]:
-    """An estimate's error is made good by the next actual read, so only their sum is known."""
+    """An estimate's error is corrected by the next actual read, so only their sum is known."""
     kept: list[_Bill] = []
     waiting: list[_Bill] = []
     for bill in bills:
@@ -242,8 +236,8 @@ def _merge_estimates(bills: list[_Bill], log: _Log) -> list[_Bill]:
 
 
 def _merge_corrections(bills: list[_Bill], log: _Log) -> list[_Bill]:
-    """A bill of a few days that holds weeks of use makes good the one before it, so only their sum is known."""
-    highest = max((bill.kwh / bill.days for bill in bills if bill.days >= MIN_MONTH_DAYS), default=np.inf)
+    """A bill of a few days that holds weeks of use corrects the one before it, so only their sum is known."""
+    highest = max((bill.kwh / bill.days for bill in bills if bill.days >= MIN_BILL_DAYS), default=np.inf)
     kept: list[_Bill] = []
     for bill in bills:
         if kept and kept[-1].end + DAY == bill.start and bill.kwh / bill.days > 3 * highest > 0:
@@ -253,6 +247,18 @@ def _merge_corrections(bills: list[_Bill], log: _Log) -> list[_Bill]:
         else:
             kept.append(bill)
     return kept
+
+
+def _without_negative(bills: list[_Bill], electric: bool, log: _Log) -> list[_Bill]:
+    """A negative bill is left out. It also shows that others are not the building's use, which is a failure."""
+    if negative := [bill for bill in bills if bill.kwh < 0]:
+        cause = (
+            "the others are probably net of solar panels, and lower than the use. If there are panels, describe them"
+            if electric
+            else "an earlier one is probably too high. Enter the two as one, or exclude both"
+        )
+        log.note("bills.negative", f"The bill for {negative[0].span} is negative, so {cause}.", "failure")
+    return log.without(bills, [bill.kwh < 0 for bill in bills], "Its use is negative.")
 
 
 def _joined(bills: list[_Bill]) -> _Bill:
@@ -269,19 +275,14 @@ def _to_months(days: list[_Bill], log: _Log) -> list[_Bill]:
     runs = np.cumsum([0] + [after.start > before.end + DAY for before, after in pairwise(days)])
     keyed = groupby(zip(days, runs, strict=False), lambda pair: (pair[0].start.year, pair[0].start.month, pair[1]))
     months = [_joined([day for day, _ in group]) for _, group in keyed]
-    log.notes.append(Finding("bills.summed_to_months", "Daily readings were summed to calendar months."))
-    shortest = min(MIN_MONTH_DAYS, median([month.days for month in months] or [0]))
-    return log.keep(months, [month.days < shortest for month in months], "Too few days to stand as a month.")
+    log.note("bills.summed_to_months", "Daily readings were summed to calendar months.")
+    shortest = min(MIN_BILL_DAYS, median([month.days for month in months] or [0]))
+    return log.without(months, [month.days < shortest for month in months], "Too few days to stand as a month.")
 
 
 def _note_gaps(bills: list[_Bill], log: _Log) -> None:
-    spans = sorted((bill.start, bill.end) for bill in bills)
-    reach = np.maximum.accumulate([end for _, end in spans])
-    gaps = [
-        _Bill(end + DAY, start - DAY, 0) for end, (start, _) in zip(reach, spans[1:], strict=False) if start > end + DAY
-    ]
-    if gaps:
+    starts, ends = zip(*sorted((bill.start, bill.end) for bill in bills), strict=True)
+    between = zip(accumulate(ends, max), starts[1:], strict=False)
+    if gaps := [_Bill(end + DAY, start - DAY, 0) for end, start in between if start > end + DAY]:
         named = listed((gap.span if gap.days > 1 else f"{gap.start:%Y-%m-%d}" for gap in gaps), most=6)
-        log.notes.append(
-            Finding("bills.gaps", f"No bill covers {counted(sum(gap.days for gap in gaps), 'day')}: {named}.")
-        )
+        log.note("bills.gaps", f"No bill covers {counted(sum(gap.days for gap in gaps), 'day')}: {named}.")

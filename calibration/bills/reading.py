@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import pandas as pd
 
 from calibration.bills.hpxml import period_readings
-from calibration.bills.intervals import summed
-from calibration.bills.meters import Options, Readings, about, describe
+from calibration.bills.intervals import sum_to_steps
+from calibration.bills.meters import Options, Readings, describe_meters, with_subject
 from calibration.bills.sources import read_meters
 from calibration.bills.units import fuel_in
 from calibration.readers.clocks import DAY
@@ -111,7 +111,7 @@ def read_bills(
 
 def load_bills(path: Source, options: Options) -> BillRecord:
     """As `read_bills`, as a record."""
-    return _record(read_meters(path, options), options)
+    return to_record(read_meters(path, options), options)
 
 
 def bills_from_periods(
@@ -122,19 +122,18 @@ def bills_from_periods(
     A bill that lasts no time is added to the one that it touches, and one that lacks a date or an amount is unusable.
     """
     options = Options(fuel=fuel, calorific_value=calorific_value, solar=solar)
-    return _record({1: (fuel_in(fuel), period_readings(table, source, options, fuel))}, options)
+    return to_record({1: period_readings(table, source, options, fuel)}, options)
 
 
-def _record(chosen: dict[int, tuple[str | None, Readings]], options: Options) -> BillRecord:
-    frames, notes, unusable = [], [], []
-    for number, (_, readings) in chosen.items():
+def to_record(chosen: dict[int, Readings], options: Options) -> BillRecord:
+    """The bills, or the days, of what `read_meters` gave."""
+    frames, notes = [], []
+    for number, readings in chosen.items():
         rows, more = _in_days(readings)
+        frames.append(rows.assign(meter=number) if len(chosen) > 1 else rows)
         notes += [*readings.findings, *more]
-        lacking = rows.loc[rows.isna().any(axis=1), ["start", "end", "kwh"]].to_numpy(object)
-        unusable += [Unusable(start, end, kwh, _lack(start, kwh)) for start, end, kwh in lacking]
-        frames.append(rows.dropna().assign(meter=number) if len(chosen) > 1 else rows.dropna())
-    bills = pd.concat(frames).sort_values(["start", "end"], kind="stable").reset_index(drop=True)
-    fuel, readings = next(iter(chosen.values()))
+    bills, unusable = split_unusable(pd.concat(frames).sort_values(["start", "end"], kind="stable"))
+    readings = next(iter(chosen.values()))
     if bills.empty:
         raise InputError(
             f"{readings.source}: no row gives a use and the days that it covers. With read dates alone, it takes two."
@@ -142,20 +141,28 @@ def _record(chosen: dict[int, tuple[str | None, Readings]], options: Options) ->
     return BillRecord(
         bills,
         readings.source,
-        fuel or fuel_in(options.fuel or ""),
+        readings.fuel or fuel_in(options.fuel or ""),
         readings.unit,
-        about(options.fuel, notes),
-        tuple(unusable),
-        tuple(describe(chosen)) if len(chosen) > 1 else (),
+        with_subject(options.fuel, notes),
+        unusable,
+        tuple(describe_meters(chosen)) if len(chosen) > 1 else (),
         readings.step_hours,
         readings.from_read_dates,
         readings.net,
     )
 
 
+def split_unusable(rows: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Unusable, ...]]:
+    """The rows that have both dates and a use, and the others."""
+    cells = rows[["start", "end", "kwh"]].to_numpy(object)
+    lacking = pd.isna(cells).any(axis=1)
+    unusable = tuple(Unusable(start, end, kwh, _reason(start, kwh)) for start, end, kwh in cells[lacking])
+    return rows[~lacking].reset_index(drop=True), unusable
+
+
 def _in_days(readings: Readings) -> tuple[pd.DataFrame, list[Finding]]:
     if readings.stamps:
-        rows, notes = summed(readings, readings.rows, DAY)
+        rows, notes = sum_to_steps(readings, readings.rows, DAY)
         text = f"Readings every {60 * (readings.step_hours or 0):g} minutes were summed to days."
         notes.insert(0, Finding("bills.summed_to_days", text))
     else:
@@ -166,7 +173,7 @@ def _in_days(readings: Readings) -> tuple[pd.DataFrame, list[Finding]]:
     return rows.assign(start=rows["start"].dt.as_unit("us"), end=rows["end"].dt.as_unit("us") - DAY), notes
 
 
-def _lack(start: pd.Timestamp, kwh: float) -> str:
+def _reason(start: pd.Timestamp, kwh: float) -> str:
     if pd.isna(start):
         return "Nothing says when its period began."
     return "The file gives no use for it." if pd.isna(kwh) else "Nothing says when its period ended."

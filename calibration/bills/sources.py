@@ -4,36 +4,35 @@ import re
 
 import pandas as pd
 
-from calibration.bills.espi import is_xml
 from calibration.bills.flows import SOLAR_REMEDY
 from calibration.bills.greenbutton import green_button_meters
-from calibration.bills.hpxml import hpxml_meters, is_hpxml
+from calibration.bills.hpxml import hpxml_meters
 from calibration.bills.meters import Options, Readings, choose
 from calibration.bills.tables.nem12 import is_nem12, nem12_table
 from calibration.bills.tables.sheets import sheet_meters
-from calibration.bills.tables.wide import lengthened
+from calibration.bills.tables.wide import long_form
+from calibration.readers.clocks import DAY
 from calibration.readers.files import Source, read_source
 from calibration.readers.grids import read_grids
 from calibration.readers.tables import tables_in
 from simulators.errors import InputError
 
 
-def read_meters(path: Source, options: Options, finest: bool = False) -> dict[int, tuple[str | None, Readings]]:
-    """The fuel and the readings of each meter that fits the options, by its number in the file.
+def read_meters(path: Source, options: Options, finest: bool = False) -> dict[int, Readings]:
+    """The readings of each meter that fits the options, by its number in the file.
 
     Where a file has both bills and finer readings, `finest` takes the readings even if they cover less time.
     """
-    content, source = read_source(path)
-    source = re.sub(r"\d{7,}(?=[^/\\]*$)", "…", source)  # downloads are often named after the account
-    if is_xml(content) and is_hpxml(content) and not isinstance(path, pd.DataFrame):
-        return choose(hpxml_meters(path, source, options), options, source)
-    if is_xml(content):
+    content, source = read_source(path, private=True)
+    if isinstance(content, str) and re.match(r"\s*<", content) and not isinstance(path, pd.DataFrame):
+        if re.search(r"<(\w+:)?HPXML[\s>]", content[:20_000]):
+            return choose(hpxml_meters(path, source, options), options, source)
         meters = green_button_meters(content, source, options, finest)
     else:
-        grids = (nem12_table(grid) if is_nem12(grid) else lengthened(grid) for grid in read_grids(content, source))
+        grids = (nem12_table(grid) if is_nem12(grid) else long_form(grid) for grid in read_grids(content, source))
         meters = sheet_meters(tables_in(grids, source), options)
     chosen = choose(meters, options, source)
-    for _, readings in chosen.values():
+    for readings in chosen.values():
         _refuse_negative(readings)
     return chosen
 
@@ -43,14 +42,10 @@ def _refuse_negative(readings: Readings) -> None:
     if readings.net or not (readings.rows["kwh"] < 0).any():
         return
     rows = readings.rows.drop_duplicates().sort_values("start")
-    follows_estimate = rows["estimated"].shift(fill_value=False) & (
-        rows["start"] <= rows["end"].shift() + pd.Timedelta(days=1)
-    )
-    settled = rows["kwh"].groupby((~follows_estimate).cumsum().to_numpy()).transform("sum")
-    wrong = rows[(rows["kwh"] < 0).to_numpy() & (~follows_estimate.to_numpy() | (settled < 0).to_numpy())]
-    if len(wrong):
+    follows_estimate = rows["estimated"].shift(fill_value=False) & (rows["start"] <= rows["end"].shift() + DAY)
+    settled = rows["kwh"].groupby((~follows_estimate).cumsum()).transform("sum")
+    if (wrong := (rows["kwh"] < 0) & (~follows_estimate | (settled < 0))).any():
         raise InputError(
-            f"{readings.source}, row {wrong.index[0]:.0f}: the use is negative. If this corrects an earlier bill, "
-            "enter "
-            f"the two as one. {SOLAR_REMEDY}"
+            f"{readings.source}, row {wrong.idxmax():.0f}: the use is negative. If this corrects an earlier bill, "
+            f"enter the two as one. {SOLAR_REMEDY}"
         )

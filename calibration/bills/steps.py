@@ -11,6 +11,7 @@ MIN_RISES = 12
 """Rises with hardly a fall that no series of use shows by chance."""
 MAX_BRIDGED = 12 * HOUR
 """The longest time between irregular reads over which a total is interpolated. Some meters report only changes."""
+_ALL_BITS = {str(2**bits - 1) for bits in (15, 16, 23, 24, 31, 32)}
 
 
 def lengths(times: pd.Series, ends: bool) -> pd.Series:
@@ -77,6 +78,3 @@ def error_codes(values: pd.Series) -> pd.Series:
         if place >= max(MIN_RUN, 0.6 * len(sizes)) and (far or spelt_as_code):
             return values.abs() >= sizes[place]
     return pd.Series(False, values.index)
-
-
-_ALL_BITS = {str(2**bits - 1) for bits in (15, 16, 23, 24, 31, 32)}

@@ -62,7 +62,7 @@ class Unit:
     fuel: str | None = None
 
 
-_FEET = r"(cubic f[eo]+t|cu ft)"
+_FEET, _GALLONS, _IMPERIAL = "(cubic f[eo]+t|cu ft)", "gal(lon)?s?", "(uk|imp|imperial)"
 # The first match wins, so a unit spelt out stands before its ambiguous abbreviation.
 _UNITS = (
     Unit("kBtu", r"k ?btus?|thousand btus?", "energy", 1e3 * _BTU),
@@ -82,13 +82,8 @@ _UNITS = (
     Unit("ccf", rf"[ch]cf|(hundred|100) {_FEET}", "gas", 100 * _CUBIC_FOOT, "gas"),
     Unit("cubic feet", rf"s?cf|ft3|{_FEET}", "gas", _CUBIC_FOOT, "gas"),
     Unit("m³", r"[sn]?m ?3|cubic met(er|re)s?|cbm", "gas", 1e3, "gas"),
-    Unit(
-        "imperial gallons",
-        r"(uk|imp|imperial) gal(lon)?s?|gal(lon)?s? (uk|imp|imperial)",
-        "liquid",
-        1000 * IMPERIAL_GALLON,
-    ),
-    Unit("US gallons", r"gal(lon)?s?", "liquid", _GALLON),
+    Unit("imperial gallons", f"{_IMPERIAL} {_GALLONS}|{_GALLONS} {_IMPERIAL}", "liquid", 1000 * IMPERIAL_GALLON),
+    Unit("US gallons", _GALLONS, "liquid", _GALLON),
     Unit("litres", r"lit(er|re)s?|ltrs?|l", "liquid", 1),
     Unit("tonnes", r"tonnes?|metric tons?", "mass", 1e3),
     Unit("tons", r"tons?", "mass", 2000 * POUND),
@@ -123,6 +118,16 @@ def unit_in(text: str) -> Unit | None:
     unit = next((unit for unit in _UNITS if re.search(rf"\b({unit.pattern})\b", words)), None)
     scaled = unit and re.search(_SCALED, re.sub(rf"\b({unit.pattern})\b", "", words))
     return None if scaled else unit
+
+
+def usual_fuel(text: str) -> str | None:
+    """The fuel that is usually billed in the unit that a text names, if any."""
+    return getattr(unit_in(text), "fuel", None)
+
+
+def unit_kind(text: str) -> str | None:
+    """The `kind` of the unit that a text names, if any."""
+    return getattr(unit_in(text), "kind", None)
 
 
 def without_units(text: str) -> list[str]:

@@ -41,8 +41,5 @@ def weather(
     place = {"postcode": postcode, "latitude": latitude, "longitude": longitude}
     found = fetch_weather(out, study, **place, start=start, end=end, years=years, timezone=timezone, timeout=timeout)  # type: ignore[arg-type]
     first, last = found.covered
-    print(
-        f"{out}: {first:%Y-%m-%d} to {last:%Y-%m-%d} at {found.latitude:g}, {found.longitude:g}.",
-        *found.notes,
-        sep="\n",
-    )
+    written = f"{out}: {first:%Y-%m-%d} to {last:%Y-%m-%d} at {found.latitude:g}, {found.longitude:g}."
+    print(written, *found.notes, sep="\n")

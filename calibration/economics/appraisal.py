@@ -91,11 +91,8 @@ class Terms:
         total, so_far, sets = _sum(chosen, self.money * self.worth), np.zeros(()), np.atleast_2d(chosen)
         whole, sizes = money - _sum(chosen, self.money), np.abs(self.kwh) + 1e-9
         for life, left in zip(np.unique(self.life), self.survivors(sets), strict=True):
-            worth, same, later = (
-                self.worth[..., np.argmax(self.life == life)],
-                (left == sets).all(axis=1),
-                np.zeros(len(sets)),
-            )
+            worth = self.worth[..., np.argmax(self.life == life)]
+            same, later = (left == sets).all(axis=1), np.zeros(len(sets))
             if (wanted := ~same & (left.sum(axis=1) > 1)).any():
                 later[wanted] = overlap(left[wanted])
                 if sizes.ndim == 2:  # a draw that saves more overlaps more

@@ -13,8 +13,8 @@ from scipy import linalg
 
 MAX_SETS = 2**15
 """With more possible sets than this, only the best at each cost, going by the sums alone, are considered."""
-ROUND = 4
-CAUTION = 3.0
+ROUND_SIZE = 4
+MARGIN_SDS = 3.0
 """A set is simulated unless it is beaten even when its overlap is this many sds better than predicted."""
 CURVE_POINTS = 10
 
@@ -135,24 +135,24 @@ def search(problem: Problem, overlaps: Overlaps) -> np.ndarray:
         mean, sd = overlaps.predict(sets, problem.totals)
         known, saved = overlaps.known(sets), sets @ problem.alone + mean
         worth, cost = problem.appraise(sets, saved)
-        hope, least_cost = problem.appraise(sets, saved + CAUTION * sd)
+        most_worth, least_cost = problem.appraise(sets, saved + MARGIN_SDS * sd)
         best = worth[known & (cost <= problem.budget)].max()
-        rivals = np.flatnonzero(~known & (hope > best) & (least_cost <= problem.budget))
-        count = min(ROUND + tried // 6, problem.max_runs - tried)
-        if not len(rivals) or count <= 0:
+        candidates = np.flatnonzero(~known & (most_worth > best) & (least_cost <= problem.budget))
+        count = min(ROUND_SIZE + tried // 6, problem.max_runs - tried)
+        if not len(candidates) or count <= 0:
             within = np.flatnonzero(known & (cost <= problem.budget))
             return sets[within[np.lexsort((cost[within], -worth[within]))]]
         # Half of a round goes to the likeliest winners, and half to those that could win by most.
-        likeliest = rivals[np.lexsort((-worth[rivals], cost[rivals] > problem.budget))[: (count + 1) // 2]]
-        others = np.setdiff1d(rivals, likeliest)
-        chosen = np.append(likeliest, others[np.argsort(-hope[others], kind="stable")[: count // 2]])
+        likeliest = candidates[np.lexsort((-worth[candidates], cost[candidates] > problem.budget))[: (count + 1) // 2]]
+        others = np.setdiff1d(candidates, likeliest)
+        chosen = np.append(likeliest, others[np.argsort(-most_worth[others], kind="stable")[: count // 2]])
         problem.run(sets[chosen], overlaps)
         tried += len(chosen)
         keep = np.ones(len(sets), bool)
         keep[chosen] = overlaps.known(sets[chosen])  # a set whose run failed is given up
-        if tried >= 4 * ROUND:  # by now the scale is known, and sets that are far behind need no more predictions
-            far_hope, far_cost = problem.appraise(sets, saved + 3 * CAUTION * sd)
-            keep &= known | ((far_hope > best) & (far_cost <= problem.budget))
+        if tried >= 4 * ROUND_SIZE:  # by now the scale is known, and sets that are far behind need no more predictions
+            far_worth, far_cost = problem.appraise(sets, saved + 3 * MARGIN_SDS * sd)
+            keep &= known | ((far_worth > best) & (far_cost <= problem.budget))
         sets = sets[keep]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, ValidationError, model_validator
 
 from calibration.economics.tariff import DAYS, WEEK, Metering, Rates, Tariff
+from calibration.readers.files import read_text
 from calibration.words import listed
 from simulators.errors import InputError
 
@@ -84,32 +85,27 @@ class _Rate(_Record):
 
 def read_urdb(file: str | Path) -> Tariff:
     """Read one tariff. A charge that hourly kWh cannot price is refused by name."""
+    text = read_text(file)
     try:
-        return _tariff(_Rate.model_validate(_only_item(Path(file))))
+        return _tariff(_Rate.model_validate(_only_item(text)))
     except ValidationError as error:
-        fault = error.errors()[0]
-        key = ".".join(map(str, fault["loc"])) or "the tariff"
-        cause = "this is missing" if fault["type"] == "missing" else fault["msg"].lower()
-        raise InputError(
-            f"{file}: {key}: {cause}. Download the tariff again from the Utility Rate Database, as JSON with "
-            "detail=full."
-        ) from None
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"])) or "the tariff"
+        cause = "this is missing" if first["type"] == "missing" else first["msg"].lower()
+        raise InputError(f"{file}: {key}: {cause}. Download the tariff again, as JSON with detail=full.") from None
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
 
 
-def _only_item(file: Path) -> Any:
+def _only_item(text: str) -> Any:
+    if len(text) > MAX_BYTES:
+        raise InputError(f"this is over {MAX_BYTES // 10**6} MB. Download the one tariff that applies.")
     try:
-        if file.stat().st_size > MAX_BYTES:
-            raise InputError(f"this is over {MAX_BYTES // 10**6} MB. Download the one tariff that applies.")
-        content = json.loads(file.read_bytes())
-    except OSError as error:
-        raise InputError(f"this cannot be opened ({error.strerror}). Check the name of the tariff's file.") from None
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"this is not JSON ({error}). Give a tariff from the Utility Rate Database.") from None
     items = content.get("items", [content]) if isinstance(content, dict) else content
-    if not isinstance(items, list) or len(items) != 1:
-        count = len(items) if isinstance(items, list) else 0
+    if (count := len(items) if isinstance(items, list) else 0) != 1:
         raise InputError(f"this holds {count} tariffs. Download the one that applies, by its label (getpage).")
     return items[0]
 
@@ -131,17 +127,13 @@ def _tariff(rate: _Rate) -> Tariff:
         raise InputError(f"this tariff pays for exports in tiers (sell), which cannot be priced. {_REMEDY}")
     yearly = rate.minchargeunits.lower() == "$/year"
     metering = _look_up("dgrules", rate.dgrules, METERING)
-    demand = tuple(_demand(rate))
+    fixed = rate.fixedchargefirstmeter * _look_up("fixedchargeunits", rate.fixedchargeunits, _MONTHLY)
+    minimum = rate.mincharge * _look_up("minchargeunits", rate.minchargeunits, _MONTHLY) * (not yearly)
     return Tariff(
         energy,
-        demand,
-        fixed=(rate.fixedchargefirstmeter * _look_up("fixedchargeunits", rate.fixedchargeunits, _MONTHLY))
-        if rate.fixedchargefirstmeter
-        else np.full(12, rate.fixedmonthlycharge),
-        minimum=np.maximum(
-            (not yearly) * rate.mincharge * _look_up("minchargeunits", rate.minchargeunits, _MONTHLY),
-            rate.minmonthlycharge,
-        ),
+        tuple(_demand(rate)),
+        fixed=fixed if fixed.any() else np.full(12, rate.fixedmonthlycharge),
+        minimum=np.maximum(minimum, rate.minmonthlycharge),
         yearly_minimum=max(yearly * rate.mincharge, rate.annualmincharge),
         metering=metering,
         export=0.0 if metering == "net metering" else np.array([t[0].sell for t in rate.energyratestructure]),
@@ -151,20 +143,14 @@ def _tariff(rate: _Rate) -> Tariff:
 
 def _demand(rate: _Rate) -> list[Rates]:
     months = [[period] * 24 for period in rate.flatdemandmonths] if rate.flatdemandmonths else None
-    kinds = [
-        (
-            "demand",
-            rate.demandratestructure,
-            rate.demandweekdayschedule,
-            rate.demandweekendschedule,
-            rate.demandrateunit,
-        ),
-        ("flatdemand", rate.flatdemandstructure, months, months, rate.flatdemandunit),
-    ]
-    found = []
-    for kind, structure, weekdays, weekends, unit in kinds:
+    kinds = {
+        "demand": (rate.demandratestructure, rate.demandweekdayschedule, rate.demandweekendschedule),
+        "flatdemand": (rate.flatdemandstructure, months, months),
+    }
+    units, found = {"demand": rate.demandrateunit, "flatdemand": rate.flatdemandunit}, []
+    for kind, (structure, weekdays, weekends) in kinds.items():
         if any(tier.rate + tier.adj for tiers in structure for tier in tiers):
-            _look_up(f"the unit of {kind}", unit, {"kw": 1})
+            _look_up(f"the unit of {kind}", units[kind], {"kw": 1})
             found.append(_rates(kind, structure, weekdays, weekends, "kW"))
     return found
 

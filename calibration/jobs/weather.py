@@ -12,7 +12,7 @@ import pandas as pd
 from calibration.readers.clocks import DAY, HOUR, standard_offset
 from calibration.readers.files import OPENERS, read_bytes
 from calibration.readers.weather import power, read_weather
-from calibration.readers.weather.site import LIMITS, locate_postcode
+from calibration.readers.weather.site import check_limits, locate_postcode
 from simulators.errors import InputError, writing
 from simulators.weather import Weather
 
@@ -112,46 +112,36 @@ def _day(given: date | str | None, option: str) -> date | None:
 def _from_file(path: Path, dated: bool) -> _Request:
     """The place and the billed days of a study or an HPXML file. The study's weather need not exist yet."""
     from calibration.audit.study.errors import Errors
-    from calibration.audit.study.loading import is_hpxml, read_toml, study_file
-    from calibration.audit.study.meters import locate
+    from calibration.audit.study.loading import study_file, study_tables
     from calibration.audit.study.schema import validate
-    from calibration.bills import Options, load_bills
+    from calibration.audit.study.values import locate
+    from calibration.bills import load_bills
 
-    path = study_file(path)
-    if is_hpxml(path):
-        return _from_home(path)
-    content = read_toml(path)
-    tables = {name: table if isinstance(table := content.get(name), dict) else {} for name in ("weather", "building")}
-    home = tables["building"].get("hpxml")
-    request = _from_home(path.parent / home) if isinstance(home, str) else _Request()
-    errors = Errors()
-    file = validate({"weather": tables["weather"] | {"files": ["-"]}, "bills": content.get("bills", {})}, errors)
+    content, errors = study_tables(path := study_file(path)), Errors()
+    weather, building = (own if isinstance(own := content.get(name), dict) else {} for name in ("weather", "building"))
+    building = {key: value for key, value in building.items() if key in ("hpxml", "hpxml_building")}
+    tables = {"weather": weather | {"files": ["-"]}, "bills": content.get("bills", {}), "building": building}
+    file = validate(tables, errors)
     errors.raise_any()
     assert file.weather is not None
+    request, days = _Request(), []
+    if home := file.building.home(path.parent):
+        request = _Request(home.site.latitude, home.site.longitude, home.site.postcode, home.site.utc_offset)
+        days = [day for bills in home.bills.values() for day in (bills["start"].min(), bills["end"].max() - HOUR)]
     if file.weather.latitude is not None:
         request = replace(request, latitude=file.weather.latitude, longitude=file.weather.longitude)
     if file.weather.timezone:
         request = replace(request, utc_offset=standard_offset(file.weather.timezone, power.today().year))
-    days = []
+    own_days = []
     for fuel, table in file.bills.items():
         if dated and table.file is not None:
-            named = table.model_dump(include={"unit", "meter", "column", "date_order", "calorific_value"})
             try:
-                rows = load_bills(locate(table.file, path.parent), Options(**named, fuel=fuel)).rows
+                rows = load_bills(locate(table.file, path.parent), table.options(fuel, solar=False)).rows
             except InputError:  # only the dates matter here, so it need not be known whether there are panels
-                rows = load_bills(locate(table.file, path.parent), Options(**named, fuel=fuel, solar=True)).rows
-            days += [rows["start"].min().date(), rows["end"].max().date()]
-    return replace(request, start=min(days), end=max(days)) if days else request
-
-
-def _from_home(path: Path) -> _Request:
-    from simulators.building.hpxml import read_hpxml
-
-    home = read_hpxml(path)
-    days = [day.date() for bills in home.bills.values() for day in (bills["start"].min(), bills["end"].max() - HOUR)]
-    site = home.site
-    first, last = min(days, default=None), max(days, default=None)
-    return _Request(site.latitude, site.longitude, site.postcode, site.utc_offset, first, last)
+                rows = load_bills(locate(table.file, path.parent), table.options(fuel, solar=True)).rows
+            own_days += [rows["start"].min(), rows["end"].max()]
+    days = own_days or days
+    return replace(request, start=min(days).date(), end=max(days).date()) if days else request
 
 
 def _place(request: _Request, study: str | Path | None) -> tuple[float, float, float]:
@@ -164,9 +154,7 @@ def _place(request: _Request, study: str | Path | None) -> tuple[float, float, f
     if north is None or east is None:
         lacking = f"{study} does not say where the building is" if study else "The weather needs a place"
         raise InputError(f"{lacking}. Give --postcode, or --latitude and --longitude.")
-    for name, value in {"latitude": north, "longitude": east}.items():
-        if not abs(value) <= LIMITS[name]:
-            raise InputError(f"The {name} is {value}. It must lie between -{LIMITS[name]} and {LIMITS[name]}.")
+    check_limits({"latitude": north, "longitude": east})
     return round(north, 1), round(east, 1), float(round(east / 15)) if clock is None else clock
 
 

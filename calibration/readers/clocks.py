@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import numpy as np
 import pandas as pd
 
-from calibration.readers.columns import Table, fault
+from calibration.readers.columns import Table, cell_error
 from simulators.errors import InputError
 
 HOUR, DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
@@ -22,7 +22,7 @@ class Stamps:
     """A table's times.
 
     Attributes:
-        table: The rows that they are of, for messages.
+        table: Their rows, for messages.
         column: The column that a message names.
         shown: The times as the clock showed them.
         offsets: The hours by which each says that it is ahead of UTC; NaN if it does not.
@@ -43,7 +43,7 @@ class Stamps:
         return self.shown - pd.to_timedelta((self.offsets - self.offsets.iloc[0]).fillna(0), unit="h")
 
     def at(self, rows: pd.Index) -> Self:
-        """Those of some rows."""
+        """The stamps of these rows."""
         return replace(self, table=self.table.loc[rows], shown=self.shown.loc[rows], offsets=self.offsets.loc[rows])
 
     def with_offset(self, hours: float) -> Self:
@@ -70,12 +70,12 @@ class Stamps:
         if self.offsets.notna().all():
             utc = self.shown - pd.to_timedelta(self.offsets, unit="h")
         elif self.offsets.notna().any():
-            raise fault(self.table, self.column, self.offsets.isna(), "lacks the UTC offset that others have. Add it.")
+            raise cell_error(self.table, self.column, self.offsets.isna(), "lacks the others' UTC offset. Add it.")
         elif timezone is not None:
             utc = self._localised(timezone)
         else:
             if strict and (changes := self.changes()).any():
-                raise fault(self.table, self.column, changes, f"follows a daylight-saving change. {_ZONE_REMEDY}")
+                raise cell_error(self.table, self.column, changes, f"follows a daylight-saving change. {_ZONE_REMEDY}")
             return self.shown, None
         if utc_offset is None:
             utc_offset = standard_offset(timezone, utc.iloc[0].year) if timezone else float(self.offsets.min())
@@ -90,7 +90,7 @@ class Stamps:
             problem = (
                 f"is a time that clocks in {timezone} skipped. If this clock keeps standard time, leave timezone out."
             )
-            raise fault(self.table, self.column, local.isna(), problem)
+            raise cell_error(self.table, self.column, local.isna(), problem)
         return local.dt.tz_convert(None)
 
     def changes(self) -> pd.Series:

@@ -127,13 +127,13 @@ def numbers(table: pd.DataFrame, name: str, missing: bool = False) -> np.ndarray
     cells = table[column]
     values = cells.to_numpy(float, na_value=np.nan) if pd.api.types.is_numeric_dtype(cells) else _parse(table, column)
     if np.isinf(values).any():
-        raise fault(table, column, np.isinf(values), "is not a finite number. Correct it or delete the row.")
+        raise cell_error(table, column, np.isinf(values), "is not a finite number. Correct it or delete the row.")
     if not missing and np.isnan(values).any():
-        raise fault(table, column, np.isnan(values), "has no value. Fill it in or delete the row.")
+        raise cell_error(table, column, np.isnan(values), "has no value. Fill it in or delete the row.")
     return values
 
 
-def fault(table: pd.DataFrame, column: str, wrong: np.ndarray | pd.Series, problem: str) -> InputError:
+def cell_error(table: pd.DataFrame, column: str, wrong: np.ndarray | pd.Series, problem: str) -> InputError:
     """The error for the first of the cells marked `wrong`, whose `problem` is a predicate and a remedy.
 
     The cells of a private table are never quoted.
@@ -145,28 +145,26 @@ def fault(table: pd.DataFrame, column: str, wrong: np.ndarray | pd.Series, probl
     subject = "the cell" if hidden else repr(str(value)[:40])
     others = f" The same goes for {len(rows) - 1:,} more." if len(rows) > 1 else ""
     row = table.index[rows[0]]
-    # A fraction marks one of several readings that share a row of the file, where the columns stand elsewhere.
+    # A table with times across its columns is reshaped. Its labels are then floats, and its columns not the file's.
     place = f"row {row:.0f}" if isinstance(row, float) else f"row {row}, column {_named(table, column)}"
     return InputError(f"{table.source}, {place}: {subject} {problem}{others}")
 
 
 def _parse(table: pd.DataFrame, column: str) -> np.ndarray:
-    figures = NumberText.of(table[column].astype(str).fillna("").str.strip())
-    if not figures.marks:
-        point, comma = figures.fits.values()
+    text = NumberText.of(table[column].astype(str).fillna("").str.strip())
+    if not text.marks:
+        point, comma = text.fits.values()
         if not (point | comma).all():
-            raise fault(table, column, ~(point | comma), "is not a number. Correct it or delete the row.")
+            raise cell_error(table, column, ~(point | comma), "is not a number. Correct it or delete the row.")
         rarer = ~point if point.sum() >= comma.sum() else ~comma
-        raise fault(table, column, rarer, "has another decimal mark than the rest. Use points or commas throughout.")
-    if (len(figures.marks) == 1 or not figures.ambiguous.any()) and (values := figures.read(set(), ";")) is not None:
-        return values
-    raise fault(
-        table,
-        column,
-        figures.ambiguous,
-        "is ambiguous: its mark could be a decimal mark or a thousands separator. Remove the thousands separators, "
-        "or give one number of the column a fourth decimal.",
-    )
+        raise cell_error(table, column, rarer, "has another decimal mark than the rest. Use one mark throughout.")
+    if len(text.marks) > 1 and text.ambiguous.any():
+        problem = (
+            "is ambiguous: its mark could be a decimal mark or a thousands separator. Remove the thousands "
+            "separators, or give one number of the column a fourth decimal."
+        )
+        raise cell_error(table, column, text.ambiguous, problem)
+    return text.under(max(text.marks))
 
 
 def _named(table: Table, column: str) -> str:

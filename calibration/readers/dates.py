@@ -3,20 +3,20 @@
 import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 from dateutil import parser
 
-from calibration.readers.columns import Table, fault, label
+from calibration.readers.columns import Table, cell_error, label
 from calibration.readers.numbers import is_missing
 from simulators.errors import InputError
 
 type DateOrder = Literal["day-first", "month-first", "year-first"]
 
 MAX_DAYS = 40_000
-_ORDERS = ("day-first", "month-first", "year-first")
+_ORDERS = get_args(DateOrder.__value__)
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "est": -5, "edt": -4, "cst": -6, "cdt": -5}
 _ZONES |= {"mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _CLOCK = (
@@ -58,7 +58,7 @@ def read_dates(
         days, offsets[column], given[column] = _column(Table.of(table), column, list(readings))
         offsets[column] = np.where(np.isnan(offsets[column]), offset_in(f"{column} {zone_from}"), offsets[column])
         if not missing and not given[column].all():
-            raise fault(table, column, ~given[column], "has no date. Fill it in or delete the row.")
+            raise cell_error(table, column, ~given[column], "has no date. Fill it in or delete the row.")
         for name, reading in readings.items():
             reading[column] = days[name]
     frames = {name: pd.DataFrame(reading, index=table.index) for name, reading in readings.items()}
@@ -68,13 +68,9 @@ def read_dates(
         wrong = min(unread.values(), key=lambda marks: marks.sum(axis=None))
         column = wrong.any().idxmax()
         how = f"a {order} date" if order else "a date, or has day and month in another order than the rest"
-        raise fault(table, column, wrong[column], f"is not {how}. Write it as 2024-01-31.")
+        raise cell_error(table, column, wrong[column], f"is not {how}. Write it as 2024-01-31.")
     spans = {name: frame.max(axis=None) - frame.min(axis=None) for name, frame in valid.items()}
-    if (
-        len(valid) > 1
-        and "year-first" in valid
-        and any(spans[name] <= spans["year-first"] for name in list(valid)[:-1])
-    ):
+    if "year-first" in spans and any(span <= spans["year-first"] for span in list(spans.values())[:-1]):
         del valid["year-first"]  # 15/01/20 and 14/02/20 are a month apart, not a year
     first, *others = valid.values()
     if not all(first.equals(other) for other in others):
@@ -104,13 +100,11 @@ def _ambiguous(table: pd.DataFrame, valid: dict[str, pd.DataFrame]) -> InputErro
     differs = (first != second) & first.notna()
     column = differs.any().idxmax()
     a, b = (f"{frame[column][differs[column]].iloc[0]:%d %B %Y}".lstrip("0") for frame in (first, second))
-    return fault(
-        table,
-        column,
-        differs[column],
+    problem = (
         f"is an ambiguous date: {a} if {one}, {b} if {other}, and nothing in the file settles it. Set date_order "
-        f'(--date-order) to "{one}" or "{other}", or write dates as 2024-01-31.',
+        f'(--date-order) to "{one}" or "{other}", or write dates as 2024-01-31.'
     )
+    return cell_error(table, column, differs[column], problem)
 
 
 def _column(table: Table, column: str, orders: list[str]) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
@@ -149,18 +143,18 @@ def _days(texts: pd.Index, orders: list[str]) -> dict[str, np.ndarray]:
 
 def _day(text: str, orders: list[str]) -> list[datetime | None]:
     """One date under each order."""
-    figures = re.fullmatch(r"(?:[a-z]{3,9}\.?,? )?(\d{1,4})[-/. ]+(\d\d?)[-/. ]+(\d{1,4})\.?", text)
-    if figures is None:
+    parts = re.fullmatch(r"(?:[a-z]{3,9}\.?,? )?(\d{1,4})[-/. ]+(\d\d?)[-/. ]+(\d{1,4})\.?", text)
+    if parts is None:
         return [_named_day(text)] * len(orders)
-    one, two, three = figures.groups()
+    one, two, three = parts.groups()
     if len(one) == 4:
-        return [_attempt(one, two, three)] * len(orders)
-    parts = {"day-first": (three, two, one), "month-first": (three, one, two), "year-first": (one, two, three)}
-    return [_attempt(*parts[order]) for order in orders]
+        return [_date(one, two, three)] * len(orders)
+    by_order = {"day-first": (three, two, one), "month-first": (three, one, two), "year-first": (one, two, three)}
+    return [_date(*by_order[order]) for order in orders]
 
 
-def _attempt(year: str, month: str, day: str) -> datetime | None:
-    """Two figures are a year from 1969 to 2068, as in POSIX."""
+def _date(year: str, month: str, day: str) -> datetime | None:
+    """None if there is no such date. A year of two digits is from 1969 to 2068, as in POSIX."""
     century = 0 if len(year) != 2 else 1900 if year >= "69" else 2000
     try:
         return _in_range(datetime(century + int(year), int(month), int(day))) if len(day) <= 2 else None

@@ -12,12 +12,10 @@ from pathlib import Path
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
-from calibration.readers.files import MAX_BYTES, MAX_CELLS, MAX_ROWS, check_limit, check_shape
+from calibration.readers.files import MAX_BYTES, MAX_CELLS, MAX_ROWS, Content, check_limit, check_shape
 from simulators.errors import InputError
-from simulators.text import decode
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_FIGURES = re.compile(r"[ $€£+-]*\d[\d .,:/+TZeE-]*")
+_NUMBER_OR_DATE = re.compile(r"[ $€£+-]*\d[\d .,:/+TZeE-]*")
 _FILLED_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,9})(\d{1,12})["'][^<>]{0,200}(?<!/)>""")
 
 
@@ -40,10 +38,10 @@ class Grid:
     sheet: str = ""
 
 
-def read_grids(content: bytes, path: str | Path) -> list[Grid]:
-    """The grid of a text file, or of each visible sheet of a workbook. The content decides which, not the name."""
-    if not content.startswith(_WORKBOOKS):
-        return [_delimited(decode(content, path), path)]
+def read_grids(content: Content, path: str | Path) -> list[Grid]:
+    """The grid of a text file, or of each visible sheet of a workbook."""
+    if isinstance(content, str):
+        return [_delimited(content, path)]
     try:
         settings = _check_archive(content, path).read("xl/workbook.xml") if content.startswith(b"PK") else b""
         return list(_sheets(content, path, bool(re.search(rb"date1904=.(1|true)", settings))))
@@ -89,7 +87,7 @@ def _separator(lines: list[str]) -> str:
 
     def score(separator: str) -> int:
         rows = (next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines)
-        return sum(bool(_FIGURES.fullmatch(cell)) for row in rows if len(row) > 1 for cell in row)
+        return sum(bool(_NUMBER_OR_DATE.fullmatch(cell)) for row in rows if len(row) > 1 for cell in row)
 
     scores = {separator: score(separator) for separator in "\t;|,"}
     if any(scores.values()):
@@ -98,7 +96,7 @@ def _separator(lines: list[str]) -> str:
 
 
 def _check_archive(content: bytes, path: str | Path) -> zipfile.ZipFile:
-    """Refuse a small workbook that would unpack to more than memory holds: by its size, its reach or its text."""
+    """Refuse a small workbook that would unpack to more than memory holds: in bytes, in cells or in text."""
     archive = zipfile.ZipFile(io.BytesIO(content))
     check_limit(path, sum(member.file_size for member in archive.infolist()), MAX_BYTES, "bytes when unpacked")
     if "xl/workbook.xml" not in archive.namelist():
@@ -109,7 +107,7 @@ def _check_archive(content: bytes, path: str | Path) -> zipfile.ZipFile:
         if member.filename.lower().endswith("sharedstrings.xml"):
             longest_text = max(longest_text, *map(len, part.split(b"si>")))
         elif b"sheetData" in part:
-            height, width = _reach(part)
+            height, width = _extent(part)
             check_shape(path, height, width)
             cells += height * width
             text_cells += part.count(b'"s"') + part.count(b"'s'")
@@ -118,7 +116,7 @@ def _check_archive(content: bytes, path: str | Path) -> zipfile.ZipFile:
     return archive
 
 
-def _reach(sheet: bytes) -> tuple[int, int]:
+def _extent(sheet: bytes) -> tuple[int, int]:
     """The last row and the last column that hold something, from a sheet's XML."""
     height, last = 0, b""
     for found in _FILLED_CELL.finditer(sheet):

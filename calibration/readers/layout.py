@@ -8,7 +8,8 @@ import pandas as pd
 
 from calibration.readers.numbers import is_missing
 
-_CALENDAR = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun"
+MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_CALENDAR = f"{MONTHS}|mon|tue|wed|thu|fri|sat|sun"
 _DATUM = rf"(?i)[$€£¥(+−–., -]{{0,4}}[0-9０-９]|(?:{_CALENDAR})[a-z]{{0,6}}[ ,./-]+(?:[a-z]{{3,9}}\.? )?\d"
 _TOTAL = re.compile(
     r"(?i)\W*((grand|sub|annual|year|yearly|monthly|(fy ?)?\d{4}|\d\d?\W?months?)\W?)?"
@@ -33,56 +34,51 @@ def find_layout(cells: pd.DataFrame) -> Layout | None:
     flat = pd.concat([column for _, column in cells.items()], ignore_index=True)
     datum = flat.str.match(_DATUM).to_numpy(bool).reshape(cells.shape, order="F")
     word = ~datum & ~is_missing(flat).reshape(cells.shape, order="F")
-    rows = np.flatnonzero((datum | word).any(axis=1))
     if not datum.any():
         return None
-    # The columns that usually hold a number or a date tell data rows from all others.
+
+    # The columns that usually hold a number or a date tell rows of data from rows of names.
     counts = datum.sum(axis=0)
     usual = counts > counts.max() / 2
     data, words, filled = datum[:, usual].sum(axis=1), word[:, usual].sum(axis=1), (datum | word).sum(axis=1)
-    full = data > usual.sum() / 2
-    wide = filled >= np.median(filled[full if full.any() else rows]) / 2
-    names = wide & (words > 2 * data) & (words >= usual.sum() / 2)
-    if not names.any():
+    rows, is_data = np.flatnonzero(filled), data > usual.sum() / 2
+    wide = filled >= np.median(filled[is_data if is_data.any() else rows]) / 2
+    is_names = wide & (words > 2 * data) & (words >= usual.sum() / 2)
+
+    # The first row of data follows names. If more names come straight after it, it was a block of metadata.
+    either = np.flatnonzero(is_data | is_names)
+    starts = is_data[either] & ~np.append(is_names[either][1:], False) & (either > is_names.argmax())
+    if not is_names.any() or not starts.any():
         return None
-    # A block of metadata may have a header of its own, but then only one row.
-    telling = rows[full[rows] | names[rows]]
-    starts = full[telling] & ~np.append(names[telling][1:], False) & (telling > names.argmax())
-    if not starts.any():
-        return None
-    first = telling[starts.argmax()]
-    header = int(np.flatnonzero(names[:first])[-1])
+    first = either[starts.argmax()]
+
+    # The last row of names above it may be a logger's statistics, or units. The header may recur further down.
+    header = int(np.flatnonzero(is_names[:first])[-1])
     statistics = header > 1 and all(_STATISTIC.fullmatch(cell) for cell in cells.iloc[header])
     skipped = [header] if statistics and _are_units(cells.iloc[header - 1], 0.3) else []
     header -= len(skipped)
-    if (
-        header
-        and names[header - 1]
-        and filled[header - 1] >= filled[header]
-        and _are_units(cells.iloc[header], 0.3 if skipped else 0.5)
-    ):
+    under_names = header and is_names[header - 1] and filled[header - 1] >= filled[header]
+    if under_names and _are_units(cells.iloc[header], 0.3 if skipped else 0.5):
         header -= 1
-    named = np.flatnonzero(names)
-    repeats = named[(cells.iloc[named] == cells.iloc[header]).all(axis=1)]
-    header = int(repeats[0])
+    repeats = np.flatnonzero(is_names)[(cells.iloc[is_names] == cells.iloc[header]).all(axis=1)]
+    header, units = int(repeats[0]), None
     body = rows[(rows > header) & ~np.isin(rows, [*repeats, *skipped])]
-    units = None
     if not datum[body[0]].any() and _are_units(cells.iloc[body[0]], 0):
         units, body = int(body[0]), body[1:]
-    if not body.size:
-        return None
-    short = (data < usual.sum()) | (filled < filled[first])
-    odd = body[short[body] | (body == body[-1])]
-    first_cell, *lead = cells.iloc[[first, *odd]].to_numpy(object)[
+
+    # Totals and notes are looked for in incomplete rows and in the last, by their first filled cell.
+    incomplete = (data < usual.sum()) | (filled < filled[first])
+    odd = body[incomplete[body] | (body == body[-1])]
+    first_cell, *leading = cells.iloc[[first, *odd]].to_numpy(object)[
         np.arange(len(odd) + 1), (datum | word)[[first, *odd]].argmax(axis=1)
     ]
-    # A supplier may be called Total too, but then in every row.
-    supplier = bool(_TOTAL.match(first_cell)) and data[first] == usual.sum()
-    total = np.array([bool(_TOTAL.match(cell)) and not supplier for cell in lead], bool)
-    comment = np.array([cell.startswith("# ") or not any(map(str.isalnum, cell)) for cell in lead], bool)
+    supplier = bool(_TOTAL.match(first_cell)) and data[first] == usual.sum()  # one called Total is in every row
+    total = np.array([bool(_TOTAL.match(cell)) and not supplier for cell in leading], bool)
+    comment = np.array([cell.startswith("# ") or not any(map(str.isalnum, cell)) for cell in leading], bool)
     alone = (filled[odd] == 1) & (filled[header] > 1)
     note = ~datum[odd].any(axis=1) & (alone | comment | (odd > np.flatnonzero(datum.any(axis=1))[-1]))
-    return Layout(header, units, body[~np.isin(body, odd[total | note])])
+    body = body[~np.isin(body, odd[total | note])]
+    return Layout(header, units, body) if body.size else None
 
 
 def _are_units(row: pd.Series, share: float) -> bool:

@@ -83,20 +83,21 @@ class NumberText:
     def read(self, marks_elsewhere: set[str], separator: str) -> np.ndarray | None:
         """The numbers, or None if a cell is no number or nothing in the file settles the decimal mark."""
         if len(self.marks) < 2:
-            return self._under(*self.marks) if self.marks else None
+            return self.under(*self.marks) if self.marks else None
         ambiguous = self.ambiguous
         if not ambiguous.any():
-            return self._under(".")
+            return self.under(".")
         if len(marks_elsewhere) == 1:
-            return self._under(*marks_elsewhere)
+            return self.under(*marks_elsewhere)
         used = self.digits[ambiguous].iloc[0][-4]
-        small = np.abs(self._under(used))
+        small = np.abs(self.under(used))
         whole = small[~ambiguous & (small > 0)]
         if whole.size and np.median(whole) > 10 * np.median(small[ambiguous]):  # 645 beside 1.234
-            return None if used == "." and separator != ";" else self._under("." if used == "," else ",")
-        return None if separator == ";" or (separator in "\t|" and used == ",") else self._under(".")
+            return None if used == "." and separator != ";" else self.under("." if used == "," else ",")
+        return None if separator == ";" or (separator in "\t|" and used == ",") else self.under(".")
 
-    def _under(self, mark: str) -> np.ndarray:
+    def under(self, mark: str) -> np.ndarray:
+        """The numbers, with this as the decimal mark."""
         digits = self.digits
         if digits.str.contains("[, '+]" if mark == "." else "[., '+]").any():
             digits = digits.str.replace(f"^[+]|[{',' if mark == '.' else '.'} ']", "", regex=True).str.replace(",", ".")

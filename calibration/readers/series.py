@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from calibration.readers.columns import Table, fault, find_column, label, name_words, numbers
+from calibration.readers.columns import Table, cell_error, find_column, label, name_words, numbers
 from calibration.readers.dates import DateOrder
 from calibration.readers.files import Source
 from calibration.readers.stamps import date_and_clock, date_parts, read_stamps
@@ -69,11 +69,11 @@ def read_series(
     values = values.mask(coded)
     for name, column in values.items():
         if column.isna().all():
-            raise fault(table, found[str(name)], column.isna(), "has no value. Choose another column.")
+            raise cell_error(table, found[str(name)], column.isna(), "has no value. Choose another column.")
     seconds, origin = _seconds(table, time, timezone, date_order)
     copies = pd.concat([pd.Series(seconds, table.index), values], axis=1).duplicated().to_numpy()
     if (clash := pd.Index(seconds).duplicated() & ~copies).any():
-        raise fault(table, time, clash, "repeats an earlier time with other values. Delete one of the two rows.")
+        raise cell_error(table, time, clash, "repeats an earlier time with other values. Delete one of the two rows.")
     notes = [Finding("log.duplicates", f"Dropped {counted(copies.sum(), 'exact duplicate')}.")] if copies.any() else []
     if coded.any(axis=None):
         notes.append(Finding("log.missing_codes", "Codes such as -9999 were taken as missing values."))
@@ -93,7 +93,7 @@ def _column(table: Table, name: str) -> str:
         return found[0]
 
 
-def _repeats(cells: pd.Series) -> bool:
+def _is_part_of_stamp(cells: pd.Series) -> bool:
     """Whether numbers are one part of a stamp, and not the time since the start."""
     return not cells.is_unique or cells.max() <= 1
 
@@ -103,9 +103,10 @@ def _seconds(
 ) -> tuple[np.ndarray, pd.Timestamp | None]:
     cells = table[time]
     shared = time in date_parts(table).values() or date_and_clock(table, time)
-    if pd.api.types.is_numeric_dtype(cells) and not _are_dates(cells) and not (shared and _repeats(cells)):
+    numeric = pd.api.types.is_numeric_dtype(cells)
+    if numeric and not _are_dates(cells) and not (shared and _is_part_of_stamp(cells)):
         return numbers(table, time) * _unit_of_time(table, time), None
-    if not pd.api.types.is_numeric_dtype(cells) and cells.str.fullmatch(r"\d+([.,]\d+)?").mean() > 0.5:
+    if not numeric and cells.str.fullmatch(r"\d+([.,]\d+)?").mean() > 0.5:
         return numbers(table, time), None  # names the cell that is no number
     times, _ = read_stamps(table, time, date_order).standard(timezone)
     return (times - times.min()).dt.total_seconds().to_numpy(), times.min()

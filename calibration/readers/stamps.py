@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from calibration.readers.clocks import DAY, HOUR, Stamps, usual_step
-from calibration.readers.columns import fault, name_key, name_words, sample, share
+from calibration.readers.columns import cell_error, name_key, name_words, sample, share
 from calibration.readers.dates import DateOrder, read_dates
 
 START_WORDS = frozenset({"start", "starting", "from", "begin", "beginning", "von", "van", "debut", "inicio"})
@@ -22,8 +22,8 @@ _PARTS = {
     "day_of_year": "doy|dayofyear|julianday",
 }
 _HOUR_WORDS = {"hour", "hr", "hh", "he", "stunde", "uur", "heure", "hora", "ora"}
-_SLOTS = {24: 60, 48: 30, 96: 15, 288: 5}
-"""The minutes in each of a day's numbered intervals, by their count."""
+DAILY_COUNTS = (288, 144, 96, 48, 24)
+"""The numbers of intervals into which meters cut a day."""
 _CLOCK_ONLY = r"(?i)\d\d?(?::\d\d| ?[ap]\.?m\b)"
 
 
@@ -94,6 +94,11 @@ def runs_through_midnight(dates: pd.DataFrame) -> bool:
     return usual_step(times) < DAY - HOUR and usual_step(times.dt.floor("D")) == DAY
 
 
+def time_of_day(seconds: float) -> str:
+    """Seconds since midnight as 09:30:00."""
+    return f"{seconds // 3600:02.0f}:{seconds % 3600 // 60:02.0f}:{seconds % 60:02.0f}"
+
+
 def _says_end(date: str, clock: str | None) -> bool:
     named = (set(name_words(name)) & (START_WORDS | END_WORDS) for name in (clock or "", date))
     words = next(filter(None, named), set())
@@ -109,7 +114,7 @@ def _joined_parts(table: pd.DataFrame, parts: dict[str, str], column: str) -> pd
     if len(others) == 1:
         days += pd.to_timedelta(others[0].where(others[0].between(1, 366)) - 1, unit="D")
     if days.isna().any():
-        raise fault(table, column, days.isna(), "does not make a date with the rest of its row. Correct the row.")
+        raise cell_error(table, column, days.isna(), "does not make a date with the rest of its row. Correct the row.")
     return pd.Series(days.to_numpy("datetime64[D]").astype(str), table.index, dtype=str)
 
 
@@ -120,8 +125,7 @@ def _clock_text(table: pd.DataFrame, column: str) -> pd.Series:
     if extra := _minute_column(table):
         minutes = minutes + table[extra[0]]
     codes, seconds = (60 * minutes).round().factorize(use_na_sentinel=False)
-    spelt = np.array([f"{s // 3600:02.0f}:{s % 3600 // 60:02.0f}:{s % 60:02.0f}" for s in seconds])
-    return pd.Series(spelt[codes], table.index, dtype=str)
+    return pd.Series(np.array([time_of_day(each) for each in seconds])[codes], table.index, dtype=str)
 
 
 def _minute_column(table: pd.DataFrame) -> list[str]:
@@ -140,14 +144,14 @@ def _minutes(cells: pd.Series) -> pd.Series | None:
         return None
     if not whole:
         return 1440 * cells if top <= 1 and not words & {"h", "hours", "s", "min"} else None
-    if top > 1000 and top <= 2400 and (cells % 100 < 60).all() and not words & {"s", "sec", "min"}:
+    if 1000 < top <= 2400 and (cells % 100 < 60).all() and not words & {"s", "sec", "min"}:
         return 60 * (cells // 100) + cells % 100
     if words & _HOUR_WORDS and top <= 24:
         return 60 * (cells - _counts_from_one(cells))
     # The day on which clocks go back has an hour more. It is counted as the day's last hour again.
-    count = next((n for n, size in _SLOTS.items() if top in (n, n + 60 // size)), None)
+    count = next((n for n in DAILY_COUNTS if top in (n, n + n // 24)), None)
     if count and cells.min() == 1 and cells.nunique() == top:
-        return _SLOTS[count] * (cells - 1) - 60 * (cells > count)
+        return 1440 // count * (cells - 1) - 60 * (cells > count)
     return None
 
 

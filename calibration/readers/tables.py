@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from calibration.readers.columns import Header, Table, name_key
-from calibration.readers.files import Source, read_source
+from calibration.readers.files import Content, Source, read_source
 from calibration.readers.grids import Grid, read_grids
 from calibration.readers.layout import find_layout
 from calibration.readers.numbers import NumberText, is_text
@@ -28,12 +28,16 @@ def read_table(path: Source) -> Table:
         Columns of numbers as floats (NaN where empty) and all others as text, indexed by the file's own row numbers.
         It is a DataFrame that remembers its `source`, for messages.
     """
-    return largest(read_tables(*read_source(path)))
+    return largest_table(*read_source(path))
 
 
-def read_tables(content: bytes, path: str | Path) -> list[Table]:
-    """As `read_table`, for bytes that have been read already, and for every sheet that holds a table."""
-    return tables_in(read_grids(content, path), path)
+def largest_table(content: Content, path: str | Path) -> Table:
+    """As `read_table`, for a file that has been read already."""
+    tables = tables_in(read_grids(content, path), path)
+    table = max(tables, key=lambda table: table.size)
+    if len(tables) > 1:
+        logging.getLogger(__name__).warning("Several sheets hold a table. Reading %s.", table.source)
+    return table
 
 
 def tables_in(grids: Iterable[Grid], path: str | Path) -> list[Table]:
@@ -47,38 +51,29 @@ def tables_in(grids: Iterable[Grid], path: str | Path) -> list[Table]:
     return tables
 
 
-def largest(tables: list[Table]) -> Table:
-    """The table with the most cells, or the first of equals."""
-    table = max(tables, key=lambda table: table.size)
-    if len(tables) > 1:
-        logging.getLogger(__name__).warning("Several sheets hold a table. Reading %s.", table.source)
-    return table
-
-
 def _table(grid: Grid) -> Table | None:
     if grid.cells.empty:
         return None
     cells = pd.DataFrame({place: column.str.strip() for place, column in grid.cells.items()})
     layout = find_layout(cells)
-    if layout is None or not layout.body.size:
+    if layout is None:
         return None
     header = [" ".join(name[:300].removeprefix("# ").split()) for name in cells.iloc[layout.header]]
     body = cells.iloc[layout.body]
     filled = [place for place, name in enumerate(header) if name or (body[place] != "").any()]
-    figures = {place: (NumberText.text if is_text(body[place]) else NumberText.of)(body[place]) for place in filled}
-    marks = {mark for column in figures.values() if len(column.marks) == 1 for mark in column.marks}
+    parsed = {place: (NumberText.text if is_text(body[place]) else NumberText.of)(body[place]) for place in filled}
+    marks = {mark for column in parsed.values() if len(column.marks) == 1 for mark in column.marks}
     named = [place for place, name in enumerate(header) if name]
     counts, seen = Counter(map(name_key, header)), Counter[str]()
     # A heading reaches to the right as far as the next, as merged cells do.
     above = cells.iloc[layout.header - 1].replace("", None).ffill().fillna("").tolist() if layout.header else None
     columns, units, repeated, headings = {}, {}, {}, {}
-    for place, column in figures.items():
+    for place, column in parsed.items():
         values = column.read(marks, grid.separator)
         if place > named[-1] and grid.separator == "," and values is not None and not np.isnan(values).all():
             raise InputError(
                 f"{grid.source}, row {body.index[np.isnan(values).argmin()]:.0f}: there are more cells than column "
-                "names. "
-                "If a number holds a comma, remove it or put the number in quotes; otherwise name the last column."
+                "names. If a number holds a comma, remove it or put it in quotes; otherwise name the last column."
             )
         if place < named[0] and values is not None and values[0] in (0, 1) and (np.diff(values) == 1).all():
             continue  # the row counter that pandas and R write

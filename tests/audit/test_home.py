@@ -4,6 +4,7 @@ import json
 import pickle
 import re
 import tomllib
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -51,8 +52,29 @@ def test_the_studys_own_bills_and_keys_override_the_files(tables):
 def test_a_table_of_temperatures_takes_the_homes_position(example_weather):
     daily = example_weather.hourly["temp_air"].resample("D").mean().rename("temperature (C)").to_frame()
     assert load_study(HOME, weather=daily).weather.latitude == pytest.approx(41.98)
-    far = load_study(HOME, weather={"files": daily, "latitude": 33.4, "longitude": -112})
-    assert "weather.far_away" in {finding.code for finding in far.findings}
+    north = load_study(HOME, weather={"files": daily, "latitude": 42})  # its longitude is unknown, and not 0
+    assert "weather.far_away" not in {finding.code for finding in north.findings}
+
+
+def levels(tables, code, confirm):
+    """The level of a finding without and with its key in `confirm`, which its text must name."""
+    found = [one for own in ([], [confirm]) for one in load_study(tables | {"confirm": own}).findings]
+    first, second = (finding for finding in found if finding.code == code)
+    assert f'confirm = ["{confirm}"]' in first.text
+    return first.level, second.level
+
+
+def test_weather_of_another_place_is_a_failure_until_it_is_confirmed(tables, example_weather):
+    tables["weather"]["files"] = replace(example_weather, latitude=33.4, longitude=-112)
+    assert levels(tables, "weather.far_away", "weather.files") == ("failure", "note")
+
+
+def test_a_negative_bill_is_a_failure_until_it_is_confirmed(tables, tmp_path):
+    (home := tmp_path / "home.xml").write_text(
+        re.sub(r"(?s)(>kWh<.*?<Consumption>)", r"\1-", HOME.read_text(), count=1)
+    )
+    tables["building"]["hpxml"] = home
+    assert levels(tables, "bills.negative", "bills.electricity.negative") == ("failure", "note")
 
 
 def test_a_proposed_file_is_a_measure_that_travels_without_it(tables, tmp_path):
@@ -105,6 +127,8 @@ def test_what_is_missing_or_is_no_hpxml_is_named(tmp_path, capsys):
     assert "gas: 12, from 2013-01-01" in capsys.readouterr().out
     assert main(["run", str(HOME), "--out", str(tmp_path / "out")]) == 2
     assert "koh weather" in capsys.readouterr().err
+    with pytest.raises(InputError, match=r"absent\.xml"):
+        load_study(tmp_path / "absent.xml", weather=pd.DataFrame())
     (other := tmp_path / "other.xml").write_text("<feed/>")
     with pytest.raises(InputError, match="HPXML"):
         load_study(other, weather=pd.DataFrame())

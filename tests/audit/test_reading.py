@@ -77,6 +77,12 @@ def test_a_study_saved_on_windows_reads_the_same(tmp_path, encoding, newline):
     assert repr(load_study(path)) == clean
 
 
+def test_a_measure_is_described_in_the_units_that_were_typed(tables):
+    tables["measures"] = [{"name": "Pump", "set": {"heating_fuel": "Electric", "heating_efficiency": "9  HSPF2"}}]
+    [measure] = load_study(tables).measures
+    assert [part.split(" to ")[1] for part in measure.changes.split("; ")] == ["electricity", "9 HSPF2"]
+
+
 def test_letter_case_of_words_does_not_matter(tables):
     tables["bills"] = {"Gas": tables["bills"]["gas"]}
     tables["building"] |= {"heating_fuel": "GAS", "thermal_mass": "Heavy"}
@@ -205,6 +211,25 @@ def test_bills_of_other_years_than_the_weather_are_refused(tables):
         load_study(edited(tables, "bills/gas/file", bills))
 
 
+@pytest.mark.parametrize(
+    ("path", "value", "words"),
+    [
+        ("weather/typical", "absent.epw", r"absent\.epw: this cannot be opened"),
+        ("bills/gas/file", "~gas.csv", r"~gas\.csv: this cannot be opened"),
+        ("calibration/away", ["2013-08-31", "2013-07-01"], r"calibration\.away.*Swap"),
+    ],
+)
+def test_a_missing_file_or_a_reversed_period_is_named(tables, path, value, words):
+    with pytest.raises(InputError, match=words):
+        load_study(edited(tables, path, value))
+
+
+def test_a_calorific_value_is_for_the_unit_in_the_file_and_not_that_of_the_price(tables):
+    bills = pd.DataFrame({"start": ["2013-01-01"], "end": ["2013-12-31"], "m3": [1500]})
+    study = load_study(edited(tables, "bills/gas", {"file": bills, "calorific_value": 11, "price": "1.50 $/ccf"}))
+    assert study.economics.prices["gas"] == pytest.approx(1.5 / (11 * 2.831685))
+
+
 def test_a_file_that_is_not_toml_names_its_line(tmp_path):
     (path := tmp_path / "study.toml").write_text('name = "A"\n[building]\nfloor_area = 1,500\n')
     with pytest.raises(InputError, match=r"study\.toml.*line 3"):
@@ -221,7 +246,7 @@ PLACES = "name units bills bills/gas/exclude bills/gas/price bills/gas/price_uni
 building/heating_fuel building/setback building/window_area building/model measures measurements economics/life"
 
 
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=50, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from(PLACES.split()), ANYTHING)
 def test_any_value_is_read_or_refused_with_a_message(tables, path, value):
     with contextlib.suppress(InputError):

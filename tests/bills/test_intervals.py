@@ -116,3 +116,18 @@ def test_two_meters_without_names_are_not_added_up():
 def test_the_public_school(data):
     hourly = read_intervals(data / "school/school_eload.csv", "kWh")
     assert hourly["kwh"].tolist() == pd.read_csv(data / "school/school_eload.csv")["eload"].dropna().tolist()
+
+
+def test_days_of_two_series_that_follow_one_another_are_one_meter(tmp_path):
+    def days(first):
+        return WATT_HOURS, [(f"2021-01-{first + n:02}", DAY, 1000 * (first + n % 2)) for n in range(3)]
+
+    feed = green_button((0, *days(1)), (0, *days(4)), offset=0)
+    assert read_intervals(saved(tmp_path, feed), step="day")["kwh"].tolist() == [1, 2, 1, 4, 5, 4]
+
+
+def test_the_hours_of_a_net_meter_are_read_with_solar():
+    table = pd.DataFrame({"net kWh": [1.0, -2.0] * 12}, pd.date_range("2021-06-01", periods=24, freq="h"))
+    with pytest.raises(InputError, match="set solar"):
+        read_intervals(table)
+    assert read_intervals(table, solar=True)["kwh"].tolist() == [1, -2] * 12

@@ -94,3 +94,21 @@ def test_a_day_that_holds_weeks_of_use_corrects_the_bill_before(kwh, used):
         {"start": starts[:-1], "end": starts[1:] - pd.Timedelta(days=1), "kwh": [4000, 300, kwh, 2500]}
     )
     assert prepare_bills(table, "gas").used["kwh"].tolist() == used
+
+
+def test_a_table_made_by_hand_loses_only_its_empty_rows():
+    table = pd.DataFrame({"start": ["2021-01-01", "2021-02-01"], "end": ["2021-01-31", "2021-02-28"], "kwh": [None, 5]})
+    bills = prepare_bills(table, "gas")
+    assert (bills.used["kwh"].tolist(), bills.set_aside["reason"].tolist()) == ([5], ["The file gives no use for it."])
+    with pytest.raises(InputError, match="no column 'kwh'"):
+        prepare_bills(table.rename(columns={"kwh": "therms"}), "gas")
+    with pytest.raises(InputError, match="2021-02-01 ends before it starts"):
+        prepare_bills(table.assign(end="2021-01-31"), "gas")
+
+
+@pytest.mark.parametrize(("fuel", "words"), [("electricity", "solar panels"), ("gas", "an earlier one")])
+def test_a_negative_bill_is_a_failure_unless_it_is_excluded(fuel, words):
+    table = pd.DataFrame({"start": ["2021-01-01", "2021-02-01"], "end": ["2021-01-31", "2021-02-28"], "kwh": [9, -5]})
+    [finding] = prepare_bills(table, fuel).findings
+    assert (finding.code, finding.level, words in finding.text) == ("bills.negative", "failure", True)
+    assert not prepare_bills(table, fuel, exclude=[("2021-02-01", "2021-12-31")]).findings

@@ -1,5 +1,6 @@
 """`koh weather`, against a stand-in for the service."""
 
+import re
 from datetime import date
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 from calibration.audit.study.loading import load_study
 from calibration.cli import main
+from calibration.jobs.example import EXAMPLE
 from calibration.jobs.weather import fetch_weather
 from calibration.readers.weather import power, read_weather
 from simulators.errors import InputError
@@ -69,6 +71,15 @@ def test_which_years_are_asked_for(monkeypatch, options, first, last):
     monkeypatch.setattr(power, "fetch_year", two_days)
     fetch_weather("w.csv", latitude=50, longitude=0, **options)
     assert asked == list(range(first, last + 1))
+
+
+def test_a_study_names_its_building_among_several(tmp_path, service):
+    home = (EXAMPLE / "home.xml").read_text("utf-8").replace("2013-", "2023-").replace("2014-", "2024-")
+    both = re.sub(r"(?s)<Building>.*</Building>", lambda one: one[0].replace('"Ranch"', '"Other"') + one[0], home)
+    (tmp_path / "two.xml").write_text(both, "utf-8")
+    (tmp_path / "study.toml").write_text('[building]\nhpxml = "two.xml"\nhpxml_building = "Ranch"\n')
+    weather = fetch_weather("w.csv", tmp_path, years=0)
+    assert (weather.latitude, weather.start.year, weather.covered[1].year) == (42, 2023, 2023)
 
 
 def test_a_postcode_is_never_sent_and_gives_the_clock(service):

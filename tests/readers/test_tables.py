@@ -1,5 +1,4 @@
 import gzip
-import io
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ from hypothesis import strategies as st
 
 from calibration.readers import files, grids
 from calibration.readers.columns import find_column, label, numbers
-from calibration.readers.tables import read_table, read_tables
+from calibration.readers.tables import largest_table, read_table
 from simulators.errors import InputError
 from simulators.text import decode
 from tests.readers.samples import saved, workbook
@@ -85,9 +84,9 @@ def test_units_in_a_row_or_in_cells_are_kept(tmp_path):
     st.sampled_from([(",", "."), (";", ","), ("\t", ","), ("\t", ".")]),
 )
 def test_what_pandas_writes_is_read_back_exactly(rows, style):
-    frame, file = pd.DataFrame([*rows, (0.5, 0.25)], columns=["a", "b"]), io.BytesIO()
-    frame.to_csv(file, sep=style[0], decimal=style[1], index=False)
-    np.testing.assert_array_equal(read_tables(file.getvalue(), "file")[0], frame)
+    frame = pd.DataFrame([*rows, (0.5, 0.25)], columns=["a", "b"])
+    text = frame.to_csv(sep=style[0], decimal=style[1], index=False, lineterminator="\n")
+    np.testing.assert_array_equal(largest_table(text, "file"), frame)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +127,7 @@ def test_an_exact_name_wins_over_one_in_another_case():
 
 
 def test_a_missing_file_is_bad_input(tmp_path):
-    with pytest.raises(InputError, match="cannot be read"):
+    with pytest.raises(InputError, match="this cannot be opened"):
         read_table(tmp_path / "absent.csv")
 
 

@@ -182,3 +182,13 @@ def test_a_true_zero_is_kept_and_wind_is_no_temperature():
     assert read_weather(table, latitude=40).hourly["temp_air"].mean() == pytest.approx(3, abs=0.3)
     with pytest.raises(InputError, match="which column"):
         read_weather(table.set_axis(["Wind"], axis=1))
+
+
+def test_the_cache_follows_a_files_content_and_is_safe_from_edits(tmp_path):
+    path = saved(tmp_path, epw(hours("2021-01-01", "2021-01-02")))
+    first = read_weather(path)
+    air = first.hourly["temp_air"].tolist()
+    first.hourly.loc[:, "temp_air"] += 5
+    assert read_weather(path).hourly["temp_air"].tolist() == air
+    path.write_text(epw(hours("2022-01-01", "2022-01-02")))
+    assert read_weather(path).start.year == 2022

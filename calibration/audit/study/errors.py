@@ -1,23 +1,28 @@
-"""The errors of a study, gathered so that all are reported at once, each with its key."""
+"""The errors of a study, gathered so that all are reported at once, each with its key; and its findings."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from simulators.errors import InputError
+from simulators.findings import Finding
 
 MAX_SHOWN = 30
+_CONFIRM = ' If it is meant, add confirm = ["{}"] at the top of the study.'
 
 
 class Errors:
     """What is wrong with a study so far.
 
-    Args:
+    Attributes:
         confirmed: The study's `confirm` list: keys, or whole tables, whose unusual values are meant.
+        findings: What is to be said in the result, and does not stop the study from being run.
     """
 
-    def __init__(self, confirmed: Iterable[str] = ()) -> None:
-        self.confirmed = list(confirmed)
+    def __init__(self) -> None:
+        self.confirmed: list[str] = []
+        self.findings: list[Finding] = []
         self._messages: list[tuple[str, str]] = []
 
     def add(self, key: str, cause: str) -> None:
@@ -28,7 +33,14 @@ class Errors:
     def slip(self, key: str, cause: str, *other_names: str) -> None:
         """Record a value that is possible but more often a mistake, unless the study confirms it."""
         if not self.confirms(key, *other_names):
-            self.add(key, f'{cause} If it is meant, add confirm = ["{key}"] at the top of the study.')
+            self.add(key, cause + _CONFIRM.format(key))
+
+    def fail(self, key: str, finding: Finding) -> None:
+        """Record a finding that makes the result untrusted, or is only a note if the study confirms the key."""
+        if self.confirms(key):
+            self.findings.append(replace(finding, level="note"))
+        else:
+            self.findings.append(replace(finding, text=finding.text + _CONFIRM.format(key), level="failure"))
 
     def confirms(self, *names: str) -> bool:
         """Whether the study confirms a key under any of these names."""

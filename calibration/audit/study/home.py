@@ -1,18 +1,16 @@
 """What an HPXML file gives a study besides the house: its bills, and the position for a table of weather."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 
 from calibration.audit.study.errors import Errors
 from calibration.audit.study.schema import BillsTable, StudyFile, WeatherTable
 from calibration.bills import bills_from_periods
-from calibration.readers.weather import distance, locate_postcode
+from calibration.readers.weather.site import MAX_DISTANCE, distance, locate_postcode, position
 from simulators.building.hpxml import Home
 from simulators.errors import InputError
 from simulators.findings import Finding
 from simulators.weather import Weather
-
-MAX_DISTANCE = 300.0
-"""km between a home and its weather."""
 
 
 def with_home(file: StudyFile, home: Home, errors: Errors) -> StudyFile:
@@ -23,28 +21,22 @@ def with_home(file: StudyFile, home: Home, errors: Errors) -> StudyFile:
     return file.model_copy(update={"weather": weather, "bills": _billed(file.bills, home, errors)})
 
 
-def check_place(home: Home, weather: Weather) -> Iterator[Finding]:
+def check_place(home: Home, weather: Weather, errors: Errors) -> None:
     """Weather from far away. A postcode may be a placeholder, so only a stated position counts."""
-    site = home.site
-    if site.latitude is not None and site.longitude is not None:
-        far = distance((site.latitude, site.longitude), (weather.latitude, weather.longitude))
-        if far > MAX_DISTANCE:
-            text = f"The weather is of a place {far:,.0f} km from the home. `koh weather` fetches the home's own."
-            yield Finding("weather.far_away", text, "warning")
+    if (far := distance((home.site.latitude, home.site.longitude), position(weather))) > MAX_DISTANCE:
+        text = f"The weather is of a place {far:,.0f} km from the home. `koh weather` fetches the home's own."
+        errors.fail("weather.files", Finding("weather.far_away", text))
 
 
 def _placed(table: WeatherTable, home: Home) -> WeatherTable:
-    site = home.site
     if table.latitude is not None:
         return table
-    position = {"latitude": site.latitude, "longitude": site.longitude}
-    if site.latitude is None and site.postcode:
-        try:
-            place = locate_postcode(site.postcode)
-            position = {"latitude": place.latitude, "longitude": place.longitude}
-        except InputError:  # the weather may state its own position, and is refused if it does not
-            return table
-    return table.model_copy(update=position | {"altitude": site.altitude if table.altitude is None else table.altitude})
+    site = home.site
+    north, east, altitude = site.latitude, site.longitude, site.altitude if table.altitude is None else table.altitude
+    if north is None and site.postcode:
+        with suppress(InputError):  # the weather may state its own position, and is refused if it does not
+            north, east, *_ = locate_postcode(site.postcode)
+    return table.model_copy(update={"latitude": north, "longitude": east, "altitude": altitude})
 
 
 def _billed(tables: Mapping[str, BillsTable], home: Home, errors: Errors) -> dict[str, BillsTable]:
@@ -53,8 +45,8 @@ def _billed(tables: Mapping[str, BillsTable], home: Home, errors: Errors) -> dic
         for fuel, rows in home.bills.items():
             table = tables.get(fuel, BillsTable())
             if rows["amount"].fillna(0).any():  # programs write a year of zeros for a fuel that the home lacks
-                options = {"solar": table.solar or bool(home.house.solar), "calorific_value": table.calorific_value}
-                record = bills_from_periods(rows, fuel, "building.hpxml", **options)  # type: ignore[arg-type]
+                solar, content = table.solar or bool(home.house.solar), table.calorific_value
+                record = bills_from_periods(rows, fuel, "building.hpxml", solar=solar, calorific_value=content)
                 billed[fuel] = table.model_copy(update={"file": record})
         if not billed:
             raise InputError('it holds no bills. Add them to the study, as [bills.gas] with file = "…".')

@@ -1,7 +1,7 @@
 """From a study file, or the same tables as a dict, to a `Study`. Everything is checked before anything is run."""
 
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,33 +9,30 @@ from typing import Any
 import pandas as pd
 
 from calibration.audit.periods import whole
-from calibration.audit.study import plausibility
 from calibration.audit.study.building import OwnSimulator, read_building
-from calibration.audit.study.economics import Letterhead, PriceKeys, read_economics, read_letterhead
+from calibration.audit.study.economics import Letterhead, read_economics, read_letterhead
 from calibration.audit.study.errors import Errors
 from calibration.audit.study.home import check_place, with_home
 from calibration.audit.study.measurements import Measurement, read_measurement
-from calibration.audit.study.measures import Measure, read_measures, read_packages, retrofits, uncertain_changes
-from calibration.audit.study.meters import BilledMeter, digest, read_meter, read_site_weather
+from calibration.audit.study.measures import Measure, read_measures, read_packages, uncertain_changes
+from calibration.audit.study.meters import billed_meters, read_meter
+from calibration.audit.study.plausibility import check_prices, review
 from calibration.audit.study.precomputed import PrecomputedRuns
 from calibration.audit.study.schema import StudyFile, validate
 from calibration.audit.study.study import Study
-from calibration.bills.units import fuel_in
+from calibration.audit.study.values import locate
+from calibration.audit.study.weather import read_site_weather
+from calibration.bills import BillRecord
 from calibration.readers.files import check_limit, read_text
 from calibration.storage import sha256
-from simulators.base import Simulator
 from simulators.errors import InputError
-from simulators.findings import Finding
-from simulators.parameters import centre
-from simulators.priors import Prior
-from simulators.units import System
 from simulators.weather import Weather
 
 type AnyStudy = Study | str | Path | Mapping[str, Any]
 
 type AnyWeather = str | Path | pd.DataFrame | Weather | Sequence[str | Path] | Mapping[str, Any] | None
 
-MAX_CHARACTERS, MAX_PARAMETERS = 1_000_000, 50
+MAX_CHARACTERS = 1_000_000
 
 
 def load_study(
@@ -53,13 +50,13 @@ def load_study(
         InputError: Listing every error, each with its key, cause and remedy.
     """
     if isinstance(source, Mapping):
-        return _read(_with_weather(source, weather, ""), Path(), simulator, {})
-    path = study_file(source)
-    content = {"units": "US", "building": {"hpxml": path.name}} if is_hpxml(path) else read_toml(path)
+        return _read(_with_weather(source, weather, ""), Path(), simulator)
+    content = study_tables(path := study_file(source))
     try:
-        return _read(_with_weather(content, weather, path.stem), path.parent, simulator, {"study": sha256(path)})
+        study = _read(_with_weather(content, weather, path.stem), path.parent, simulator)
     except InputError as error:
         raise InputError(f"{path}: {str(error).removeprefix(f'building.hpxml: {path}: ')}") from None
+    return replace(study, hashes={"study": sha256(path), **study.hashes})
 
 
 def as_study(study: AnyStudy) -> Study:
@@ -77,6 +74,11 @@ def is_hpxml(path: Path) -> bool:
     return path.suffix.lower() in (".xml", ".hpxml")
 
 
+def study_tables(path: Path) -> dict[str, Any]:
+    """The tables of a study file, or those that an HPXML file stands for, unchecked."""
+    return {"units": "US", "building": {"hpxml": path.name}} if is_hpxml(path) else read_toml(path)
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     """The tables of a study file, unchecked."""
     text = read_text(path)
@@ -91,17 +93,18 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def _with_weather(content: Mapping[str, Any], weather: AnyWeather, name: str) -> Mapping[str, Any]:
-    """The study's tables with other weather, whose paths start at the working directory and not at the study."""
+    """The study's tables with other weather, whose paths start at the working directory and not at the study.
+
+    A folder stands for its file that is called `name`.
+    """
 
     def located(file: Any) -> Any:
         if not isinstance(file, str | Path):
             return file
         if not (path := Path(file).expanduser().absolute()).is_dir():
             return path
-        return next(
-            (one for one in sorted(path.iterdir()) if name and one.name.startswith((f"{name}.csv", f"{name}.epw"))),
-            path / f"{name}.csv",
-        )
+        named = (one for one in sorted(path.iterdir()) if name and one.name.startswith((f"{name}.csv", f"{name}.epw")))
+        return next(named, path / f"{name}.csv")
 
     given: dict[str, Any] = {}
     if weather is not None:
@@ -112,29 +115,38 @@ def _with_weather(content: Mapping[str, Any], weather: AnyWeather, name: str) ->
     return {**content, "weather": {**own, **given}} if given and isinstance(own, Mapping) else content
 
 
-def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator, hashes: dict[str, str]) -> Study:
+def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator) -> Study:
     """Read each table, going on after an error to whatever does not depend on it."""
     if passed is not None and isinstance(table := content.get("building", {}), Mapping):
         content = {**content, "building": {**table, "model": "python"}}
     errors = Errors()
     file = validate(content, errors)
-    errors.confirmed = file.confirm
-    system: System = "US" if file.units == "us" else "SI"
-    home, simulator, findings = None, None, list[Finding]()
+    errors.confirmed, system = file.confirm, file.system
+
+    home = simulator = None
     with errors.at("building.hpxml"):
         home = file.building.home(folder)
     if errors.within("building.hpxml"):  # nothing else can be judged without the house and its bills
         errors.raise_any()
     file = with_home(file, home, errors) if home else file
-    billed = _billed(file, errors)
+    billed = billed_meters(file.bills, errors)
     if "building" in file.model_fields_set or not errors.within("building"):
         with errors.at("building"):
-            simulator = read_building(
-                file.building, file.building.simulator(folder, passed, home, system), billed, system, errors
-            )
-    weather, typical, meters = _read_metering(file, billed, folder, simulator, findings, errors)
-    bills = {name: meter.table(name, weather) for name, meter in meters.items() if weather}
-    findings += check_place(home, weather) if home and weather else ()
+            model = file.building.simulator(folder, passed, home, system)
+            simulator = read_building(file.building, model, billed, system, errors)
+
+    weather, typical, meters, bills = None, tuple[Weather, ...](), {}, {}
+    if not errors.within("weather"):
+        with errors.at("weather"):
+            weather, typical = read_site_weather(file.weather, folder, not simulator or simulator.needs_sun, errors)
+    if home and weather:
+        check_place(home, weather, errors)
+    for fuel in billed:
+        if weather and not errors.within(f"bills.{fuel}"):
+            with errors.at(f"bills.{fuel}"):
+                generates = bool(simulator and simulator.generates)
+                meters[fuel] = read_meter(fuel, file.bills[fuel], weather, folder, generates, errors)
+                bills[fuel] = meters[fuel].table(fuel, weather)
 
     measures, measurements, fuels = tuple[Measure, ...](), list[Measurement](), tuple(billed)
     if simulator:
@@ -145,12 +157,17 @@ def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator, hashes
             with errors.at(f"measurements[{number}]"):
                 measurements += [read_measurement(measured, simulator, system)] if measured else []
         if sound:
-            fuels = _review(file, simulator, measures, billed, bills, system, findings, errors)
+            fuels = tuple(dict.fromkeys([*billed, *review(file, simulator, measures, bills, errors)]))
+        errors.findings += simulator.findings
     packages = read_packages(file.packages if simulator else (), measures, errors)
-    economics, pricing, assumptions = read_economics(file.economics, file.bills, fuels, folder, errors)
-    plausibility.check_prices(economics, errors)
+
+    # A calorific value is that of the unit which the bills turned out to be in.
+    priced = {fuel: file.bills[fuel].model_copy(update={"unit": meter.unit}) for fuel, meter in meters.items()}
+    economics, pricing, assumptions = read_economics(file.economics, file.bills | priced, fuels, folder, errors)
+    check_prices(economics, errors)
+    precomputed = simulator if isinstance(simulator, PrecomputedRuns) else None
     for fuel, price in pricing.meters.items():
-        if isinstance(simulator, PrecomputedRuns) and price.tariff.by_the_hour:
+        if precomputed and price.tariff.by_the_hour:
             cause = "runs made elsewhere have no hours, so times of use and demand cannot be priced"
             errors.add(f"bills.{fuel}.tariff", f"{cause}. Give a tariff by the month.")
     letterhead = Letterhead()
@@ -158,11 +175,7 @@ def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator, hashes
         letterhead = read_letterhead(file.report, folder)
     errors.raise_any()
 
-    assert simulator and weather and file.weather
-    sources = {f"bills.{fuel}": file.bills[fuel].file for fuel in billed} | {"weather.typical": file.weather.typical}
-    sources |= {f"weather.files[{number}]": source for number, source in enumerate(file.weather.files, 1)}
-    sources |= {f"{measure.key}.hpxml": measure.table.hpxml for measure in measures}
-    hashes |= {role: digest(source, folder) for role, source in sources.items() if source is not None}
+    assert simulator and weather
     study = Study(
         name=file.name,
         units=system,
@@ -171,7 +184,7 @@ def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator, hashes
         meters=meters,
         fuels=fuels,
         simulator=simulator,
-        precomputed=simulator if isinstance(simulator, PrecomputedRuns) else None,
+        precomputed=precomputed,
         measures=measures,
         packages=packages,
         economics=economics,
@@ -181,113 +194,28 @@ def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator, hashes
         options=file.calibration,
         assumptions=assumptions,
         confirmed=tuple(file.confirm),
-        hashes=hashes | pricing.hashes | dict(simulator.hashes),
-        findings=(*findings, *simulator.findings, *_notes(file, measures, fuels, economics.prices)),
+        hashes=_hashes(file, measures, folder) | pricing.hashes | dict(simulator.hashes),
+        findings=tuple(errors.findings),
     )
-    if study.precomputed and study.precomputed.returned:
-        _check_design(study, study.precomputed)
+    if precomputed and precomputed.returned:
+        _check_design(study, precomputed)
     return study
 
 
-def _billed(file: StudyFile, errors: Errors) -> list[str]:
-    """The meters that have bills. A table with nothing but a price serves a fuel that a measure switches to."""
-    billed = [fuel for fuel, table in file.bills.items() if table.file is not None]
-    if errors.within("building.hpxml"):  # it has none
-        return billed
-    if not file.bills and not errors.within("bills"):
-        errors.add("bills", 'this is missing. Add a table such as [bills.gas], with file = "…".')
-    for fuel, table in file.bills.items():
-        needs_file = not billed or table.model_fields_set - (PriceKeys.model_fields.keys() - {"unit"})
-        if fuel not in billed and needs_file and not errors.within(f"bills.{fuel}.file"):
-            errors.add(f"bills.{fuel}.file", 'this is missing. Add file = "…", the bills of this meter.')
-    return billed
+def _hashes(file: StudyFile, measures: Sequence[Measure], folder: Path) -> dict[str, str]:
+    """The SHA-256 of the bills, the weather and the proposed houses, by role."""
 
+    def digest(source: Any) -> str:
+        if isinstance(source, Weather):
+            return source.fingerprint
+        return sha256(source.rows if isinstance(source, BillRecord) else locate(source, folder))
 
-def _read_metering(
-    file: StudyFile,
-    billed: Sequence[str],
-    folder: Path,
-    simulator: Simulator | None,
-    findings: list[Finding],
-    errors: Errors,
-) -> tuple[Weather | None, tuple[Weather, ...], dict[str, BilledMeter]]:
-    """The billed weather, the typical years, and each meter's bills."""
-    weather, typical, meters = None, tuple[Weather, ...](), {}
-    if not errors.within("weather"):
-        with errors.at("weather"):
-            if file.weather is None:
-                raise InputError(
-                    'this is missing. Give --weather, or files = ["…"] under [weather]. `koh weather` fetches it.'
-                )
-            anywhere, needs_sun = errors.confirms("weather.typical"), not simulator or simulator.needs_sun
-            weather, typical, found = read_site_weather(file.weather, folder, anywhere, needs_sun)
-            findings += found
-    for fuel in billed:
-        if weather and not errors.within(f"bills.{fuel}"):
-            with errors.at(f"bills.{fuel}"):
-                solar, meant = bool(simulator and simulator.generates), errors.confirms(f"bills.{fuel}.solar")
-                meters[fuel], found = read_meter(fuel, file.bills[fuel], weather, folder, solar, meant)
-                findings += [replace(each, text=f"{fuel.capitalize()}: {each.text}", subject=fuel) for each in found]
-    return weather, typical, meters
-
-
-def _review(
-    file: StudyFile,
-    simulator: Simulator,
-    measures: Sequence[Measure],
-    billed: Sequence[str],
-    bills: Mapping[str, pd.DataFrame],
-    system: System,
-    findings: list[Finding],
-    errors: Errors,
-) -> tuple[str, ...]:
-    """Check the building at its priors' medians, before and after each measure, and return every meter in play."""
-    priors = {key: one.value for key, one in simulator.parameters.items() if isinstance(one.value, Prior)}
-    if not 1 <= len(priors) <= MAX_PARAMETERS:
-        errors.add(
-            "building",
-            f"{len(priors)} keys have a prior, and 1 to {MAX_PARAMETERS} can be calibrated. Give what is uncertain as "
-            "a prior, such as { uniform = [low, high] }, and the rest as numbers.",
-        )
-    middle, draws = (
-        pd.DataFrame({key: centre(prior) for key, prior in own.items()}, index=[0])
-        for own in (priors, uncertain_changes(measures))
-    )
-    fuels = [*billed, *(today := simulator.meters(simulator.apply(middle))), *file.building.meters]
-    for fuel in (fuel for fuel in billed if today and fuel not in today):
-        errors.add(
-            f"bills.{fuel}",
-            f"nothing in the building draws on this meter; it uses {', '.join(today)}. Rename the table, or give the "
-            "building something that does, with heating_fuel, hot_water_fuel or, in a model of your own, outputs.",
-        )
-    for name, parts in retrofits(measures).items():
-        if not any(errors.within(measure.key) for measure in parts):
-            with errors.at(parts[0].key if len(parts) == 1 else f"measures, “{name}”"):
-                fuels += simulator.meters(simulator.apply(middle, [measure.change(draws) for measure in parts]))
-    if not today:  # the model cannot say, so a fuel that a measure names is taken to be a meter
-        words = (value for measure in measures for value in measure.set.values() if isinstance(value, str))
-        fuels += [word for word in words if word in file.bills or word == fuel_in(word)]
-    findings += plausibility.check_building(simulator, simulator.apply(middle), bills, system, errors)
-    findings += plausibility.check_measures(measures, simulator, draws, system, errors)
-    return tuple(dict.fromkeys(fuels))
-
-
-def _notes(
-    file: StudyFile, measures: Sequence[Measure], fuels: Sequence[str], prices: Mapping[str, object]
-) -> Iterator[Finding]:
-    for measure in measures:
-        if measure.table.package and not measure.in_package:
-            text = f"{measure.name} is an alternative to an earlier measure, so it is not in the package."
-            yield Finding("measure.alternative", text, subject=measure.name)
-    for fuel in fuels:
-        if fuel not in prices:
-            text = (
-                f"There is no price for {fuel}, so money is not stated where its use changes. Set bills.{fuel}.price."
-            )
-            yield Finding("economics.no_price", text, subject=fuel)
-    for fuel in file.bills:
-        if fuel not in fuels:
-            yield Finding("economics.unused", f"Nothing uses {fuel}, so its price plays no part.", subject=fuel)
+    assert file.weather
+    sources = {f"bills.{fuel}": table.file for fuel, table in file.bills.items()}
+    sources |= {"weather.typical": file.weather.typical}
+    sources |= {f"weather.files[{number}]": source for number, source in enumerate(file.weather.files, 1)}
+    sources |= {f"{measure.key}.hpxml": measure.table.hpxml for measure in measures}
+    return {role: digest(source) for role, source in sources.items() if source is not None}
 
 
 def _check_design(study: Study, runs: PrecomputedRuns) -> None:

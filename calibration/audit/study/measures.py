@@ -15,6 +15,7 @@ from calibration.audit.study.values import Number, flatten, plain_name, read_num
 from simulators import units
 from simulators.base import Simulator
 from simulators.errors import InputError
+from simulators.findings import Finding
 from simulators.parameters import Change, Parameter, Value, centre, in_words
 from simulators.priors import Prior
 from simulators.suggest import suggest
@@ -32,7 +33,7 @@ class Measure:
         key: Its place in the study, such as `measures[2]`.
         set: New values in SI, by key.
         scale: Factors, by key.
-        changes: The same in words and in the study's units.
+        changes: The same in words, in the units that the study gave them in.
         replaces: The parts of the building that it replaces. Measures that share one are alternatives.
         life: Years over which it is valued.
         in_package: False if the study keeps it out, or if it is an alternative to an earlier measure.
@@ -91,14 +92,16 @@ def read_measures(
             with errors.at(f"{key}.scale.{name}"):
                 factors[name] = _read_factor(name, raw, simulator, new)
         if not new and not factors and not errors.within(key):
-            errors.add(
-                key, f"“{table.name}” changes nothing. Add set = {{ key = value }} or scale = {{ key = factor }}."
-            )
+            remedy = "Add set = { key = value } or scale = { key = factor }."
+            errors.add(key, f"“{table.name}” changes nothing. {remedy}")
         with errors.at(f"{key}.cost"):
             cost = None if table.cost is None else read_number(table.cost, Parameter(low=0))
         replaces = frozenset(part for name in new for part in simulator.parameters[name].parts or [name])
         packaged = table.package and not any(other.replaces & replaces for other in measures if other.in_package)
-        words = _describe(new, factors, simulator.parameters, system)
+        if table.package and not packaged:
+            text = f"{table.name} is an alternative to an earlier measure, so it is not in the package."
+            errors.findings.append(Finding("measure.alternative", text, subject=table.name))
+        words = _describe(new, flatten(table.set), factors, simulator, system)
         measures.append(
             Measure(table.name, key, new, factors, words, replaces, cost, table.life or life or LIFE, packaged, table)
         )
@@ -161,12 +164,15 @@ def _read_factor(key: str, raw: Number, simulator: Simulator, new: Mapping[str, 
 
 
 def _describe(
-    new: Mapping[str, Value], factors: Mapping[str, Value], parameters: Mapping[str, Parameter], system: units.System
+    new: Mapping[str, Value],
+    typed: Mapping[str, Number],
+    factors: Mapping[str, Value],
+    simulator: Simulator,
+    system: units.System,
 ) -> str:
-    words = [
-        parameters[key].label
-        if key == PROPOSAL
-        else f"{parameters[key].label or key} to {parameters[key].write(value, system)}"
-        for key, value in new.items()
-    ]
+    parameters, words = simulator.parameters, []
+    for key, value in new.items():
+        with_unit = isinstance(typed.get(key), str) and not isinstance(value, str)
+        shown = " ".join(str(typed[key]).split()) if with_unit else parameters[key].write(value, system)
+        words.append(parameters[key].label if key == PROPOSAL else f"{parameters[key].label or key} to {shown}")
     return "; ".join(words + [f"{parameters[key].label or key} × {in_words(one)}" for key, one in factors.items()])

@@ -1,22 +1,28 @@
-"""The `[weather]` and `[bills.<fuel>]` tables: files read, and bills matched to the weather."""
+"""The `[bills.<fuel>]` tables: files read, and bills matched to the weather."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from calibration.audit.periods import DAY, bill_of, days_in
-from calibration.audit.study.schema import BillsTable, WeatherTable
-from calibration.bills import BillRecord, Bills, Options, load_bills, load_intervals, prepare_bills
-from calibration.readers.weather import check_same_place, match_bias, read_weather
-from calibration.storage import sha256
+from calibration.audit.study.economics import PriceKeys
+from calibration.audit.study.errors import Errors
+from calibration.audit.study.schema import BillsTable
+from calibration.audit.study.values import locate
+from calibration.bills import BillRecord, Bills, prepare_bills
+from calibration.bills.intervals import Intervals, to_intervals
+from calibration.bills.reading import to_record
+from calibration.bills.sources import read_meters
 from simulators.errors import InputError
-from simulators.findings import Finding
 from simulators.weather import Weather
 
-MIN_BILLS, MAX_BILLS, MAX_READINGS = 1, 240, 50_000
+type Resolution = Literal["month", "day", "hour"]
+
+MAX_BILLS, MAX_READINGS = 240, 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +51,14 @@ class BilledMeter:
         set_aside: Those merged or left out: `start`, `stop`, `kwh`, `reason`.
         detail: For a daily or hourly meter, its own readings; `readings` then holds their sums by month.
         unit: What the bills gave their amounts in, if known.
+        calorific_value: The kWh in one such unit, if the study gives it.
     """
 
     readings: pd.DataFrame
     set_aside: pd.DataFrame
     detail: IntervalMeter | None = None
     unit: str | None = None
+    calorific_value: float | None = None
 
     @property
     def periods(self) -> np.ndarray:
@@ -77,126 +85,84 @@ class BilledMeter:
         return _with_end(self.set_aside, name)
 
 
-def locate(source: Any, folder: Path) -> Any:
-    """A path relative to the study's folder; a table in memory as it is."""
-    return folder / source if isinstance(source, Path) else source
-
-
-def digest(source: Any, folder: Path) -> str:
-    """The SHA-256 of an input."""
-    if isinstance(source, BillRecord):
-        return sha256(source.rows)
-    return source.fingerprint if isinstance(source, Weather) else sha256(locate(source, folder))
-
-
-def read_site_weather(
-    table: WeatherTable, folder: Path, anywhere: bool = False, needs_sun: bool = True
-) -> tuple[Weather, tuple[Weather, ...], list[Finding]]:
-    """The billed years, and the whole years for savings, which with `anywhere` may be of another place."""
-
-    def read(sources: list[Any], typical: bool) -> Weather:
-        if len(sources) == 1 and isinstance(sources[0], Weather):
-            return sources[0]
-        options = table.model_dump(exclude={"files", "typical"})
-        return read_weather(
-            [locate(source, folder) for source in sources], **options, typical=typical, needs_sun=needs_sun
-        )
-
-    weather = read(table.files, typical=False)
-    if table.typical is None:
-        years = _whole_years(weather, "weather.files")
-        span = f"{years[0].start:%B %Y} to {years[-1].end - DAY:%B %Y}"
-        note = f"No typical year is given, so savings are for the mean year of the weather from {span}."
-        return weather, years, [*weather.findings, Finding("weather.no_typical", note)]
-    same = [digest(source, folder) for source in table.files] == [digest(table.typical, folder)]
-    typical = weather if same else read([table.typical], typical=True)
-    if not same and not anywhere:
-        check_same_place(typical, weather)
-    typical = weather if same else match_bias(typical, weather)
-    own = [replace(one, text=f"Typical year: {one.text}") for one in typical.findings if one not in weather.findings]
-    return weather, _whole_years(typical, "weather.typical"), [*weather.findings, *own]
-
-
-def _whole_years(weather: Weather, key: str) -> tuple[Weather, ...]:
-    if years := weather.years():
-        return tuple(years)
-    end = weather.covered[1] + DAY
-    start = end - pd.DateOffset(years=1)
-    if start < weather.start or weather.between(start, end).gaps:
-        raise InputError(
-            f"{key} holds no whole year, and savings are stated for a year. Give a year of weather as "
-            "weather.typical, or download whole years with `koh weather`."
-        )
-    return (weather.between(start, end),)
+def billed_meters(tables: Mapping[str, BillsTable], errors: Errors) -> list[str]:
+    """The meters that have bills. A table with nothing but a price serves a fuel that a measure switches to."""
+    billed = [fuel for fuel, table in tables.items() if table.file is not None]
+    if errors.within("building.hpxml"):  # its lack of bills is reported already
+        return billed
+    if not tables and not errors.within("bills"):
+        errors.add("bills", 'this is missing. Add a table such as [bills.gas], with file = "…".')
+    for fuel, table in tables.items():
+        needs_file = not billed or table.model_fields_set - (PriceKeys.model_fields.keys() - {"unit"})
+        if fuel not in billed and needs_file and not errors.within(f"bills.{fuel}.file"):
+            errors.add(f"bills.{fuel}.file", 'this is missing. Add file = "…", the bills of this meter.')
+    return billed
 
 
 def read_meter(
-    fuel: str, table: BillsTable, weather: Weather, folder: Path, solar: bool = False, own_net: bool = False
-) -> tuple[BilledMeter, list[Finding]]:
-    """One meter's bills, as they will be fitted. With `solar`, electricity is net of what the model's panels make.
-
-    `own_net` says that the simulator reports no generation because it takes that off its electricity itself.
-    """
-    if table.solar and not (solar or own_net):
+    fuel: str, table: BillsTable, weather: Weather, folder: Path, generates: bool, errors: Errors
+) -> BilledMeter:
+    """One meter's bills, as they will be fitted. If the building `generates`, electricity is net of that."""
+    key = f"bills.{fuel}"
+    if table.solar and not (generates or errors.confirms(f"{key}.solar")):
         raise InputError(
-            f"bills.{fuel}.solar says that the bills are net of solar panels, but the building has none, so their "
+            f"{key}.solar says that the bills are net of solar panels, but the building has none, so their "
             "output would be taken for low use. Describe the panels, or give columns of import, export and generation "
-            f'and remove the key. If your own simulator gives net electricity, add "bills.{fuel}.solar" to confirm.'
+            f'and remove the key. If your own simulator gives net electricity, add "{key}.solar" to confirm.'
         )
-    named = table.model_dump(include={"unit", "meter", "column", "date_order", "calorific_value"})
-    solar = solar or table.solar
-    source, options = locate(table.file, folder), Options(**named, fuel=fuel, solar=solar)
-    record = source if isinstance(source, BillRecord) else load_bills(source, options)
-    read, bills = record.rows, prepare_bills(record, fuel, exclude=table.exclude, covered=weather.covered, solar=solar)
-    if not MIN_BILLS <= len(bills.used) <= MAX_BILLS:
-        first, last = weather.covered
-        raise InputError(
-            f"bills.{fuel}: {len(bills.used)} bills can be used, of {len(read)} from {read['start'].min():%Y-%m-%d} to "
-            f"{read['end'].max():%Y-%m-%d}; the weather covers {first:%Y-%m-%d} to {last:%Y-%m-%d}. A meter needs "
-            f"{MIN_BILLS} to {MAX_BILLS}: add bills or the weather of their days (`koh weather` downloads it), or "
-            "leave some out with exclude."
-        )
+    source, options = locate(table.file, folder), table.options(fuel, generates or table.solar)
+    readings = {} if isinstance(source, BillRecord) else read_meters(source, options)
+    record = to_record(readings, options) if readings else source
+    bills = prepare_bills(record, fuel, table.exclude, weather.covered, solar=options.solar)
+    if len(bills.used) > MAX_BILLS:
+        raise InputError(f"it has {len(bills.used)} bills, and the limit is {MAX_BILLS}. Leave some out with exclude.")
     if not bills.used["kwh"].any():
-        raise InputError(f"bills.{fuel}: every bill is zero, so there is nothing to calibrate on. Remove this meter.")
+        raise InputError("every bill is zero, so there is nothing to calibrate on. Remove this meter.")
     weather.require(bills.periods)
-    detail, findings = _read_detail(source, options, table, bills, weather)
-    meter = BilledMeter(_with_stop(bills.used, []), _with_stop(bills.set_aside, ["reason"]), detail, bills.unit)
-    return meter, list(dict.fromkeys([*bills.findings, *findings]))
+
+    finest: Resolution = "month" if not readings or not bills.step_hours else "day" if bills.step_hours > 1 else "hour"
+    detail, findings = None, bills.findings
+    if (step := table.resolution or finest) != "month":
+        if finest == "month":
+            raise InputError(f"{key}.resolution is {step!r}, but the file holds bills. Remove the key.")
+        intervals = to_intervals(readings, options, step, table.timezone, weather.utc_offset)
+        detail = _within_bills(intervals, step, bills, table.timezone, weather.utc_offset)
+        findings += intervals.findings
+    for finding in dict.fromkeys(findings):
+        named = replace(finding, text=f"{fuel.capitalize()}: {finding.text}")
+        if finding.code == "bills.negative":
+            errors.fail(f"{key}.negative", named)
+        else:
+            errors.findings.append(named)
+    return BilledMeter(_with_stop(bills.used), _with_stop(bills.set_aside), detail, bills.unit, table.calorific_value)
 
 
-def _read_detail(
-    source: Any, options: Options, table: BillsTable, bills: Bills, weather: Weather
-) -> tuple[IntervalMeter | None, tuple[Finding, ...]]:
-    """A meter's readings within its bills: as fine as the study asks, or as the file allows."""
-    hours = None if isinstance(source, BillRecord) else bills.step_hours
-    finest: Any = "month" if hours is None or hours > 24 else "hour" if hours <= 1 else "day"
-    if (step := table.resolution or finest) == "month":
-        return None, ()
-    if finest == "month":
-        raise InputError(f"bills.{bills.fuel}.resolution is {step!r}, but the file holds bills. Remove the key.")
-    read = load_intervals(source, options, step, table.timezone, weather.utc_offset)
-    periods = read.rows[["start", "end"]].to_numpy("datetime64[s]")
+def _within_bills(
+    intervals: Intervals, step: Literal["day", "hour"], bills: Bills, timezone: str | None, utc_offset: float
+) -> IntervalMeter | None:
+    """The days or hours that lie within the bills that are fitted, if any do."""
+    periods = intervals.rows[["start", "end"]].to_numpy("datetime64[s]")
     kept = bill_of(periods, bills.periods) >= 0
     if kept.sum() > MAX_READINGS:
         raise InputError(
-            f"bills.{bills.fuel} holds {kept.sum():,} {step}s, and the limit is {MAX_READINGS:,}. "
+            f"it holds {kept.sum():,} {step}s, and the limit is {MAX_READINGS:,}. "
             'Set resolution = "day", or leave older years out with exclude.'
         )
     clock = pd.DatetimeIndex(periods[kept, 0])
-    if table.timezone and step == "hour":
-        clock = (clock - pd.Timedelta(hours=weather.utc_offset)).tz_localize("UTC").tz_convert(table.timezone)
-    detail = IntervalMeter(step, periods[kept], clock, read.rows["kwh"].to_numpy()[kept])
-    return detail if kept.any() else None, read.findings
+    if timezone and step == "hour":
+        clock = (clock - pd.Timedelta(hours=utc_offset)).tz_localize("UTC").tz_convert(timezone)
+    return IntervalMeter(step, periods[kept], clock, intervals.rows["kwh"].to_numpy()[kept]) if kept.any() else None
 
 
-def _with_stop(bills: pd.DataFrame, others: list[str]) -> pd.DataFrame:
-    return bills.assign(stop=pd.to_datetime(bills["end"]) + DAY)[["start", "stop", "kwh", *others]].reset_index(
-        drop=True
-    )
+def _with_stop(bills: pd.DataFrame) -> pd.DataFrame:
+    """Give each period its exclusive `stop` in place of its last day."""
+    columns = {name: bills[name] for name in ("kwh", "reason") if name in bills}
+    return pd.DataFrame({"start": bills["start"], "stop": bills["end"].astype("datetime64[us]") + DAY, **columns})
 
 
 def _with_end(readings: pd.DataFrame, meter: str) -> pd.DataFrame:
     """Name the meter, and give the last day of each period as a bill does."""
-    start, stop = (pd.to_datetime(readings[column]).dt.as_unit("ns") for column in ("start", "stop"))
-    dates = pd.DataFrame({"meter": meter, "start": start, "end": stop - DAY})
-    return dates.join(readings.drop(columns=["start", "stop"]).astype({"kwh": float}))
+    start, stop = (readings[column].astype("datetime64[ns]") for column in ("start", "stop"))
+    others = {name: column for name, column in readings.items() if name not in ("start", "stop", "kwh")}
+    kwh = readings["kwh"].astype(float)
+    return pd.DataFrame({"meter": meter, "start": start, "end": stop - DAY, "kwh": kwh, **others})

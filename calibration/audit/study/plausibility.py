@@ -1,17 +1,20 @@
-"""Values that are possible, but far more often a slip. They are refused before the fit, unless they are confirmed."""
+"""The review of a study that has been read.
 
-from collections.abc import Iterator, Mapping, Sequence
+A value that is possible, but far more often a slip, is refused before the fit unless the study confirms it.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
 from calibration.audit.study.economics import DOLLARS, PRICES, Economics
 from calibration.audit.study.errors import Errors
-from calibration.audit.study.measures import Measure
+from calibration.audit.study.measures import Measure, retrofits, uncertain_changes
+from calibration.audit.study.schema import StudyFile
 from calibration.audit.study.values import probable_unit
 from calibration.bills.units import fuel_in, kwh_per
 from simulators.base import Simulator
-from simulators.findings import Finding
 from simulators.parameters import Parameter, Value, centre
 from simulators.priors import Prior
 from simulators.units import System
@@ -19,7 +22,7 @@ from simulators.units import System
 LIKE_DOLLARS = (*DOLLARS, "€", "EUR", "£", "GBP", "CHF", "CAD", "AUD")
 PRICE_RANGE = (1 / 8, 6)
 """Times the US average. The smallest usual slip, a litre taken for a kWh, is a factor of seven."""
-MAX_FACTOR = 5.0
+MAX_FACTOR, MAX_PARAMETERS = 5.0, 50
 WORSE, WORSE_THAN_ASSUMED = 0.5, 0.9
 """The chance of making an element worse above which a measure is a slip; if the study leaves the element out."""
 PRICE_UNITS = {"gas": ("therm", "m3"), "oil": ("gallon", "litre"), "propane": ("gallon", "litre")}
@@ -43,23 +46,65 @@ def check_prices(economics: Economics, errors: Errors) -> None:
         errors.slip(f"bills.{meter}.price", cause)
 
 
-def check_building(
+def review(
+    file: StudyFile,
+    simulator: Simulator,
+    measures: Sequence[Measure],
+    bills: Mapping[str, pd.DataFrame],
+    errors: Errors,
+) -> list[str]:
+    """Check the building at its priors' medians, before and after each measure, and return the meters that it uses."""
+    priors = {key: one.value for key, one in simulator.parameters.items() if isinstance(one.value, Prior)}
+    if not 1 <= len(priors) <= MAX_PARAMETERS:
+        errors.add(
+            "building",
+            f"{len(priors)} keys have a prior, and 1 to {MAX_PARAMETERS} can be calibrated. Give what is uncertain as "
+            "a prior, such as { uniform = [low, high] }, and the rest as numbers.",
+        )
+    middle, draws = _medians(priors), _medians(uncertain_changes(measures))
+    today = simulator.meters(case := simulator.apply(middle))
+    for fuel, table in file.bills.items():
+        if today and table.file is not None and fuel not in today:
+            errors.add(
+                f"bills.{fuel}",
+                f"nothing in the building draws on this meter; it uses {', '.join(today)}. Rename the table, or give "
+                "the building something that does, with heating_fuel, hot_water_fuel or, in your own model, outputs.",
+            )
+    fuels = [*today, *file.building.meters]
+    for name, parts in retrofits(measures).items():
+        if not any(errors.within(measure.key) for measure in parts):
+            with errors.at(parts[0].key if len(parts) == 1 else f"measures, “{name}”"):
+                fuels += simulator.meters(simulator.apply(middle, [measure.change(draws) for measure in parts]))
+    if not today:  # the model cannot say, so a fuel that a measure names is taken to be a meter
+        words = (value for measure in measures for value in measure.set.values() if isinstance(value, str))
+        fuels += [word for word in words if word in file.bills or word == fuel_in(word)]
+    _check_building(simulator, case, bills, file.system, errors)
+    _check_measures(measures, simulator, draws, file.system, errors)
+    return fuels
+
+
+def _medians(priors: Mapping[str, Prior]) -> pd.DataFrame:
+    return pd.DataFrame({key: centre(prior) for key, prior in priors.items()}, index=[0])
+
+
+def _check_building(
     simulator: Simulator, case: pd.DataFrame, bills: Mapping[str, pd.DataFrame], system: System, errors: Errors
-) -> Iterator[Finding]:
+) -> None:
     """Each stated value against its usual range, and the simulator's own review of the building at `case`."""
+    parameters = simulator.parameters
     for key, value in simulator.stated.items():
-        if cause := _unusual(value, simulator.parameters[key], system):
+        if cause := _unusual(value, parameters[key], system):
             errors.slip(f"building.{key}", cause, key)
     for finding in simulator.review(case, bills):
         if finding.level == "failure":
             errors.slip(f"building.{finding.subject}", finding.text, finding.subject)
         else:
-            yield finding
+            errors.findings.append(finding)
 
 
-def check_measures(
+def _check_measures(
     measures: Sequence[Measure], simulator: Simulator, draws: pd.DataFrame, system: System, errors: Errors
-) -> Iterator[Finding]:
+) -> None:
     """Unusual values, percentages typed as factors, and measures that make their own element worse."""
     for measure in measures:
         causes = {f".scale.{k}": _odd_factor(one, simulator.parameters[k]) for k, one in measure.scale.items()}
@@ -73,7 +118,7 @@ def check_measures(
             if finding.level == "failure":
                 causes[f".set.{finding.subject}" if finding.subject else ""] = f"this {finding.text}"
             else:
-                yield Finding(finding.code, f"{measure.name} {finding.text}", finding.level, measure.name)
+                errors.findings.append(replace(finding, text=f"{measure.name} {finding.text}", subject=measure.name))
         for place, cause in causes.items():
             if cause:
                 other_names = f"measures.{measure.name}{place}", f"measures{place}"

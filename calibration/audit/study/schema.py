@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 
 from calibration.audit.study.building import BuildingTable, BuiltInTable
@@ -25,6 +25,8 @@ from calibration.audit.study.values import (
     plain_name,
     unknown,
 )
+from calibration.bills import Options
+from simulators.units import System
 
 MAX_MEASURES, MAX_METERS, MAX_RUNS, MAX_WEATHER_FILES = 50, 10, 2000, 50
 UNNAMED = "Building"
@@ -38,7 +40,13 @@ def _ranges(raw: object) -> object:
     return [(pair.get("start"), pair.get("end")) if isinstance(pair, Mapping) else pair for pair in ranges]
 
 
-Ranges = Annotated[tuple[tuple[date, date], ...], BeforeValidator(_ranges)]
+def _in_order(days: tuple[date, date]) -> tuple[date, date]:
+    if days[1] < days[0]:
+        raise ValueError(f"the period {days[0]} to {days[1]} ends before it starts. Swap its dates")
+    return days
+
+
+Ranges = Annotated[tuple[Annotated[tuple[date, date], AfterValidator(_in_order)], ...], BeforeValidator(_ranges)]
 RunCount = Annotated[int, Field(ge=4, le=MAX_RUNS)]
 
 
@@ -72,6 +80,10 @@ class BillsTable(PriceKeys):
     """Whether the bills are net of what solar panels make, where the building does not say so."""
     resolution: Annotated[Literal["month", "day", "hour"] | None, LowerCase] = None
     timezone: str | None = None
+
+    def options(self, fuel: str, solar: bool) -> Options:
+        """How its file is to be read."""
+        return Options(self.unit, fuel, self.meter, self.column, self.date_order, self.calorific_value, solar)
 
 
 class MeasureTable(CostKeys):
@@ -130,6 +142,11 @@ class StudyFile(Table):
     economics: EconomicsTable = Field(default_factory=EconomicsTable)
     calibration: CalibrationTable = Field(default_factory=CalibrationTable)
 
+    @property
+    def system(self) -> System:
+        """The units, as simulators spell them."""
+        return "US" if self.units == "us" else "SI"
+
     @field_validator("bills", mode="before")
     @classmethod
     def _distinct_meters(cls, raw: object) -> object:
@@ -146,10 +163,10 @@ def validate(content: object, errors: Errors) -> StudyFile:
         try:
             return StudyFile.model_validate(content, context=known)
         except ValidationError as error:
-            for fault in error.errors():
-                path = [step for step in fault["loc"] if step != "[key]" and not str(step).startswith("<")]
+            for detail in error.errors():
+                path = [step for step in detail["loc"] if step != "[key]" and not str(step).startswith("<")]
                 if first:
-                    errors.add(_key(path), _cause(fault, known))
+                    errors.add(_key(path), _cause(detail, known))
                 content = _without(content, path) or {}
         first = False
 
@@ -158,19 +175,19 @@ def _key(path: Sequence[int | str]) -> str:
     return "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".") or "top level"
 
 
-def _cause(fault: ErrorDetails, known: Mapping[str, list[str]]) -> str:
-    match fault["type"]:
+def _cause(detail: ErrorDetails, known: Mapping[str, list[str]]) -> str:
+    match detail["type"]:
         case "extra_forbidden":
-            return str(unknown(key := str(fault["loc"][-1]), known.get(key, ())))
+            return str(unknown(key := str(detail["loc"][-1]), known.get(key, ())))
         case "missing":
             return "this is missing. Add it; `koh init` writes an example"
         case "value_error":
-            return str(fault["ctx"]["error"])
+            return str(detail["ctx"]["error"])
         case "string_pattern_mismatch":
             return "a meter's name is at most 40 letters, digits, spaces and hyphens. Rename the table"
         case kind if kind.startswith("date_"):
-            return f"write a date as 2024-01-31, not {fault['input']!r:.60}"
-    return f"{fault['msg']}, not {fault['input']!r:.60}"
+            return f"write a date as 2024-01-31, not {detail['input']!r:.60}"
+    return f"{detail['msg']}, not {detail['input']!r:.60}"
 
 
 def _without(content: object, path: Sequence[int | str]) -> object:
@@ -179,10 +196,7 @@ def _without(content: object, path: Sequence[int | str]) -> object:
         inner = _without(content[path[0]], path[1:])
         return {key: inner if key == path[0] else own for key, own in content.items() if key != path[0] or inner}
     if isinstance(content, list | tuple) and path and isinstance(path[0], int) and path[0] < len(content):
-        place = path[0]  # an entry keeps its place, so that later messages number the others rightly
-        return (
-            None
-            if content[place] is None
-            else [*content[:place], _without(content[place], path[1:]) or None, *content[place + 1 :]]
-        )
+        place = path[0]  # an entry keeps its place, so that later messages give the others their right numbers
+        if content[place] is not None:
+            return [*content[:place], _without(content[place], path[1:]) or None, *content[place + 1 :]]
     return None

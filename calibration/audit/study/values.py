@@ -1,9 +1,10 @@
 """The types of a study's values, and how a number, a value with its unit or a prior becomes SI."""
 
+import os
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import pandas as pd
 from pydantic import (
@@ -68,9 +69,14 @@ def unknown(key: str, known: Iterable[str]) -> InputError:
     return InputError(f"unknown key '{key}'. {suggest(key, known, most=None)}")
 
 
+def locate(source: Any, folder: Path) -> Any:
+    """A path relative to the study's folder; a table in memory as it is."""
+    return folder / source if isinstance(source, Path) else source
+
+
 def _source(raw: object) -> Path | pd.DataFrame | Weather:
     if isinstance(raw, str | Path):
-        return Path(str(raw).replace("\\", "/")).expanduser()
+        return Path(os.path.expanduser(str(raw).replace("\\", "/")))  # noqa: PTH111 - Path's fails on "~gas.csv"
     if isinstance(raw, pd.DataFrame | Weather):
         return raw
     raise ValueError("give the name of a file, in quotes")

@@ -12,10 +12,10 @@ from calibration.bills.flows import ONLY_OUTWARD, balance
 from calibration.bills.meters import MAX_METERS, Options, Readings, without_codes
 from calibration.bills.tables import vocabulary as v
 from calibration.bills.tables.headers import Headers
-from calibration.bills.tables.periods import Calendar
-from calibration.bills.units import KNOWN, Unit, named_unit, unit_in
+from calibration.bills.tables.periods import TableDates
+from calibration.bills.units import KNOWN, Unit, named_unit, unit_in, unit_kind
 from calibration.readers.clocks import DAY, HOUR, Stamps, usual_step
-from calibration.readers.columns import Table, fault, label, name_words, numbers
+from calibration.readers.columns import Table, cell_error, name_words, numbers
 from simulators.errors import InputError
 from simulators.findings import Finding
 
@@ -32,7 +32,7 @@ _INTERPOLATED = Finding("bills.interpolated", "The readings come at irregular ti
 _UNIT_RANKS = {"energy": 0, "gas": 1, "liquid": 1, "mass": 1, "stack": 1, "power": 2}
 
 
-def each(cells: pd.Series, meaning: Callable[[str], object]) -> pd.Series:
+def map_cells(cells: pd.Series, meaning: Callable[[str], object]) -> pd.Series:
     """Apply a function once to each distinct cell, of which a column of kinds has few."""
     codes, distinct = pd.factorize(cells.array)
     found = np.full(len(distinct) + 1, None, object)
@@ -53,7 +53,7 @@ class Sheet:
     """
 
     headers: Headers
-    calendar: Calendar
+    calendar: TableDates
     channels: pd.Series
     shared: bool
 
@@ -66,10 +66,9 @@ def read_meter(sheet: Sheet, rows: pd.Index, column: str, kind: str, options: Op
     table, period = table.loc[units.index], period[units.index]
     amounts = pd.Series(numbers(table, column, missing=True), table.index)
     register = column == headers.register()
-    if register and (previous := headers.register(previous=True)):
-        amounts = amounts - numbers(table, previous, missing=True)
+    previous = headers.register(previous=True) if register else None
     if register:
-        amounts = amounts * headers.multiplier(table)
+        amounts = (amounts - (numbers(table, previous, missing=True) if previous else 0)) * headers.multiplier(table)
     if sheet.shared and amounts.notna().any():  # a meter need not be read on every row
         table, amounts = table[amounts.notna()], amounts.dropna()
     factors, unit, notes = _factors(headers, units[table.index], kind, fuel, options)
@@ -79,7 +78,7 @@ def read_meter(sheet: Sheet, rows: pd.Index, column: str, kind: str, options: Op
     flows = _channels_added(flows, period[table.index], sheet.channels[table.index])
 
     sheet.calendar.require(flows.index)
-    dial = register and not headers.register(previous=True)
+    dial = register and not previous
     if stamps := sheet.calendar.stamps(flows.index):
         frame, stamps, more = _intervals(flows, stamps, unit, dial)
         inferred = delivered = False
@@ -94,28 +93,30 @@ def read_meter(sheet: Sheet, rows: pd.Index, column: str, kind: str, options: Op
     energy = frame.drop(columns=["start", "end", "estimated"])
     found = balance(energy, called, stamps is not None, options.solar and electric, table.source)
     frame = frame[["start", "end"]].assign(kwh=found.kwh, estimated=frame["estimated"])
-    if inferred:
-        frame = _one_a_day(frame) if delivered and not dial else frame
-        notes.append(_DELIVERED if delivered and not dial else _INFERRED)
+    if inferred and delivered and not dial:
+        frame = _one_a_day(frame)
+        notes.append(_DELIVERED)
+    elif inferred:
+        notes.append(_INFERRED)
     from_reads = inferred and not delivered and not dial
     return Readings(frame, table.source, (*notes, *found.findings), stamps, from_reads, unit.name, found.net)
 
 
 def _row_units(headers: Headers, table: Table, column: str, period: pd.Series, options: Options) -> pd.Series:
-    """Each row's unit, or None, wherever the file states it. Rows that restate a period in a worse one are gone."""
-    if stated := unit_in(label(table, column)):
+    """Each row's unit, or None. Of a period's rows, those in the best unit stay."""
+    if stated := headers.unit(column):
         return pd.Series(stated, table.index, dtype=object)
-    if (name := headers.units()) is None:
+    if (name := headers.unit_column()) is None:
         return pd.Series([headers.unit_above(column)] * len(table), table.index, dtype=object)
-    units = each(table[name], unit_in)
+    units = map_cells(table[name], unit_in)
     if units.isna().all() and options.unit:
         return units
     if units.nunique() == 1:
         units = units.mask(table[name] == "", units.dropna().iloc[0])
-    rank = each(table[name], lambda cell: _UNIT_RANKS.get(getattr(unit_in(cell), "kind", ""), 3)).astype(float)
+    rank = map_cells(table[name], lambda cell: _UNIT_RANKS.get(unit_kind(cell) or "", 3)).astype(float)
     best = (rank == rank.groupby(period).transform("min")) | (table[name] == "")
     if (unknown := units.isna() & best).any():
-        raise fault(table, name, unknown, f"is an unknown or ambiguous unit. Use {KNOWN}.")
+        raise cell_error(table, name, unknown, f"is an unknown or ambiguous unit. Use {KNOWN}.")
     return units[best]
 
 
@@ -141,17 +142,17 @@ def _flows(
     if not electric:
         return flows, None
     headers, called = sheet.headers, sheet.headers.flow(column)
-    directions = each(sheet.channels[table.index], v.flow_in)
-    outward = directions.isin(["export", "generation"])
-    if outward.all() or called in ("export", "generation"):
+    directions = map_cells(sheet.channels[table.index], v.flow_in)
+    outward = directions.isin(v.OUTWARD)
+    if outward.all() or called in v.OUTWARD:
         raise InputError(f"{table.source}: {ONLY_OUTWARD}")
     for name in directions[outward].unique():
         flows[name] = flows["use"].where(directions == name, 0)
     restated = (directions == "net") & (directions[~outward] != "net").any()
     flows["use"] = flows["use"].mask(outward | restated, 0)
-    for name in ("export", "generation"):
+    for name in v.OUTWARD:
         for other in headers.flows(name):
-            own = unit_in(label(table, other))
+            own = headers.unit(other)
             size = own.size if own else factors
             flows[name] = flows.get(name, 0) + np.abs(numbers(table, other, missing=True)) * size
     if called is None and any(headers.flow(name) == "import" for name in headers.amounts) and flows.shape[1] > 1:
@@ -176,10 +177,10 @@ def _channels_added(flows: pd.DataFrame, period: pd.Series, channels: pd.Series)
     outward = flows.columns.drop(["use", "estimated"])
     added = flows.groupby(keys, sort=False).sum(skipna=False).astype({"estimated": bool})
     # A period for which only the export is listed has no known use.
-    inward = ~each(channels, v.flow_in).isin(outward)
-    added["use"] = added["use"].where(inward.groupby(keys, sort=False).any())
+    directions = map_cells(channels, v.flow_in)
+    added["use"] = added["use"].where((~directions.isin(outward)).groupby(keys, sort=False).any())
     for name in outward:
-        listed = (each(channels, v.flow_in) == name).groupby(keys, sort=False).any()
+        listed = (directions == name).groupby(keys, sort=False).any()
         added[name] = added[name].where(listed) if listed.any() else added[name]
     return added.set_axis(flows.index.to_series().groupby(keys, sort=False).first().to_numpy())
 
@@ -194,7 +195,7 @@ def _intervals(
     """Readings within the day as periods, with the stamps of those periods."""
     order = steps.in_time_order(stamps.steady)
     flows, stamps = flows.loc[order], stamps.at(order)
-    values, times = flows.drop(columns="estimated"), stamps.steady
+    values, times, estimated = flows.drop(columns="estimated"), stamps.steady, flows["estimated"]
     running = unit.kind != "power" and (steps.is_running_total(values["use"]) or (dial and _rises(values["use"])))
     notes = [_RUNNING] * running
     if running and steps.restarts_often(values["use"], times):
@@ -209,11 +210,7 @@ def _intervals(
         if len(values) < 2:
             raise InputError(f"{stamps.table.source}: the readings cover no whole hour. Download a longer period.")
         stamps = stamps.resampled(pd.DatetimeIndex(values.index))
-        values, flows, times = (
-            values.set_axis(stamps.shown.index),
-            pd.DataFrame({"estimated": False}, stamps.shown.index),
-            stamps.steady,
-        )
+        values, times, estimated = values.set_axis(stamps.shown.index), stamps.steady, False
         notes.append(_INTERPOLATED)
     ends = running or stamps.ends or _close_at_midnight(stamps)
     length = steps.lengths(times, ends)
@@ -225,7 +222,7 @@ def _intervals(
     start = stamps.shown - length if ends else stamps.shown
     frame = pd.DataFrame({"start": start, "end": start + length})
     frame = frame.join(values if running else values.mul(_hours(frame, unit), axis=0))
-    frame["estimated"] = flows["estimated"]
+    frame["estimated"] = estimated
     kept = frame.index[1:] if running else frame.index
     return frame.loc[kept], stamps.at(kept), notes
 
@@ -263,10 +260,8 @@ def _bills(
     if dial:
         values = values.apply(_advances, ends=frame["end"])
         if (values["use"] < 0).any():
-            problem = (
-                "is below the read before it. If the meter was changed or rolled over, give each period's use instead."
-            )
-            raise fault(table.loc[flows.index], column, values["use"] < 0, problem)
+            problem = "is below the read before it. If the meter was changed or rolled over, give each period's use."
+            raise cell_error(table.loc[flows.index], column, values["use"] < 0, problem)
     if unit.kind == "power":
         if not (daily and len(frame) > 2 and re.search(r"\b(avg|average|mean)\b", " ".join(name_words(column)))):
             raise InputError(f"{table.source}: {unit.name} is a demand, not a use. Give the column of kWh.")

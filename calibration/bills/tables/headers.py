@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from calibration.bills.tables import vocabulary as v
-from calibration.bills.units import Unit, fuel_in, fuels_in, unit_in, without_units
+from calibration.bills.units import Unit, fuel_in, fuels_in, unit_in, unit_kind, usual_fuel, without_units
 from calibration.readers.columns import Table, label, name_key, name_words, numbers, sample, share
 from calibration.readers.preamble import stated
 from calibration.readers.stamps import date_parts, stamp_columns
@@ -23,7 +23,8 @@ _UNIT_COLUMN = re.compile(
 )
 
 
-def _beyond_fuel(text: str) -> set[str]:
+def _other_words(text: str) -> set[str]:
+    """The words of a name besides its unit and its fuel."""
     return set(without_units(_FORM_WORDS.sub("", text)))
 
 
@@ -44,16 +45,9 @@ class Headers:
     @cached_property
     def roles(self) -> dict[str, str]:
         """The role of each column of dates: `start`, `end`, `delivery`, `read`, `month` or, failing those, `date`."""
-        roles = {}
+        roles, tests = {}, {"start": v.START, "end": v.END, "delivery": v.DELIVERY, "read": v.READ}
         for name, words in self.words.items():
-            tests = {
-                "start": v.START,
-                "end": v.END,
-                "delivery": v.DELIVERY,
-                "read": v.READ,
-                "month": {"month"} if words & v.DATE else v.MONTH,
-                "date": v.DATE | {"unnamed", "hour"},
-            }
+            tests |= {"month": v.words("month") if words & v.DATE else v.MONTH, "date": v.DATE | {"unnamed", "hour"}}
             role = next((role for role, marks in tests.items() if words & marks), None)
             if role and not words & v.OTHER_DATE and self._holds_dates(name, role):
                 roles[name] = role
@@ -83,18 +77,25 @@ class Headers:
         """The column of just this name."""
         return next((column for column in self.words if name_key(column) == name), None)
 
+    def label(self, name: str) -> str:
+        """A column's name, with any unit that stood under it or in its cells."""
+        return label(self.table, name)
+
+    def unit(self, name: str) -> Unit | None:
+        """The unit in a column's label."""
+        return unit_in(self.label(name))
+
     def fuel(self, name: str) -> str | None:
         """A column's fuel: as it is named, or else as its unit suggests."""
-        return self.named_fuel(name) or getattr(unit_in(label(self.table, name)), "fuel", None)
+        return self.named_fuel(name) or usual_fuel(self.label(name))
 
     def named_fuel(self, name: str) -> str | None:
         """The fuel in a column's name, or in a heading or sheet name that says nothing else and suits its unit."""
         headed = fuel_in(next((text for text in self._headings(name) if len(fuels_in(text)) == 1), ""))
-        usual = getattr(unit_in(label(self.table, name)), "fuel", None)
-        return fuel_in(name) or (None if usual and headed in ("electricity", "oil") else headed)
+        return fuel_in(name) or (None if usual_fuel(self.label(name)) and headed in ("electricity", "oil") else headed)
 
     def _headings(self, name: str) -> list[str]:
-        return [text for text in self.table.header.headings.get(name, ()) if _beyond_fuel(text) <= v.HEADING]
+        return [text for text in self.table.header.headings.get(name, ()) if _other_words(text) <= v.HEADING]
 
     def unit_above(self, name: str) -> Unit | None:
         """The unit that a heading or the preamble states for a column."""
@@ -104,7 +105,7 @@ class Headers:
     @property
     def stated_units(self) -> set[Unit | None]:
         """The units in the names of all columns of amounts."""
-        return {unit for name in self.amounts if (unit := unit_in(label(self.table, name))) and unit.kind != "power"}
+        return {unit for name in self.amounts if (unit := self.unit(name)) and unit.kind != "power"}
 
     def use(self) -> list[str]:
         """The columns most likely to hold the use of each period. Several are meters, units or tariffs."""
@@ -119,7 +120,7 @@ class Headers:
         totals = [name for name in plain if "total" in rest[name] and (rest[name] & v.USE or unit_in(name))]
         if len({self.fuel(name) for name in plain if name not in totals}) > 1:  # a total over all fuels is no meter
             plain = [name for name in plain if name not in totals or self.fuel(name)]
-        with_unit = {name for name in rest if unit_in(label(self.table, name))}
+        with_unit = {name for name in rest if self.unit(name)}
         others = [
             name
             for name in rest
@@ -130,49 +131,47 @@ class Headers:
             # A total comes before its parts, such as its peak and off-peak shares.
             ranks = ([name for name in plain if name in totals], plain, others)
             chosen += next(filter(None, ([name for name in rank if self.fuel(name) == fuel] for rank in ranks)), [])
-        return [n for n in rest if n in chosen or any(self._rivals(n, whole) for whole in chosen[:_MAX_COMPARED])]
+        return [n for n in rest if n in chosen or any(self._undercounts(whole, n) for whole in chosen[:_MAX_COMPARED])]
 
     def rates(self) -> list[str]:
         """The columns that share one meter's use between the rates of its tariff, if no other is of their kind."""
         first = next(filter(self._is_rate, self.amounts), None)
-        alike = [name for name in self.amounts if first and self._kind(name) == self._kind(first)]
+        alike = [name for name in self.amounts if first and self._measure(name) == self._measure(first)]
         return alike if len(alike) > 1 and all(map(self._is_rate, alike)) else []
 
     @cached_property
     def amounts(self) -> dict[str, set[str]]:
         """Each column that could be a use, with the words of its name beyond its unit and fuel."""
-        taken, unwanted = {*self.timing, self.units()}, v.NOT_USE | v.READ
+        taken, unwanted = {*self.timing, self.unit_column()}, v.NOT_USE | v.READ
         free = [n for n, w in self.words.items() if n not in taken and (not w & unwanted or self._is_rate(n))]
-        rest = {n: _beyond_fuel(label(self.table, n)) for n in free if self.flow(n) not in ("export", "generation")}
+        rest = {n: _other_words(self.label(n)) for n in free if self.flow(n) not in v.OUTWARD}
         return {n: w for n, w in rest.items() if (w & v.USE or w != self.words[n]) and self._holds_amounts(n)}
 
     def _is_rate(self, name: str) -> bool:
         """Whether a column is the energy at one rate, as "Day kWh" is and "kWh/day" or "Rate (kWh)" is not."""
-        text, words = label(self.table, name), self.words[name]
+        text, words = self.label(name), self.words[name]
         if not v.names_a_rate(text) or "/" in text or words & (v.NOT_USE - v.RATE - v.TARIFF | v.READ - {"register"}):
             return False
         if unit := unit_in(text):
             return unit.kind == "energy"
         # Without a unit it could be a price, unless nothing else in the table could be the energy.
-        others = (unit_in(label(self.table, other)) for other in self.words)
-        return bool(fuel_in(text) or words & v.USE) and not any(unit and not unit.fuel for unit in others)
+        others = filter(None, map(self.unit, self.words))
+        return bool(fuel_in(text) or words & v.USE) and all(unit.fuel for unit in others)
 
-    def _kind(self, name: str) -> tuple[Unit | None, str | None]:
-        return unit_in(label(self.table, name)), self.fuel(name)
+    def _measure(self, name: str) -> tuple[Unit | None, str | None]:
+        return self.unit(name), self.fuel(name)
 
-    def _rivals(self, name: str, whole: str) -> bool:
-        """Whether a column shows that another, whose name is plainer, is not all of the use."""
-        if self._kind(name) != self._kind(whole) or not (self._numeric(name) and self._numeric(whole)):
+    def _undercounts(self, whole: str, name: str) -> bool:
+        """Whether the column with the plainest name, `whole`, is shown by another not to be all of the use."""
+        if self._measure(name) != self._measure(whole) or not (self._numeric(name) and self._numeric(whole)):
             return False
         larger = self._is_rate(name) and self.table[name].sum() > 1.01 * self.table[whole].sum()
         return bool(larger or ("heating" in self.words[whole] and not self.words[whole] & {"total", "oil"}))
 
     def register(self, previous: bool = False) -> str | None:
         """The column of what the meter's dial showed at the end of each bill, or at its start."""
-        dials = (
-            n for n, w in self.words.items() if w & (v.READ | v.RUNNING) and not w & v.DATE and n not in self.roles
-        )
-        dials = (name for name in dials if self.flow(name) not in ("export", "generation"))
+        dials = (name for name, words in self.words.items() if words & (v.READ | v.RUNNING) and not words & v.DATE)
+        dials = (name for name in dials if name not in self.roles and self.flow(name) not in v.OUTWARD)
         return next((n for n in dials if bool(self.words[n] & v.START) == previous and self._holds_amounts(n)), None)
 
     def multiplier(self, rows: pd.DataFrame) -> np.ndarray | int:
@@ -184,7 +183,7 @@ class Headers:
         """Columns of mean power, which are the use of readings within the day if no column gives energy."""
         unwanted = v.NOT_USE - {"avg", "average", "demand"} | v.EXPORT | v.GENERATION | {"peak"}
         found = (name for name, words in self.words.items() if not words & unwanted and self._numeric(name))
-        return [name for name in found if getattr(unit_in(label(self.table, name)), "kind", None) == "power"]
+        return [name for name in found if unit_kind(self.label(name)) == "power"]
 
     def only_number(self) -> list[str]:
         """The one column of numbers, if there is just one and nothing in its name rules it out."""
@@ -193,30 +192,28 @@ class Headers:
         free = [name for name in free if self._holds_amounts(name)]
         return free if len(free) == 1 and (self.words[free[0]] != {"amount"} or len(self.words) <= 3) else []
 
-    def units(self) -> str | None:
+    def unit_column(self) -> str | None:
         """The column that names each row's unit: by its own name, or because every cell of it has one."""
         named = (name for name in self.words if _UNIT_COLUMN.search(name_key(_FORM_WORDS.sub("", name))))
         plain = v.USE | v.words("unit uom of unitof measure measurement unitofmeasure meter code unite einheit eenheid")
         found = [name for name in named if self.words[name] <= plain and not self._holds_amounts(name)]
-        found = found or [name for name, cells in self.kinds.items() if all(map(self._names_unit, cells))]
+        found = found or [name for name, cells in self.categories.items() if all(map(self._names_unit, cells))]
         return next(iter(found), None)
 
     @staticmethod
     def _names_unit(cell: str) -> bool:
         """A lone letter is more likely a code than watts or litres."""
-        unit = unit_in(cell)
-        return unit is not None and (
-            unit.name not in ("W", "litres") or bool(re.search(r"(?i)[(\[][wl]\W|watt|lit", cell))
-        )
+        unit, spelt_out = unit_in(cell), re.search(r"(?i)[(\[][wl]\W|watt|lit", cell)
+        return bool(unit and (spelt_out or unit.name not in ("W", "litres")))
 
     @cached_property
-    def kinds(self) -> dict[str, list[str]]:
+    def categories(self) -> dict[str, list[str]]:
         """The columns of text that hold few distinct cells, with those cells. Such a column describes the rows."""
         text = (name for name in self.words if name not in self.timing and not self._numeric(name))
         cells = {name: self.table[name].unique() for name in text if not self._holds_amounts(name)}
         return {name: [c[:100] for c in found if c] for name, found in cells.items() if len(found) <= _MAX_CHANNELS}
 
-    def fuels(self) -> list[str]:
+    def fuel_columns(self) -> list[str]:
         """Columns that may name each row's fuel, the likeliest first."""
         marks = v.words("type fuel commodity service utility")
         found = [n for n, w in self.words.items() if w & marks and w <= marks | {"meter", "energy", "category"}]
@@ -239,13 +236,11 @@ class Headers:
         for name, words in self.words.items():
             if fuel and self.fuel(name) not in (None, fuel):
                 continue
-            if words & v.words("estimated estimate estimation est") and not words & v.USE | words & v.words("cost $"):
+            if words & v.words("estimated estimate estimation est") and not words & (v.USE | {"cost", "$"}):
                 patterns[name] = r"(?:true|yes|y|x|1(?:\.0)?|e|est\.?|estimated?|\*|t)$"
             elif words in ({"actual"}, {"actual", "read"}):
                 patterns[name] = r"(?:false|no|n|e)$|estimat"
-            elif not self._numeric(name) and words & v.words(
-                "type note notes status comment comments quality code flag"
-            ):
+            elif not self._numeric(name) and words & v.NOTES:
                 patterns[name] = r"e$|est\.?$|(?:.*\b)?(?:estimat|partial)"
             elif not self._numeric(name) and words & (v.READ | v.words("actual remarks description")):
                 patterns[name] = r"e$|est\.?$|(?:.*\b)?estimat"
@@ -266,17 +261,16 @@ class Headers:
 
     def flow(self, name: str) -> v.Flow | None:
         """Which way the energy in a column flows, if its name says."""
-        return v.flow_in(label(self.table, name))
+        return v.flow_in(self.label(name))
 
     def flows(self, way: str) -> list[str]:
         """The columns of "export" or of "generation": their total if there is one, else the parts."""
         unwanted = v.NOT_USE - v.RATE - v.TARIFF - {"renewable"} | v.words("credit amount time")
         found = [n for n, w in self.words.items() if self.flow(n) == way and not w & unwanted and self._numeric(n)]
-        units = {name: unit_in(label(self.table, name)) for name in found}
-        found = [n for n in found if "/" not in n and (units[n] or not self.words[n] & {"rate"})]
-        if any(unit_in(label(self.table, name)) for name in self.words):  # a US bill has a charge called Generation
-            found = [name for name in found if units[name] or not self.words[name] <= v.words("generation gen total")]
-        energy = [name for name in found if getattr(units[name], "kind", None) == "energy"] or found
+        found = [name for name in found if "/" not in name and (self.unit(name) or "rate" not in self.words[name])]
+        if any(map(self.unit, self.words)):  # a US bill has a charge called Generation
+            found = [n for n in found if self.unit(n) or not self.words[n] <= v.words("generation gen total")]
+        energy = [name for name in found if unit_kind(self.label(name)) == "energy"] or found
         parts = [name for name in energy if v.names_a_rate(name)]
         return [name for name in energy if "total" in self.words[name]][:1] or parts or energy
 

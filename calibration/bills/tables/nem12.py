@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from calibration.readers.grids import Grid
+from calibration.readers.stamps import time_of_day
 from simulators.errors import InputError
 
 _CHANNELS = {"E": "Import", "B": "Export"}
@@ -38,7 +39,7 @@ def nem12_table(grid: Grid) -> Grid:
             if not fields[count + 1][:1].isalpha():
                 raise _damaged(grid, number)
             for slot, value in enumerate(fields[1 : count + 1]):
-                clock = "{:02}:{:02}".format(*divmod(slot * minutes, 60))
+                clock = time_of_day(60 * slot * minutes)
                 rows[day + (slot + 1) / 1e4] = [site, fields[0], clock, channel, value, unit, fields[count + 1]]
         elif kind == "400" and channel and fields[0].isdigit() and fields[1].isdigit():
             for slot in range(int(fields[0]), min(int(fields[1]), 1440 // minutes) + 1):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from calibration.bills.tables.headers import Headers
 from calibration.readers.clocks import DAY, HOUR, Stamps, usual_step
-from calibration.readers.columns import Table, fault, name_words, numbers
+from calibration.readers.columns import Table, cell_error, name_words, numbers
 from calibration.readers.dates import DateOrder, read_dates
 from calibration.readers.stamps import date_and_clock, date_parts, read_stamps, runs_through_midnight
 from simulators.errors import InputError
@@ -29,7 +29,7 @@ _MONTH_ONLY = {
 
 
 @dataclass(frozen=True)
-class Calendar:
+class TableDates:
     """The dates of a whole table, by role, before they are turned into one meter's periods.
 
     Attributes:
@@ -47,9 +47,9 @@ class Calendar:
     joined: Stamps | None = None
 
     @classmethod
-    def of(cls, headers: Headers, order: DateOrder | None) -> "Calendar":
+    def of(cls, headers: Headers, order: DateOrder | None) -> "TableDates":
         """Read the date columns that matter, together, so that one of them can settle the order of day and month."""
-        table, columns = _spelt_out(headers)
+        table, columns = _with_whole_dates(headers)
         closing = columns.get("read") or (None if headers.days() else columns.get("date"))
         if "end" not in columns and "start" in columns and closing:
             columns["end"] = closing
@@ -68,7 +68,7 @@ class Calendar:
         if name and usual_step(dates[best[0]]) >= DAY - HOUR:
             dates["days"] = days
             if (wrong := dates["days"].notna() & ~dates["days"].between(1, 2000)).any():
-                raise fault(table, name, wrong, "is not a number of days from 1 to 2,000. Correct it.")
+                raise cell_error(table, name, wrong, "is not a number of days from 1 to 2,000. Correct it.")
         return cls(table, columns, dates, offsets, joined)
 
     def period_numbers(self, rows: pd.Index) -> pd.Series:
@@ -102,7 +102,7 @@ class Calendar:
         """Refuse a row that lacks a date which the meter's others have."""
         for role in self._roles(rows)[:2]:
             if (empty := self.dates.loc[rows, role].isna()).any():
-                raise self._fault(rows, role, empty, "has no date. Fill it in or delete the row.")
+                raise self._error(rows, role, empty, "has no date. Fill it in or delete the row.")
 
     def periods(self, rows: pd.Index, dial: bool) -> tuple[pd.DataFrame, bool, list[Finding]]:
         """The starts and exclusive ends of bills or days, whether the starts were inferred, and notes.
@@ -136,7 +136,7 @@ class Calendar:
                 "could be the month of use or the day of a read, since every date is a 1st. Name the column "
                 '"month" or "read date".'
             )
-            raise self._fault(rows, role, day.notna(), problem)
+            raise self._error(rows, role, day.notna(), problem)
         else:
             distinct = pd.Series(np.unique(day), np.unique(day))
             start, end = (
@@ -150,9 +150,9 @@ class Calendar:
     ) -> tuple[pd.Series, list[Finding]]:
         """Exclusive ends. The file's are exclusive if more bills start on an end date than on the day after one."""
         if (end < start).any():
-            raise self._fault(rows, "end", end < start, "is before the bill's start. Correct one of the dates.")
+            raise self._error(rows, "end", end < start, "is before the bill's start. Correct one of the dates.")
         if (end - start > 2000 * DAY).any():
-            raise self._fault(rows, "end", end - start > 2000 * DAY, "is years after the bill's start. Correct it.")
+            raise self._error(rows, "end", end - start > 2000 * DAY, "is years after the bill's start. Correct it.")
         touching, following = end[end > start].isin(start).sum(), (end + DAY).isin(start).sum()
         if touching == following == 0 and days is not None:
             touching = ((end - start).dt.days == days).all()
@@ -163,11 +163,11 @@ class Calendar:
             return end.mask(end == start, end + DAY), [_ENDS_EXCLUDED]
         return end + DAY, []
 
-    def _fault(self, rows: pd.Index, role: str, wrong: pd.Series, problem: str) -> InputError:
-        return fault(self.table.loc[rows], self.columns[role], wrong, problem)
+    def _error(self, rows: pd.Index, role: str, wrong: pd.Series, problem: str) -> InputError:
+        return cell_error(self.table.loc[rows], self.columns[role], wrong, problem)
 
 
-def _spelt_out(headers: Headers) -> tuple[Table, dict[str, str]]:
+def _with_whole_dates(headers: Headers) -> tuple[Table, dict[str, str]]:
     """Split "1 Jan 2024 - 31 Jan 2024" in two, and give a month its year and a first day."""
     table, columns = headers.table.copy(), headers.dates()
     year, month = headers.named("year"), headers.named("month")

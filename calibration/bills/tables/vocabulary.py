@@ -1,4 +1,4 @@
-"""The words by which utilities name their columns and channels. Accents and letter case are gone by now."""
+"""The words by which utilities name their columns and channels. They are matched without accents or letter case."""
 
 import re
 from typing import Literal
@@ -7,6 +7,8 @@ from calibration.readers.columns import name_words
 from calibration.readers.stamps import DATE_WORDS, END_WORDS, START_WORDS
 
 type Flow = Literal["import", "export", "generation", "net", "gross"]
+
+OUTWARD = ("export", "generation")
 
 
 def words(text: str) -> frozenset[str]:
@@ -52,6 +54,7 @@ HEADING = USE | FILLER | words("bill bills billing data history deliveries readi
 SITE = words("property site building premise premises address facility")
 METER = words("meter account service mpan mprn nmi esiid ean cups entity device sensor")
 NAMING = words("id number no nr num name serial point portfolio manager agreement")
+NOTES = words("type note notes status comment comments quality code flag")
 CHANNEL = words("register channel direction flow type con gen consumption entity sensor")
 """Of a column whose cells say what each row measures."""
 

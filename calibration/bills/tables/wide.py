@@ -11,10 +11,12 @@ from calibration.bills.tables import vocabulary as v
 from calibration.bills.units import Unit, unit_in
 from calibration.readers.columns import name_words
 from calibration.readers.grids import Grid
+from calibration.readers.layout import MONTHS
 from calibration.readers.numbers import NumberText
+from calibration.readers.stamps import DAILY_COUNTS, time_of_day
 
 MAX_TITLE_ROWS = 40
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_MONTH = rf"(?:{MONTHS})[a-z]{{0,6}}\.?"
 _DATE = re.compile(
     rf"(?i)(?:\d{{4}}[-/.]\d\d?(?:[-/.]\d\d?)?|\d\d?[-/.](?:\d\d?[-/.]\d{{2,4}}|\d{{4}})"
     rf"|(?:\d\d?[ -])?{_MONTH}[-' ]+(?:\d\d?, )?\d{{2,4}})(?:[ T]\d\d?:\d\d.*)?"
@@ -22,10 +24,9 @@ _DATE = re.compile(
 _CLOCK = re.compile(r"(?i)(?<![\d:])(\d\d?)(?::(\d\d)(?::\d\d)? ?(?:([ap])\.?m\b\.?)?| ?([ap])\.?m\b\.?)")
 _NUMBER = re.compile(r"(?i)(?<![\d.,])(\d{1,3})(?![\d.,])")
 _YEAR = re.compile(r"(?<!\d)((?:19|20)\d\d)(?!\d)")
-_SLOTS = (288, 144, 96, 48, 24)
 
 
-def lengthened(grid: Grid) -> Grid:
+def long_form(grid: Grid) -> Grid:
     """A grid with a row for each reading, if it has a column for each date, time of day, month or year."""
     head = grid.cells.iloc[:MAX_TITLE_ROWS].to_numpy(object)
     for place, row in enumerate(head[:-1]):
@@ -33,15 +34,15 @@ def lengthened(grid: Grid) -> Grid:
         if across := _times_of_day(names):
             return _melted(grid, place, *across, "Start time")
         if _has_dates_across(names, head[place + 1 :]):
-            turned = _turned(grid, place, names)
-            across = _times_of_day(list(turned.cells.iloc[0]))
-            return _melted(turned, 0, *across, "Start time") if across else turned
+            transposed = _transposed(grid, place, names)
+            across = _times_of_day(list(transposed.cells.iloc[0]))
+            return _melted(transposed, 0, *across, "Start time") if across else transposed
         if calendar := _months_and_years(grid, place, names):
             return calendar
     return grid
 
 
-def _family(names: list[str], pattern: re.Pattern[str]) -> tuple[dict[int, re.Match[str]], str]:
+def _alike_columns(names: list[str], pattern: re.Pattern[str]) -> tuple[dict[int, re.Match[str]], str]:
     """The columns whose names differ only in what the pattern matches, and the words that they share."""
     found = {place: match for place, name in enumerate(names) if (match := pattern.search(name))}
     rest = {place: " ".join(pattern.sub(" ", names[place]).replace("-", " ").split()) for place in found}
@@ -51,17 +52,17 @@ def _family(names: list[str], pattern: re.Pattern[str]) -> tuple[dict[int, re.Ma
 
 def _times_of_day(names: list[str]) -> tuple[dict[int, str], str] | None:
     """The start of each column's interval, if the columns share a day evenly. A column past the day's end gets ""."""
-    if len(names) < min(_SLOTS):
+    if len(names) < min(DAILY_COUNTS):
         return None
     for pattern in (_CLOCK, _NUMBER):
-        found, shared = _family(names, pattern)
-        count = next((n for n in _SLOTS if n <= len(found) <= n + n // 24), None)
+        found, shared = _alike_columns(names, pattern)
+        count = next((n for n in DAILY_COUNTS if n <= len(found) <= n + n // 24), None)
         if count is None:
             continue
         step = 1440 // count
         marks = np.array([_minutes(match) if pattern is _CLOCK else step * int(match[1]) for match in found.values()])
         if marks[0] in (0, step) and ((marks - marks[0]) % 1440 == step * np.arange(len(marks)) % 1440).all():
-            starts = [f"{m // 60:02}:{m % 60:02}" if m < 1440 else "" for m in range(0, step * len(marks), step)]
+            starts = [time_of_day(60 * m) if m < 1440 else "" for m in range(0, step * len(marks), step)]
             return dict(zip(found, starts, strict=True)), shared
     return None
 
@@ -74,16 +75,16 @@ def _minutes(clock: re.Match[str]) -> int:
 def _has_dates_across(names: list[str], below: np.ndarray) -> bool:
     """Whether a row is a label and then dates, where a table of bills would have two or three dates among numbers."""
     dated = [bool(_DATE.fullmatch(name)) for name in names if name]
-    return sum(dated) >= 3 and sum(dated) >= len(dated) - dated.index(True) - 1 > 1 and _lists_figures(names, below)
+    return sum(dated) >= 3 and sum(dated) >= len(dated) - dated.index(True) - 1 > 1 and _has_amounts_below(names, below)
 
 
-def _lists_figures(names: list[str], below: np.ndarray) -> bool:
+def _has_amounts_below(names: list[str], below: np.ndarray) -> bool:
     first = next(place for place, name in enumerate(names) if _DATE.fullmatch(name))
-    figures = (re.fullmatch(r"[-$€£]?[\d.,' ]+", cell) and not _DATE.fullmatch(cell) for cell in below[:6, first])
-    return first > 0 and any(figures)
+    amounts = (re.fullmatch(r"[-$€£]?[\d.,' ]+", cell) and not _DATE.fullmatch(cell) for cell in below[:6, first])
+    return first > 0 and any(amounts)
 
 
-def _turned(grid: Grid, place: int, names: list[str]) -> Grid:
+def _transposed(grid: Grid, place: int, names: list[str]) -> Grid:
     """Each row as a column, named by the cells before its first value."""
     dated = [column for column, name in enumerate(names) if _DATE.fullmatch(name)]
     body = grid.cells.iloc[place:]
@@ -97,8 +98,8 @@ def _turned(grid: Grid, place: int, names: list[str]) -> Grid:
 
 def _months_and_years(grid: Grid, place: int, names: list[str]) -> Grid | None:
     """A column for each month beside a column of years, or for each year beside a column of months."""
-    months, shared = _family(names, re.compile(rf"(?i)\b({_MONTH})(?!\w)"))
-    years, label = _family(names, _YEAR)
+    months, shared = _alike_columns(names, re.compile(rf"(?i)\b({_MONTH})(?!\w)"))
+    years, label = _alike_columns(names, _YEAR)
     if len(months) >= 6:
         across, key, pattern = months, "Month", _YEAR.pattern
     elif years and not re.search(r"\d", label):
@@ -143,7 +144,7 @@ def _unit_of_total(body: pd.DataFrame, names: pd.Series, totals: list[int], valu
     """The unit of a column that is the sum of the row's values. If they were mean powers, it would not be."""
     for column, row in product(totals, range(min(3, len(body)))):
         cells = pd.Series([body[column].iloc[row], *values[row]], dtype=str).str.strip()
-        figures = NumberText.of(cells).read(set(), ",")
-        if figures is not None and figures[0] > 0 and np.isclose(figures[0], np.nansum(figures[1:]), rtol=0.02):
+        amounts = NumberText.of(cells).read(set(), ",")
+        if amounts is not None and amounts[0] > 0 and np.isclose(amounts[0], np.nansum(amounts[1:]), rtol=0.02):
             return unit_in(names[column])
     return None

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from calibration.readers.weather.estimation import daily_cycle, estimate
 from simulators.findings import Finding
 from simulators.weather import Weather
 
@@ -28,13 +29,13 @@ def match_bias(weather: Weather, reference: Weather) -> Weather:
     """`weather` as the source of `reference` would have given it. If the two are alike, it is returned as it is."""
     ours, theirs = set(weather.estimated), set(reference.estimated)
     if theirs - ours:
-        hourly = _without(weather, ours | theirs)
+        hourly = _with_estimates(weather, ours | theirs)
         estimated = tuple(sorted(ours | theirs))
         weather = replace(weather, hourly=hourly, estimated=estimated, findings=(*weather.findings, _ESTIMATED))
     if names := [name for name in _SCALED if name in ours - theirs]:
         measured, guessed = (
             hours[names].groupby(pd.DatetimeIndex(hours.index).month).mean()
-            for hours in (reference.hourly, _without(reference, ours | theirs))
+            for hours in (reference.hourly, _with_estimates(reference, ours | theirs))
         )
         ratios = (measured / guessed).clip(0.25, 4).reindex(pd.DatetimeIndex(weather.hourly.index).month).fillna(1)
         hourly = weather.hourly.assign(**{name: weather.hourly[name] * ratios[name].to_numpy() for name in names})
@@ -44,10 +45,8 @@ def match_bias(weather: Weather, reference: Weather) -> Weather:
     return weather
 
 
-def _without(weather: Weather, names: Set[str]) -> pd.DataFrame:
+def _with_estimates(weather: Weather, names: Set[str]) -> pd.DataFrame:
     """The hourly values, with these estimated from the others."""
-    from calibration.readers.weather.estimation import daily_cycle, estimate  # pvlib is slow to import
-
     hourly = weather.hourly.assign(**dict.fromkeys(names, np.nan))
     if "temp_air" in names:
         hourly["temp_air"] = daily_cycle(weather.hourly[["temp_air"]].resample("D").mean())["temp_air"]

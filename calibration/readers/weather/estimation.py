@@ -6,8 +6,6 @@ sky's emissivity is that of Clark and Allen (1978) with Walton's (1983) cloud fa
 
 import numpy as np
 import pandas as pd
-from pvlib import atmosphere, clearsky, irradiance, solarposition
-from scipy.constants import Stefan_Boltzmann, zero_Celsius
 
 USUAL_RANGE = 10.0
 """A day's maximum less its minimum (K) where the file has only means. It gives days that are half sunny."""
@@ -29,6 +27,8 @@ def daily_cycle(daily: pd.DataFrame) -> pd.DataFrame:
 
 def with_humidity(hourly: pd.DataFrame) -> pd.DataFrame:
     """The dew point where only the relative humidity is known, and the other way round."""
+    from pvlib import atmosphere  # slow to import, and not needed for complete weather
+
     air, dew, humidity = (hourly[name].to_numpy() for name in ("temp_air", "temp_dew", "relative_humidity"))
     return hourly.assign(
         temp_dew=_filled(dew, atmosphere.tdew_from_rh(air, humidity.clip(1, 100))),
@@ -39,9 +39,12 @@ def with_humidity(hourly: pd.DataFrame) -> pd.DataFrame:
 def estimate(
     hourly: pd.DataFrame, latitude: float, longitude: float, altitude: float, utc_offset: float
 ) -> pd.DataFrame:
-    """Fill every NaN of `Weather.hourly`'s columns, given a `temp_air` that has none and no missing hour."""
+    """Fill every NaN of `Weather.hourly`'s columns, given a whole `temp_air`, and humidity in both forms or none."""
+    from pvlib import atmosphere, irradiance
+    from scipy.constants import Stefan_Boltzmann, zero_Celsius
+
     times = pd.DatetimeIndex(hourly.index)
-    given = {name: column.to_numpy() for name, column in with_humidity(hourly).items()}
+    given = {name: column.to_numpy() for name, column in hourly.items()}
     day = (np.arange(len(times)) + times[0].hour) // 24
     starts = np.flatnonzero(np.diff(day, prepend=-1))
 
@@ -60,10 +63,11 @@ def estimate(
     measured = _filled(given["ghi"], given["dhi"] + given["dni"] * cosine)
     clearness = _filled(daily(measured) / above_daily, HARGREAVES * np.sqrt(high - low))
     sunny = ((clearness - OVERCAST) / (CLEAR - OVERCAST)).clip(0, 1)
-    # Each hour is part clear sky and part overcast. An even haze of the same total would starve the windows of beam.
+    # Each hour is part clear sky and part overcast. An even haze of the same total would give too little beam.
     clear = CLEAR * above_daily * shape / daily(shape).clip(1)
     ghi = _filled(measured, sunny * clear + (1 - sunny) * OVERCAST * above)
-    beam = irradiance.erbs(_filled(measured, clear), zenith, day_number)["dni"]
+    beam, up = np.zeros(len(times)), cosine > 0
+    beam[up] = irradiance.erbs(_filled(measured, clear)[up], zenith[up], day_number[up])["dni"]
     dni = _filled(given["dni"], beam * np.where(np.isnan(measured), sunny, 1))
 
     cover = 10 * (1 - sunny)
@@ -79,7 +83,7 @@ def estimate(
         "dhi": (ghi - dni * cosine).clip(0),
         "ghi_infrared": emissivity * Stefan_Boltzmann * (air + zero_Celsius) ** 4,
     }
-    return hourly.assign(**{name: _filled(given[name], values) for name, values in estimates.items()})
+    return pd.DataFrame(given | {name: _filled(given[name], values) for name, values in estimates.items()}, times)
 
 
 def _filled(values: np.ndarray, others: np.ndarray | float) -> np.ndarray:
@@ -89,6 +93,8 @@ def _filled(values: np.ndarray, others: np.ndarray | float) -> np.ndarray:
 def _sun_path(latitude: float, longitude: float, utc_offset: float) -> np.ndarray:
     """In the middle of each hour of a leap year: the zenith angle (degrees), its cosine by day, and the sun on the
     horizontal above the atmosphere and under a clear sky (W/m²)."""
+    from pvlib import clearsky, irradiance, solarposition
+
     day, hour = np.divmod(np.arange(366 * 24), 24) + np.array([[1], [0.5]])
     angle = 15 * (hour - utc_offset - 12) + longitude + solarposition.equation_of_time_spencer71(day) / 4
     declination = solarposition.declination_spencer71(day)

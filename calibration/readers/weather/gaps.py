@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from calibration.readers.clocks import HOUR
+from calibration.readers.weather.estimation import estimate, with_humidity
 from calibration.readers.weather.observations import POSSIBLE, SUN
 from calibration.words import counted, listed
 from simulators.findings import Finding
@@ -40,64 +41,57 @@ def fill(
     """
     times = pd.date_range(measured.index[0], measured.index[-1], freq="h", unit="us")
     hourly = measured.reindex(index=times, columns=list(POSSIBLE))
-    hourly[SUN] = hourly[SUN].clip(lower=0)
+    hourly[SUN] = hourly[SUN].to_numpy().clip(0)
     hourly["wind_direction"] = hourly["wind_direction"].ffill().fillna(0)
     if (hourly["temp_dew"].isna() != hourly["relative_humidity"].isna()).any():
-        from calibration.readers.weather.estimation import with_humidity  # pvlib is slow to import
-
         hourly = with_humidity(hourly)
     holes = hourly.isna()
     if not holes.any(axis=None):
         return hourly, [], ()
-    lengths = _lengths(holes["temp_air"])
-    long = pd.Series(lengths > SHORT_HOURS, times)
-    starts, ends = times[long & ~long.shift(1, fill_value=False)], times[long & ~long.shift(-1, fill_value=False)]
-    gaps = tuple(zip(starts, ends + HOUR, strict=True))
-    hourly = hourly.assign(**{name: _bridge(hourly[name]) for name in hourly if holes[name].any()})
+    lengths = _run_lengths(holes["temp_air"].to_numpy())
+    long, short = lengths > SHORT_HOURS, (lengths > 0) & (lengths <= SHORT_HOURS)
+    edges = np.flatnonzero(np.diff(long, prepend=False, append=False)).reshape(-1, 2)
+    gaps = tuple((times[first], times[stop - 1] + HOUR) for first, stop in edges)
+    partly = holes.columns[holes.any() & ~holes.all()]
+    hourly = hourly.assign(**{name: _bridged(hourly[name].to_numpy(), name) for name in partly})
     notes = []
-    if (short := holes["temp_air"] & ~long).any():
-        notes.append(
-            Finding(
-                "weather.temperature_filled",
-                f"The temperature was filled in for {counted(short.sum(), 'hour')}, the first on "
-                f"{short.idxmax():%Y-%m-%d}, from the times around. The longest gap was {lengths[short].max()} h.",
-            )
+    if short.any():
+        text = (
+            f"The temperature was filled in for {counted(short.sum(), 'hour')}, the first on "
+            f"{times[short.argmax()]:%Y-%m-%d}, from the times around. The longest gap was {lengths[short].max()} h."
         )
-    if (others := (holes & hourly.notna()).any(axis=1) & ~holes["temp_air"]).any():
-        notes.append(
-            Finding(
-                "weather.values_filled",
-                f"Missing sun, humidity, pressure or wind was filled in for {counted(others.sum(), 'hour')}.",
-            )
-        )
+        notes.append(Finding("weather.temperature_filled", text))
+    if (others := (holes[partly] & hourly[partly].notna()).any(axis=1) & ~holes["temp_air"]).any():
+        text = f"Missing sun, humidity, pressure or wind was filled in for {counted(others.sum(), 'hour')}."
+        notes.append(Finding("weather.values_filled", text))
     if gaps:
         spans = listed((f"{start:%Y-%m-%d} to {end - HOUR:%Y-%m-%d}" for start, end in gaps), most=5)
         notes.append(Finding("weather.long_gaps", f"The weather has long gaps, which no bill may need: {spans}."))
-    if hourly.isna().any(axis=None):
-        from calibration.readers.weather.estimation import estimate  # pvlib is slow to import
-
-        if (lacking := hourly[~long].isna()).any(axis=None):
-            notes.append(Finding("weather.estimated", _estimated(lacking)))
+    if (lacking := hourly.isna()).any(axis=None):
+        if lacking[~long].any(axis=None):
+            notes.append(Finding("weather.estimated", _estimated(lacking[~long])))
         hourly = estimate(hourly, **site)
     return hourly, notes, gaps
 
 
-def _lengths(holes: pd.Series) -> np.ndarray:
+def _run_lengths(holes: np.ndarray) -> np.ndarray:
     """For each missing hour, the length of its run; 0 for the others."""
-    return (holes.groupby((~holes).cumsum()).transform("sum") * holes).to_numpy()
+    runs = np.cumsum(~holes)
+    return np.bincount(runs, holes).astype(int)[runs] * holes
 
 
-def _bridge(values: pd.Series) -> pd.Series:
-    if values.isna().all():
-        return values
-    lengths = _lengths(values.isna())
-    line = values.interpolate(limit_direction="both")
-    by_hour = values.groupby(pd.DatetimeIndex(values.index).hour).transform(
-        lambda same_hour: same_hour.interpolate(limit_direction="both")
-    )
-    # A line through the night would light it up.
-    filled = line.where(lengths <= (2 if values.name in SUN else LINE_HOURS), by_hour.fillna(line))
-    return filled if values.name == "temp_air" else filled.where(lengths <= SHORT_HOURS)
+def _bridged(values: np.ndarray, name: str) -> np.ndarray:
+    lengths, line, by_hour = _run_lengths(np.isnan(values)), _interpolated(values), np.empty(len(values))
+    for hour in range(24):
+        by_hour[hour::24] = _interpolated(values[hour::24])
+    by_line = lengths <= (2 if name in SUN else LINE_HOURS)  # a longer line would put sun into the night
+    filled = np.where(by_line | np.isnan(by_hour), line, by_hour)
+    return filled if name == "temp_air" else np.where(lengths <= SHORT_HOURS, filled, np.nan)
+
+
+def _interpolated(values: np.ndarray) -> np.ndarray:
+    known = np.flatnonzero(~np.isnan(values))
+    return np.interp(np.arange(len(values)), known, values[known]) if known.size else values
 
 
 def _estimated(lacking: pd.DataFrame) -> str:

@@ -1,6 +1,7 @@
 """What one weather file holds, before files are joined and gaps are filled."""
 
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -25,8 +26,9 @@ POSSIBLE = {
     "ghi_infrared": (40, 700),
 }
 SUN = ["ghi", "dni", "dhi"]
-MAX_SWING, MAX_JUMP = 32.0, 18.0
-"""K. A month's usual daily range, and its mean's distance from both neighbours, that no climate reaches."""
+MAX_SWING, MAX_CHANGE, MAX_JUMP = 32.0, 12.0, 18.0
+"""K. Limits for a month of any climate: its usual daily range, its usual change from day to day, and the distance of
+its mean from those of both its neighbours."""
 
 
 @dataclass(frozen=True)
@@ -50,34 +52,42 @@ class Observations:
     findings: tuple[Finding, ...] = ()
     clock_stated: bool = True
 
+    def noted(self, code: str, text: str) -> Self:
+        """The same, with one more finding."""
+        return replace(self, findings=(*self.findings, Finding(code, text)))
+
     def check_months(self) -> None:
         """Refuse a month whose temperatures are in another unit than the rest, such as ten times too large."""
         air = self.values["temp_air"]
-        air = air[air.abs().round(1).isin([99, 99.9]) ^ (air.abs() < 600)]  # without codes
-        days = air.groupby(air.index.normalize()).agg(["mean", "min", "max"])
-        days = days.assign(swing=days["max"] - days["min"], change=days["mean"].diff().abs())
+        air = air[(air.abs() < 600) & ~air.abs().round(1).isin([99, 99.9])]  # without missing-value codes
+        by_day = air.groupby(air.index.to_numpy("datetime64[D]"))
+        mean = by_day.mean()
+        days = pd.DataFrame({"mean": mean, "swing": by_day.max() - by_day.min(), "change": mean.diff().abs()})
         months = days.groupby(days.index.to_period("M"))
         usual = months.median()[months.size() >= 15]
         before, after = (usual["mean"] - usual["mean"].reindex(usual.index + n).to_numpy() for n in (-1, 1))
         apart = (np.minimum(before, after) > MAX_JUMP) | (np.maximum(before, after) < -MAX_JUMP)
-        wrong = apart | (usual["mean"].abs() > 70) | (usual["mean"] > 42) | (usual["swing"] > MAX_SWING)
-        if (wrong := wrong | (usual["change"] > MAX_JUMP / 1.5)).any():
-            month = days[days.index.to_period("M") == wrong.idxmax()]
+        erratic = (usual["swing"] > MAX_SWING) | (usual["change"] > MAX_CHANGE)
+        if (wrong := apart | erratic | ~usual["mean"].between(-70, 42)).any():
+            month = air[air.index.to_period("M") == wrong.idxmax()]
             raise InputError(
-                f"{self.source}: the temperatures of {wrong.idxmax().strftime('%B %Y')}, from {month['min'].min():.0f} "
-                f"to {month['max'].max():.0f} °C, cannot be weather. They may be ten times too large, or in another "
+                f"{self.source}: the temperatures of {wrong.idxmax().strftime('%B %Y')}, from {month.min():.0f} "
+                f"to {month.max():.0f} °C, cannot be weather. They may be ten times too large, or in another "
                 "unit than the rest. Correct that month, or download the weather again with `koh weather`."
             )
 
-    def without_codes(self) -> "Observations":
+    def without_codes(self) -> Self:
         """The same, with missing-value codes as NaN."""
-        known = {name: self.values[name].where(self.values[name].between(*POSSIBLE[name])) for name in self._measured}
-        return replace(self, values=self.values.assign(**known))
+        low, high = np.transpose([POSSIBLE.get(name, (-np.inf, np.inf)) for name in self.values])
+        values = self.values.to_numpy(float)
+        known = np.where((values >= low) & (values <= high), values, np.nan)
+        return replace(self, values=pd.DataFrame(known, self.values.index, self.values.columns))
 
-    def dated(self, typical: bool) -> "Observations":
+    def dated(self, typical: bool) -> Self:
         """Give a typical year, whose months come from different years, one year's dates; or refuse it."""
         times = pd.DatetimeIndex(self.values.index)
-        counts = pd.Series(12 * times.year + times.month).value_counts()
+        numbers = 12 * times.year + times.month
+        counts = numbers.value_counts()
         months = counts.index[counts > counts.max() / 2]
         if not (len(months) == len(set(months % 12)) == 12 and months.max() - months.min() > 11):
             return self
@@ -87,11 +97,7 @@ class Observations:
                 "billed years. Give measured weather in weather.files (`koh weather` downloads it), and this file as "
                 "weather.typical."
             )
-        kept = (12 * times.year + times.month).isin(months) & ~((times.month == 2) & (times.day == 29))
+        kept = numbers.isin(months) & ~((times.month == 2) & (times.day == 29))
         times = times[kept]
         days = pd.to_datetime(pd.DataFrame({"year": TYPICAL_YEAR, "month": times.month, "day": times.day}))
         return replace(self, values=self.values[kept].set_axis(pd.DatetimeIndex(days + (times - times.normalize()))))
-
-    @property
-    def _measured(self) -> list[str]:
-        return [name for name in POSSIBLE if name in self.values]

@@ -52,14 +52,14 @@ def fetch_year(latitude: float, longitude: float, year: int, timeout: float) -> 
     first, last = max(date(year - 1, 12, 31), FIRST_DAY), min(date(year + 1, 1, 1), today())
     folder = Path(os.environ.get("KOH_WEATHER_CACHE") or user_cache_path("koh-calibration") / "weather")
     key = hashlib.sha256(repr((url, latitude, longitude, year, list(COLUMNS))).encode()).hexdigest()[:24]
-    if cached := _recall(path := folder / f"{year}-{key}.npz", last):
+    if cached := _read_cache(path := folder / f"{year}-{key}.npz", last):
         return cached
     hours, altitude = _download(url, latitude, longitude, first, last, timeout)
-    _remember(path, hours, altitude)
+    _write_cache(path, hours, altitude)
     return hours, altitude
 
 
-def _recall(path: Path, last: date) -> tuple[pd.DataFrame, float] | None:
+def _read_cache(path: Path, last: date) -> tuple[pd.DataFrame, float] | None:
     try:
         with path.open("rb") as file, np.load(file) as stored:
             hours, fetched = pd.DataFrame(stored["values"], stored["times"], list(COLUMNS)), stored["fetched"].item()
@@ -69,7 +69,7 @@ def _recall(path: Path, last: date) -> tuple[pd.DataFrame, float] | None:
         return None
 
 
-def _remember(path: Path, hours: pd.DataFrame, altitude: float) -> None:
+def _write_cache(path: Path, hours: pd.DataFrame, altitude: float) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         times, fetched = hours.index.to_numpy(), np.datetime64(today())

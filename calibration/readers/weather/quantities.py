@@ -54,10 +54,7 @@ def described(table: Table, name: str) -> str:
 
 def temperature_columns(table: Table, words: dict[str, str]) -> list[str]:
     """The one column of outdoor temperature, or a day's minimum and maximum."""
-    named = [
-        name for name, text in words.items() if re.search(_TEMPERATURE, text) and not re.search(_NOT_OUTDOOR, text)
-    ]
-    means = [name for name in named if not re.search("|".join(_EXTREMES), words[name])]
+    named, means = _outdoor(words)
     filled = {name: (table[name].notna() & (table[name] != "")).mean() for name in named}
     # A station's file may have a few rows of daily means among its hours, or a mean on only a few of its days.
     means = [name for name in means if filled[name] > 0.5 * max(filled.values())]
@@ -92,8 +89,13 @@ def extremes(words: dict[str, str]) -> list[str]:
 
 def is_one_site(words: dict[str, str]) -> bool:
     """Whether the columns hold at most one mean temperature, and so not those of several stations."""
-    outdoor = (text for text in words.values() if re.search(_TEMPERATURE, text) and not re.search(_NOT_OUTDOOR, text))
-    return sum(not re.search("|".join(_EXTREMES), text) for text in outdoor) <= 1
+    return len(_outdoor(words)[1]) <= 1
+
+
+def _outdoor(words: dict[str, str]) -> tuple[list[str], list[str]]:
+    """The columns named as outdoor temperatures, and those of them that are no minimum or maximum."""
+    named = [n for n, text in words.items() if re.search(_TEMPERATURE, text) and not re.search(_NOT_OUTDOOR, text)]
+    return named, [name for name in named if not re.search("|".join(_EXTREMES), words[name])]
 
 
 def scale_of(

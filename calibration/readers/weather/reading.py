@@ -1,23 +1,25 @@
 """The weather of a study: one or more files, joined into complete hourly values."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
 
 from calibration.readers.clocks import DAY, HOUR
 from calibration.readers.dates import DateOrder
-from calibration.readers.files import Source, read_source
-from calibration.readers.tables import largest, read_tables
+from calibration.readers.files import Content, Source, read_source
+from calibration.readers.tables import largest_table
 from calibration.readers.weather.epw import is_epw, read_epw
+from calibration.readers.weather.estimation import USUAL_RANGE, daily_cycle
 from calibration.readers.weather.gaps import fill
 from calibration.readers.weather.observations import Observations
-from calibration.readers.weather.site import LIMITS
+from calibration.readers.weather.site import check_limits
 from calibration.readers.weather.solar_time import on_solar_time
 from calibration.readers.weather.stations import TableOptions, read_station
 from simulators.errors import InputError
 from simulators.findings import Finding
-from simulators.text import decode
 from simulators.weather import Weather
 
 MAX_YEARS = 100
@@ -53,30 +55,25 @@ def read_weather(
         typical: Accept a year whose months come from different years, and date it 2017. Otherwise it is refused.
         needs_sun: Whether the sun matters. If not, a table needs no latitude.
     """
-    given = {"latitude": latitude, "longitude": longitude, "altitude": altitude}
-    site = {name: value for name, value in given.items() if value is not None}
-    for name, value in site.items():
-        if not abs(value) <= LIMITS[name]:
-            raise InputError(f"weather.{name} is {value}. It must lie between -{LIMITS[name]} and {LIMITS[name]}.")
-    parts, options = [], TableOptions(column, unit, latitude, longitude, timezone, date_order)
-    for file in [files] if isinstance(files, str | Path | pd.DataFrame) else files:
-        content, source = read_source(file)
-        if epw := is_epw(content):
-            part = read_epw(decode(content, source), source, typical)
-        else:
-            part = read_station(largest(read_tables(content, source)), options)
-        part.check_months()
-        part = part.without_codes().dated(typical)
-        east = part.site.get("longitude", longitude)
-        clock = part.site.get("utc_offset", round((east or 0) / 15))
-        parts.append(part if part.daily else on_solar_time(part, east, clock, movable=not epw))
-    if not parts:
-        raise InputError(
-            "weather.files is empty. Name an EPW file or a table of temperatures; `koh weather` downloads one."
-        )
+    contents = tuple(map(read_source, [files] if isinstance(files, str | Path | pd.DataFrame) else files))
+    if not contents:
+        raise InputError("weather.files is empty. Name an EPW file or a table; `koh weather` downloads one.")
+    options = TableOptions(column, unit, latitude, longitude, timezone, date_order)
+    weather = _weather(contents, options, altitude, typical, needs_sun)
+    return replace(weather, hourly=weather.hourly.copy(deep=False))  # an edit must not reach the cache
+
+
+@lru_cache(4)
+def _weather(
+    contents: tuple[tuple[Content, str], ...], options: TableOptions, altitude: float | None, typical: bool, sun: bool
+) -> Weather:
+    """The last few are cached by their content, since the homes of a portfolio share their weather."""
+    given = {"latitude": options.latitude, "longitude": options.longitude, "altitude": altitude}
+    check_limits(site := {name: value for name, value in given.items() if value is not None})
+    parts = [_observations(content, source, options, typical) for content, source in contents]
     measured, notes = _join(parts)
     site |= _stated_site(parts)
-    if needs_sun and "latitude" not in site:
+    if sun and "latitude" not in site:
         raise InputError(
             f"{parts[0].source}: it does not say where it is from, and the sun depends on that. Set weather.latitude "
             "and weather.longitude (--latitude, --longitude), in degrees north and east; or download the weather with "
@@ -84,11 +81,24 @@ def read_weather(
         )
     site, assumed = _complete(site)
     hourly, filled, gaps = fill(measured, site)
-    lacking = measured.reindex(columns=hourly.columns.drop("wind_direction")).isna().mean() > 0.75
+    lacking = measured.count().reindex(hourly.columns.drop("wind_direction"), fill_value=0) < 0.25 * len(measured)
     lacking[["temp_dew", "relative_humidity"]] = lacking["temp_dew"] and lacking["relative_humidity"]
     lacking["temp_air"] = all(part.daily and "temp_range" not in part.values for part in parts)
     notes = list(dict.fromkeys([*notes, *filled, *assumed]))
     return Weather(hourly, **site, findings=tuple(notes), gaps=gaps, estimated=tuple(lacking.index[lacking]))
+
+
+def _observations(content: Content, source: str, options: TableOptions, typical: bool) -> Observations:
+    """One file's weather, checked, and on the site's standard time."""
+    if isinstance(content, str) and is_epw(content):
+        part, movable = read_epw(content, source, typical), False
+    else:
+        part, movable = read_station(largest_table(content, source), options), True
+    part.check_months()
+    part = part.without_codes().dated(typical)
+    east = part.site.get("longitude", options.longitude)
+    clock = part.site.get("utc_offset", round((east or 0) / 15))
+    return part if part.daily else on_solar_time(part, east, clock, movable)
 
 
 def _join(parts: list[Observations]) -> tuple[pd.DataFrame, list[Finding]]:
@@ -96,23 +106,16 @@ def _join(parts: list[Observations]) -> tuple[pd.DataFrame, list[Finding]]:
     frames: list[pd.DataFrame] = []
     notes = [note for part in parts for note in part.findings]
     for part in parts:
-        values = part.values.groupby(level=0).mean()
+        values = part.values.sort_index() if part.values.index.is_unique else part.values.groupby(level=0).mean()
         known = values.index[values["temp_air"].notna()]
         if known.empty:
             raise InputError(f"{part.source}: every temperature is missing. Download the file again.")
-        if known[-1] - known[0] > MAX_YEARS * 366 * DAY:
-            raise _too_long(part.source, known)
+        _check_span(part.source, known)
         values = values.loc[known[0] : known[-1]]
         if part.daily:
-            from calibration.readers.weather.estimation import USUAL_RANGE, daily_cycle  # pvlib is slow to import
-
             swing = "between its minimum and maximum" if "temp_range" in values else f"of {USUAL_RANGE:g} K"
-            notes.append(
-                Finding(
-                    "weather.daily",
-                    f"The temperatures are daily. Each day was given a swing {swing}, warmest at 15:00.",
-                )
-            )
+            text = f"The temperatures are daily. Each day was given a swing {swing}, warmest at 15:00."
+            notes.append(Finding("weather.daily", text))
             values = daily_cycle(values)
         for other, earlier in zip(parts, frames, strict=False):
             differs = (values["temp_air"] - earlier["temp_air"]).abs() > 0.5
@@ -122,9 +125,9 @@ def _join(parts: list[Observations]) -> tuple[pd.DataFrame, list[Finding]]:
                     f"{differs.idxmax():%Y-%m-%d}. Keep one of them for those dates."
                 )
         frames.append(values)
-    joined = frames[0] if len(frames) == 1 else pd.concat(frames).groupby(level=0).first()
-    if joined.index[-1] - joined.index[0] > MAX_YEARS * 366 * DAY:
-        raise _too_long("weather.files", joined.index)
+    joined = pd.concat(frames)
+    joined = joined.sort_index() if joined.index.is_unique else joined.groupby(level=0).first()
+    _check_span("weather.files", joined.index)
     return joined, notes
 
 
@@ -161,15 +164,14 @@ def _complete(site: dict[str, float]) -> tuple[dict[str, float], list[Finding]]:
         site["altitude"] = float(lookup_altitude(site["latitude"], site["longitude"])) if located else 0.0
         side = "west" if site["longitude"] < 0 else "east"
         basis = f"from a coarse map, at longitude {abs(site['longitude']):.0f}° {side}"
-        basis = basis if located else "for want of a position"
-        notes.append(
-            Finding("weather.altitude_assumed", f"The altitude was taken as {site['altitude']:.0f} m, {basis}.")
-        )
+        text = f"The altitude was taken as {site['altitude']:.0f} m, {basis if located else 'for want of a position'}."
+        notes.append(Finding("weather.altitude_assumed", text))
     return site, notes
 
 
-def _too_long(source: str, times: pd.Index) -> InputError:
-    return InputError(
-        f"{source}: the dates run from {times[0]:%Y} to {times[-1]:%Y}, past the limit of {MAX_YEARS} years. Look for "
-        "a mistyped year, or keep only the years that you need."
-    )
+def _check_span(source: str, times: pd.Index) -> None:
+    if times[-1] - times[0] > MAX_YEARS * 366 * DAY:
+        raise InputError(
+            f"{source}: the dates run from {times[0]:%Y} to {times[-1]:%Y}, past the limit of {MAX_YEARS} years. Look "
+            "for a mistyped year, or keep only the years that you need."
+        )

@@ -1,6 +1,7 @@
 """Where the weather is from."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,9 @@ import pandas as pd
 
 from simulators.errors import InputError
 from simulators.weather import Weather
+
+type Position = tuple[float | None, float | None]
+"""Degrees north and east."""
 
 LIMITS = {"latitude": 90, "longitude": 180, "altitude": 9000, "utc_offset": 14}
 MAX_DISTANCE = 250.0
@@ -40,37 +44,48 @@ def locate_postcode(postcode: str) -> Place:
     return Place(float(found["lat"]), float(found["long"]), found["timezone"], f"{found['city']}, {found['state']}")
 
 
-def check_same_place(typical: Weather, billed: Weather, key: str = "weather.typical") -> None:
+def check_same_place(typical: Weather, billed: Weather) -> None:
     """Refuse a typical year of another place than the billed weather, judged by position and by temperature."""
     remedy = (
         "Give a typical year of the building's own town, or leave it out and fetch ten years with `koh weather`. "
-        f'If it is meant, add "{key}" to confirm.'
+        'If it is meant, add "weather.typical" to confirm.'
     )
-    known = all(finding.code != "weather.latitude_assumed" for finding in (*typical.findings, *billed.findings))
-    if known and (far := distance(_position(typical), _position(billed))) > MAX_DISTANCE:
+    if (far := distance(position(typical), position(billed))) > MAX_DISTANCE:
         raise InputError(
-            f"{key} is the weather of another place: {typical.latitude:.2f}, {typical.longitude:.2f} is {far:,.0f} km "
-            f"from the billed weather's {billed.latitude:.2f}, {billed.longitude:.2f}. {remedy}"
+            f"weather.typical is the weather of another place: {typical.latitude:.2f}, {typical.longitude:.2f} is "
+            f"{far:,.0f} km from the billed weather's {billed.latitude:.2f}, {billed.longitude:.2f}. {remedy}"
         )
     gaps = (_monthly(typical) - _monthly(billed)).dropna()
     if len(gaps) >= 6 and abs(gaps.mean()) > MAX_CLIMATE_GAP:
         raise InputError(
-            f"{key} is {abs(gaps.mean()):.1f} K {'warmer' if gaps.mean() > 0 else 'colder'} than the billed weather "
-            f"in the same months, so it is probably of another place or height. {remedy}"
+            f"weather.typical is {abs(gaps.mean()):.1f} K {'warmer' if gaps.mean() > 0 else 'colder'} than the billed "
+            f"weather in the same months, so it is probably of another place or height. {remedy}"
         )
 
 
-def distance(one: tuple[float, float | None], other: tuple[float, float | None]) -> float:
-    """The km between two latitudes and longitudes; from north to south only, if a longitude is unknown."""
+def check_limits(site: Mapping[str, float]) -> None:
+    """Refuse a latitude, a longitude or an altitude that no place has."""
+    for name, value in site.items():
+        if not abs(value) <= LIMITS[name]:
+            raise InputError(f"The {name} is {value}. It must lie between -{LIMITS[name]} and {LIMITS[name]}.")
+
+
+def distance(one: Position, other: Position) -> float:
+    """The km between two positions: from north to south only if a longitude is unknown, and 0 if a latitude is."""
+    if one[0] is None or other[0] is None:
+        return 0.0
     apart = 0.0 if one[1] is None or other[1] is None else one[1] - other[1]
     north, other_north, east = np.radians([one[0], other[0], apart])
     haversine = np.sin((north - other_north) / 2) ** 2 + np.cos(north) * np.cos(other_north) * np.sin(east / 2) ** 2
     return float(2 * _EARTH_RADIUS * np.arcsin(np.sqrt(haversine)))
 
 
-def _position(weather: Weather) -> tuple[float, float | None]:
-    assumed = any(finding.code == "weather.longitude_assumed" for finding in weather.findings)
-    return weather.latitude, None if assumed else weather.longitude
+def position(weather: Weather) -> Position:
+    """Where the weather is from, as far as that was stated and not assumed."""
+    codes = {finding.code for finding in weather.findings}
+    if "weather.latitude_assumed" in codes:
+        return None, None
+    return weather.latitude, None if "weather.longitude_assumed" in codes else weather.longitude
 
 
 def _monthly(weather: Weather) -> pd.Series:

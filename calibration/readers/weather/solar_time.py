@@ -8,7 +8,6 @@ import pandas as pd
 from calibration.readers.clocks import HOUR
 from calibration.readers.weather.observations import SUN, Observations
 from simulators.errors import InputError
-from simulators.findings import Finding
 
 MAX_ERROR = 1.75
 """Hours. A stamp at the end of its hour explains one, and a morning's haze a little more."""
@@ -32,7 +31,7 @@ def on_solar_time(part: Observations, longitude: float | None, utc_offset: float
     sun = next((name for name in SUN if name in part.values and part.values[name].max() > 50), None)
     if sun is None:
         return part if part.clock_stated or longitude is None else _by_temperature(part, noon, utc_offset)
-    late = _lateness(part.values[sun], noon)
+    late = _hours_late(part.values[sun], noon)
     if late.empty:
         return part
     typical = float(late.median())
@@ -52,10 +51,10 @@ def on_solar_time(part: Observations, longitude: float | None, utc_offset: float
     return _moved(part, halves) if halves.any() else part
 
 
-def _lateness(sun: pd.Series, noon: float) -> pd.Series:
+def _hours_late(sun: pd.Series, noon: float) -> pd.Series:
     """By month, the hours from solar noon to the middle of the brightest days, from -12 to 12."""
-    times = pd.DatetimeIndex(sun.dropna().index)
-    hours = sun.dropna().groupby([times.month, times.hour])
+    sun = sun.dropna()
+    hours = sun.groupby([sun.index.month, sun.index.hour])
     bright = hours.quantile(0.9).unstack().reindex(columns=range(24))
     bright = bright[(hours.size().groupby(level=0).median() >= MIN_DAYS) & (bright.max(axis=1) > 50)]
     # A file may leave out its nights, but one with a row every three hours says too little.
@@ -85,11 +84,11 @@ def _moved(part: Observations, halves: pd.Series) -> Observations:
         f"The weather's times were moved {amounts} h {'earlier' if halves.sum() > 0 else 'later'}"
         f"{'' if halves.nunique() == 1 else ', by season'}, so that its sun peaks at solar noon."
     )
-    return replace(part, values=values, findings=(*part.findings, Finding("weather.clock_moved", text)))
+    return replace(part, values=values).noted("weather.clock_moved", text)
 
 
 def _by_temperature(part: Observations, noon: float, utc_offset: float) -> Observations:
-    """With no sun to go by, stamps that are in UTC without saying so show in the time of the day's warmth."""
+    """With no sun in the file, the hour of the day's highest temperature shows whether unlabelled stamps are in UTC."""
     air = part.values["temp_air"].dropna()
     hours = air.groupby(pd.DatetimeIndex(air.index).hour)
     if len(hours) < 24 or hours.size().min() < 2 * MIN_DAYS or np.ptp(hours.mean()) < 2:
@@ -100,4 +99,4 @@ def _by_temperature(part: Observations, noon: float, utc_offset: float) -> Obser
         return part
     text = "The weather's times were taken to be in UTC, since its days are then warmest in the afternoon."
     values = part.values.set_axis(part.values.index + round(utc_offset) * HOUR)
-    return replace(part, values=values, findings=(*part.findings, Finding("weather.clock_moved", text)))
+    return replace(part, values=values).noted("weather.clock_moved", text)

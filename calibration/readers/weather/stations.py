@@ -21,9 +21,10 @@ from simulators.units import FOOT
 
 _SITE_KEYS = {"latitude": "latitude|lat", "longitude": "longitude|lon|long|lng", "altitude": "elevation|altitude|elev"}
 _NUMBER = r"[-+−]?\d+(?:[.,]\d+)?"
+_ELEVATION = re.compile(rf"(?i)^\W*elevation\b.*?({_NUMBER}) ?m(eters)?\b")
 _STATION = r"(station|stn|site|location|climate|stations)(id|name|code|number)?|name|wban"
 MAX_STATION_GAP = 1.0
-"""K. Stations whose temperatures differ by less than this on average tell the same story."""
+"""K. Stations whose temperatures differ by less than this on average count as one."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def _temperatures(table: Table, name: str) -> np.ndarray:
 def _one_station(table: Table, dates: str, options: TableOptions) -> tuple[Table, str | None, list[Finding]]:
     """The rows of one station, and the column of temperature unless the user's `column` named the station."""
     named = [name for name in table if re.fullmatch(_STATION, name_key(name)) and 1 < table[name].nunique() <= 500]
-    if not named or table.duplicated(sorted(stamp_columns(table, dates))).mean() < 0.1:  # one follows another
+    if not named or table.duplicated(sorted(stamp_columns(table, dates))).mean() < 0.1:  # stations in turn
         return table, options.column, []
     names = table[named].astype(str).apply(lambda cells: cells.str.removesuffix(".0"))
     if (wanted := (names.map(name_key) == name_key(options.column)).any(axis=1)).any():
@@ -134,22 +135,18 @@ def _stated_site(table: Table, options: TableOptions) -> dict[str, float]:
     for key, pattern in _SITE_KEYS.items():
         text = preamble.stated(table, pattern, rf"{_NUMBER}(?: ?°? ?(?:[NSEW]|ft|feet|m)\b)?")
         if key == "altitude" and text is None:
-            found = (
-                re.search(rf"(?i)^\W*elevation\b.*?({_NUMBER}) ?m(eters)?\b", line) for line in preamble.lines(table)
-            )
-            text = next((match[1] for match in found if match), None)
+            text = next((match[1] for match in map(_ELEVATION.search, preamble.lines(table)) if match), None)
         if text:
             size = -1 if text[-1] in "SsWw" else FOOT if text[-1] in "tT" else 1
             site.setdefault(key, size * _number(text))
     site |= {"longitude": site["longitude"] - 360} if 180 < site.get("longitude", 0) <= 360 else {}
     site = {key: value for key, value in site.items() if abs(value) <= LIMITS[key]}
-    if "latitude" in site and options.latitude is not None:
-        there = site["latitude"], site.get("longitude")
-        if (far := distance((options.latitude, options.longitude), there)) > MAX_DISTANCE:
-            raise InputError(
-                f"{table.source}: its own position is {far:,.0f} km from the latitude and longitude given. West and "
-                "south are negative. Correct them, or download the weather of that place with `koh weather`."
-            )
+    far = distance((options.latitude, options.longitude), (site.get("latitude"), site.get("longitude")))
+    if far > MAX_DISTANCE:
+        raise InputError(
+            f"{table.source}: its own position is {far:,.0f} km from the latitude and longitude given. West and "
+            "south are negative. Correct them, or download the weather of that place with `koh weather`."
+        )
     return site
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from calibration.audit.study.values import Amount, File, LowerCase, Number, Positive, PriorTable, Table, read_number
+from calibration.audit.study.values import Amount, File, LowerCase, Number, Positive, Table, read_number
 from calibration.bills.units import fuel_in, kwh_per, named_unit
 from calibration.economics.tariff import DAYS, WEEK, Metering, Rates, Tariff
 from calibration.economics.urdb import read_urdb
@@ -17,6 +17,7 @@ from calibration.storage import sha256
 from simulators.errors import InputError
 from simulators.parameters import Parameter, centre
 from simulators.priors import Prior
+from simulators.units import Quantity, Unit
 
 PRICES = {"gas": 14.77, "electricity": 46.89, "oil": 27.14, "propane": 27.25, "wood": 11.93}
 """Dollars a million Btu."""
@@ -148,7 +149,7 @@ class MeterPrice:
 
 def read_price(meter: str, keys: PriceKeys, currency: str, folder: Path) -> MeterPrice | None:
     """A meter's tariff, or its one price as a tariff. None if it has neither, and no default."""
-    table, units = keys.tariff or TariffTable(), _Units(meter, keys)
+    table, units = keys.tariff or TariffTable(), _PricePerKwh.of(meter, keys)
     priced = table.file or table.price is not None or table.tiers
     if priced and keys.price is not None:
         raise InputError("the tariff has its own prices. Leave out price; to make them uncertain, give tariff.scale.")
@@ -157,7 +158,7 @@ def read_price(meter: str, keys: PriceKeys, currency: str, folder: Path) -> Mete
     if keys.price is not None:
         if scale != 1:
             raise InputError("tariff.scale is for a tariff with its own prices. Give price as a prior instead.")
-        given = units.uncertain_price(keys.price)
+        given = read_number(keys.price, Parameter(quantity=units, low=0))
         price = float(centre(given))
         scale = given.rescaled(1 / price, 0.0) if isinstance(given, Prior) else 1.0
     elif not priced and not any(period.price is not None or period.tiers for period in table.periods):
@@ -172,57 +173,47 @@ def read_price(meter: str, keys: PriceKeys, currency: str, folder: Path) -> Mete
     else:
         tariff = _tariff(table, price, units)
     if table.export is not None:
-        tariff = replace(
-            tariff, export=units.price(table.export), metering=tariff.metering if digest else "net billing"
-        )
+        metering = tariff.metering if table.file else "net billing"
+        tariff = replace(tariff, export=units.parse(table.export), metering=metering)
     tariff = replace(tariff, metering=table.metering or tariff.metering, true_up=table.true_up)
     return MeterPrice(tariff, scale, source, digest)
 
 
-@dataclass(frozen=True)
-class _Units:
+@dataclass(frozen=True, kw_only=True)
+class _PricePerKwh(Quantity):
+    """A price on one meter. A bare number is per `price_unit`, and text names its own unit."""
+
     meter: str
     keys: PriceKeys
 
-    def kwh(self, unit: str | None = None) -> float:
-        """The kWh in a unit, by default `price_unit`. The meter's calorific value holds for its own unit alone."""
-        unit, billed = unit or self.keys.price_unit or "kWh", self.keys.unit
-        own = billed is None or named_unit(billed) == named_unit(unit)
-        return kwh_per(unit, self.meter, self.keys.calorific_value if own else None)
+    @classmethod
+    def of(cls, meter: str, keys: PriceKeys) -> Self:
+        return cls(Unit("", 1 / _kwh_in(keys.price_unit or "kWh", meter, keys)), meter=meter, keys=keys)
 
-    def split(self, price: float | str) -> tuple[float, float | None]:
-        """The number in a price and, if it names its unit, the factor that makes it money per kWh."""
-        if not isinstance(price, str):
-            return price, None
-        if not (found := _PRICE.fullmatch(price.strip())):
-            raise InputError(f'{price!r:.60} is not a price. Give a number without quotes, or such as "1.20 $/therm".')
+    def split(self, text: str) -> tuple[float, Unit]:
+        if not (found := _PRICE.fullmatch(text.strip())):
+            raise InputError(f'{text!r:.60} is not a price. Give a number without quotes, or such as "1.20 $/therm".')
         before, number, after, unit = found.groups()
-        return float(number), (0.01 if (before + after).lower() in _CENTS else 1) / self.kwh(unit)
-
-    def price(self, price: float | str) -> float:
-        number, factor = self.split(price)
-        return number * (factor or 1 / self.kwh())
-
-    def uncertain_price(self, price: Number) -> float | Prior:
-        factors = set[float | None]()
-        if isinstance(price, PriorTable):
-            [(family, terms)] = price.model_dump(exclude_none=True).items()
-            numbers, named = zip(*map(self.split, terms), strict=True)
-            price, factors = PriorTable(**{family: list(numbers)}), set(named) - {None}
-        elif not isinstance(price, Prior):
-            return read_number(self.price(price), Parameter(low=0))
-        if len(factors) > 1:
-            raise InputError("give all the numbers of a prior in one unit.")
-        prior = read_number(price, Parameter(low=0))
-        assert isinstance(prior, Prior)
-        return prior.rescaled(next(iter(factors), None) or 1 / self.kwh(), 0.0)
+        money = 0.01 if (before + after).lower() in _CENTS else 1
+        return float(number), Unit("", money / _kwh_in(unit, self.meter, self.keys))
 
 
-def _tariff(table: TariffTable, price: float | None, units: _Units) -> Tariff:
+def _kwh_in(unit: str, meter: str, keys: PriceKeys) -> float:
+    """The kWh in a unit. The meter's calorific value is for the unit of its bills, and scales to others like it."""
+    if keys.calorific_value is not None:
+        wanted, billed = named_unit(unit), named_unit(keys.unit or unit)
+        if billed.kind == wanted.kind:
+            return kwh_per(unit, meter, keys.calorific_value * wanted.size / billed.size)
+        if billed.kind == "energy":  # it can then only be meant for the price's unit
+            return kwh_per(unit, meter, keys.calorific_value)
+    return kwh_per(unit, meter)
+
+
+def _tariff(table: TariffTable, price: float | None, units: Quantity) -> Tariff:
     def tiers(keys: _EnergyKeys) -> list[tuple[float | np.ndarray, float]]:
         if keys.price is not None:
-            return [(np.inf, units.price(keys.price))]
-        return [((tier.up_to or np.inf) * units.kwh(), units.price(tier.price)) for tier in keys.tiers]
+            return [(np.inf, units.parse(keys.price))]
+        return [((tier.up_to or np.inf) / units.si.size, units.parse(tier.price)) for tier in keys.tiers]
 
     periods, schedule = [tiers(table) or [(np.inf, np.nan if price is None else price)]], np.zeros(WEEK, int)
     demand = [Rates.of(0, [[(np.inf, table.demand)]])] if table.demand else []

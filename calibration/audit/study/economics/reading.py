@@ -1,6 +1,6 @@
 """Prices, emission factors and discounting, for every meter in play, with their defaults."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from calibration.bills.units import fuel_in, kwh_per
 from calibration.economics.rebates import Rebate
 from calibration.economics.tariff import Tariff
 from calibration.words import listed
+from simulators.findings import Finding
 from simulators.parameters import Parameter, centre
 from simulators.priors import Prior
 from simulators.units import RATIO, own_unit
@@ -85,7 +86,7 @@ class Pricing:
 
 
 def read_economics(
-    table: EconomicsTable, bills: Mapping[str, PriceKeys], meters: Iterable[str], folder: Path, errors: Errors
+    table: EconomicsTable, bills: Mapping[str, PriceKeys], meters: Sequence[str], folder: Path, errors: Errors
 ) -> tuple[Economics, Pricing, dict[str, Parameter]]:
     """The figures and rules for every meter in play, and the list of them with the source of each default."""
     given = {key: value for key in RATES if (value := getattr(table, key)) is not None}
@@ -111,10 +112,16 @@ def read_economics(
                 words[name] = _describe(price.tariff, table.currency)
                 inputs[f"{key}.tariff"] = Parameter(words[name], f"Tariff of {name}")
                 _check_spread(price.tariff, f"{key}.tariff", bool(price.digest), errors)
+        if name not in prices:
+            text = f"There is no price for {name}, so money is not stated where its use changes. Set {key}.price."
+            errors.findings.append(Finding("economics.no_price", text, subject=name))
         factor, source = CO2.get(fuel_in(name) or "", (0.0, ""))
         if keys.co2 is not None or factor:
             co2[name], source = (factor / kwh_per("MMBtu"), source) if keys.co2 is None else (keys.co2, "")
             inputs[f"{key}.co2"] = Parameter(co2[name], f"CO₂ from {name}", own_unit("kg/kWh"), source=source)
+    for name in (name for name in bills if name not in meters):
+        text = f"Nothing uses {name}, so its price plays no part."
+        errors.findings.append(Finding("economics.unused", text, subject=name))
     scales = {name: price.scale for name, price in prices.items()} | {"escalation": rates["escalation"]}
     economics = Economics(
         {name: float(centre(inputs[f"bills.{name}.price"].value)) for name in prices},
