@@ -9,7 +9,7 @@ from calibration.checks.wording import PLAIN, Wording
 from calibration.koh.result import Calibration
 from calibration.koh.tables.design_coverage import MAX_OUTSIDE, output_range, parameter_range
 
-FAR = 0.1
+MAX_GAP = 0.1
 """The share of their own size by which the observations may, on average, lie beyond every run."""
 
 
@@ -34,9 +34,9 @@ def check_coverage(
     meter = beyond.abs().idxmax()
     which, gap = f"{of_meter(calibration, meter)}{words.observation}s", beyond[meter]
     verdict: Verdict = "pass"
-    sentence = f"{words.data.capitalize()} are within what the model allows."
+    sentence = f"On average, {words.data} are within the range of the runs."
     if gap:
-        verdict = "fail" if abs(gap) > FAR else "note"
+        verdict = "fail" if abs(gap) > MAX_GAP else "note"
         sentence = (
             f"The {which} are {'higher' if gap > 0 else 'lower'} than the model gives for any values that were tried, "
             f"by {abs(gap):.0%} of their size. "
@@ -58,7 +58,7 @@ def check_coverage(
 
 
 def _outside_runs(calibration: Calibration) -> list[str]:
-    """Only a prior that is a tensor of the user's can allow this, since any other is cut."""
+    """Parameters with draws outside the runs. Only a user's own tensor allows that; any other prior is cut."""
     names = []
     for data in calibration.meters.values():
         sources = calibration.problem.sources.get(data.name, data.parameters)

@@ -1,4 +1,4 @@
-"""Calibration straight against a fast simulator: the yardstick for what the emulator costs."""
+"""Calibration straight against a fast simulator: the reference that shows what the emulator costs."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import special
 
 from calibration.checks.importance import BATCH, sample_scores
+from calibration.display import Shown
 from calibration.koh.data import OBSERVATIONS
 from calibration.koh.posterior.conditioning import Draws
 from calibration.priors import as_prior, random_inputs
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DirectPosterior:
+class DirectPosterior(Shown):
     """The posterior with no emulator.
 
     Attributes:
@@ -48,10 +49,10 @@ class DirectPosterior:
         draws = self.hyperparameters if hyperparameters else self.theta
         return pd.DataFrame.from_dict({name: stats(column) for name, column in draws.items()}, orient="index")
 
-    def __repr__(self) -> str:
+    def _overview(self) -> tuple[str, pd.DataFrame, tuple[str, ...]]:
         verdict = "" if self.converged else "NOT converged. "
         headline = f"{verdict}{self.runs:,} simulator runs, worth {self.ess:,.0f} independent draws."
-        return f"{headline}\n{self.summary().to_string(float_format='{:.4g}'.format)}"
+        return headline, self.summary(), ()
 
 
 def calibrate_directly(

@@ -12,11 +12,11 @@ from calibration.koh.sites import locate
 
 SMALL, LARGE = 0.5, 1.0
 """The emulator's error beside the noise and δ. At the first it widens them by 12% at most."""
-DOMINANT = 2.0
+MAX_RATIO = 2.0
 """The least ratio that fails. The ratio sums over the o observations, so it must also pass √(o/2)."""
 MAX_MISS = 0.7
 """An emulator that misses by this share of the runs' spread explains only half of their variance."""
-OVERCONFIDENT = 2.0
+MAX_OVERCONFIDENCE = 2.0
 """The root mean square of standardised leave-one-run-out errors past which the emulator's own sd is not believed."""
 _CANDIDATES = 300
 
@@ -32,22 +32,22 @@ def check_emulator(calibration: Calibration, words: Wording = PLAIN, scales: Sca
     """
     table = by_meter(calibration, lambda meter: _held_out(calibration, meter))
     ratios = table.groupby("meter", sort=False)["ratio"].first()
-    limits = pd.Series({name: max(DOMINANT, np.sqrt(len(data.z) / 2)) for name, data in calibration.meters.items()})
+    limits = pd.Series({name: max(MAX_RATIO, np.sqrt(len(data.z) / 2)) for name, data in calibration.meters.items()})
     meter = (ratios / limits).idxmax() if (ratios > limits).any() else ratios.idxmax()
     own, which = table[table["meter"] == meter], f"{of_meter(calibration, meter)}{words.observation}s"
     ratio, z = ratios[meter], _rms(own["z"])
     verdict: Verdict = "pass"
     sentence = (
         f"A quick stand-in for the simulator (the emulator) was fitted to {len(own)} runs. It typically misses a run "
-        f"by {_rms(own['miss']):.1%} of their spread, and its error is {ratio:.0%} of that of the {which}"
+        f"by {_rms(own['miss']):.1%} of their spread. Its error is {ratio:.0%} of the scatter of the {which}"
     )
-    if ratio > limits[meter] and (scales or z > OVERCONFIDENT or _rms(own["miss"]) > MAX_MISS):
-        verdict, sentence = "fail", f"{sentence}. That drowns what they have to say. Add runs, or narrow the priors."
+    if ratio > limits[meter] and (scales or z > MAX_OVERCONFIDENCE or _rms(own["miss"]) > MAX_MISS):
+        verdict, sentence = "fail", f"{sentence}. That hides what they could tell. Add runs, or narrow the priors."
     elif ratio <= SMALL:
         sentence += ", which is too small to matter."
-    elif z > OVERCONFIDENT:
+    elif z > MAX_OVERCONFIDENCE:
         verdict = "warn"
-        sentence += f". It errs {z:.1f} times as much as it allows for, so the ranges may be too narrow. Add runs."
+        sentence += f", and {z:.1f} times what it allows for, so the ranges may be too narrow. Add runs."
     else:
         verdict = "warn" if ratio > LARGE else "note"
         sentence += ". The ranges allow for that, and more runs would narrow them."
@@ -78,7 +78,7 @@ def next_runs(calibration: Calibration, count: int) -> pd.DataFrame:
     """
     theta = calibration.theta.drop_duplicates()
     candidates = theta.iloc[spread_over(len(theta), max(_CANDIDATES, 3 * count))]
-    covariances = np.array([_remaining(calibration, meter, candidates) for meter in calibration.meters])
+    covariances = np.array([_remaining_covariance(calibration, meter, candidates) for meter in calibration.meters])
     weights = np.array([_held_out(calibration, meter)["ratio"].iloc[0] ** 2 for meter in calibration.meters])
     weights /= np.einsum("mii->m", covariances)
     chosen: list[int] = []
@@ -92,7 +92,7 @@ def next_runs(calibration: Calibration, count: int) -> pd.DataFrame:
     return candidates.iloc[chosen].reset_index(drop=True)
 
 
-def _remaining(calibration: Calibration, meter: str, candidates: pd.DataFrame) -> np.ndarray:
+def _remaining_covariance(calibration: Calibration, meter: str, candidates: pd.DataFrame) -> np.ndarray:
     """The emulator's covariance between the candidates, given the runs, at any one x."""
     data = calibration.meters[meter]
     runs, theta = np.unique(data.theta, axis=0), calibration.problem.meter_theta(data, candidates.to_numpy())

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -32,14 +33,14 @@ def _rows(labels: Iterable[str], each: float = 0.2, columns: int = 1) -> tuple[F
     return fig, axes
 
 
-def _bars(values: pd.DataFrame, columns: int = 2) -> tuple[Figure, Axes]:
+def _bars(values: pd.DataFrame) -> tuple[Figure, Axes]:
     """A group of bars for each row, with a colour for each column."""
     fig, ax = _rows(values.index, 0.14 + 0.07 * values.shape[1])
     width = 0.8 / values.shape[1]
     for place, (name, column) in enumerate(values.items()):
         positions = np.arange(len(values)) - 0.4 + (place + 0.5) * width
         ax.barh(positions, column, width, color=SERIES[place], label=f" {plotting.shorten(str(name), 48)}")
-    legend(ax, columns)
+    legend(ax, 2 if max(len(str(name)) for name in values) > 20 else 4)
     return fig, ax
 
 
@@ -49,17 +50,12 @@ def _in_order(table: pd.DataFrame, title: str) -> tuple[Figure, Axes]:
     ticks = spread_over(len(table), 6)
     ax.set_xticks(ticks, [plotting.shorten(row, 12) for row in table["row"].iloc[ticks]])
     ax.axhline(0, color=GREY, lw=0.6)
-    ax.set_ylabel(title)
+    ax.set(ylabel=title, xlabel="Row of the observations' table" if table["row"].str.isdigit().all() else "")
     starts = np.flatnonzero(table["meter"] != table["meter"].shift())
     for start in starts if len(starts) > 1 else ():
         ax.axvline(start - 0.5, color=LIGHT, lw=0.8)
         ax.text(start, 1, plotting.shorten(table["meter"].iloc[start]), transform=ax.get_xaxis_transform(), va="bottom")
     return fig, ax
-
-
-def _scale(table: pd.DataFrame, column: str) -> pd.Series:
-    """The mean size of a column within each row's meter."""
-    return table[column].abs().groupby(table["meter"]).transform("mean")
 
 
 @styled
@@ -91,7 +87,7 @@ def _prior_sensitivity(table: pd.DataFrame) -> Figure:
     values = values[values.abs().max().nlargest(_MAX_SERIES).index]
     fig, ax = _bars(values.loc[values.abs().max(axis=1).nlargest(6).index])
     ax.axvline(0, color=GREY, lw=0.6)
-    ax.set_xlabel("Move, in standard deviations, if this prior is raised")
+    ax.set_xlabel("Move of the result, in standard deviations")
     return fig
 
 
@@ -115,7 +111,9 @@ def _emulator(table: pd.DataFrame) -> Figure:
     fig, ax = figure(height=2.0)
     ax.axhline(0, color=GREY, lw=0.6)
     half, many = _Z90 * own["sd"], len(own) > 1000
-    ax.errorbar(own["output"], own["error"], half, fmt="o", ms=2.5, color=BLUE, ecolor=LIGHT, lw=1, rasterized=many)
+    ax.errorbar(
+        own["output"], own["error"], half, fmt="o", ms=2.5, color=BLUE, ecolor=to_rgba(BLUE, 0.4), lw=1, rasterized=many
+    )
     ax.set(xlabel="Mean output of the run", ylabel="Emulator − simulator")
     return fig
 
@@ -123,7 +121,7 @@ def _emulator(table: pd.DataFrame) -> Figure:
 @styled
 def _prediction(table: pd.DataFrame) -> Figure:
     fig, ax = _in_order(table, "Error, share of the mean")
-    scale, places = _scale(table, "observed"), np.arange(len(table))
+    scale, places = table["observed"].abs().groupby(table["meter"]).transform("mean"), np.arange(len(table))
     half = _Z90 * table["sd"] / scale
     ax.fill_between(places, -half, half, step="mid", color=BLUE, alpha=BAND, lw=0)
     ax.plot(places, (table["observed"] - table["mean"]) / scale, "o", color=INK, ms=3.5)

@@ -11,8 +11,8 @@ log = logging.getLogger(__name__)
 
 BATCH, COMPONENTS = 4096, 4
 _FREEDOM = 12  # Student tails keep the weights bounded
-_FITTED_ON = 300
-"""The effective draws that a proposal is fitted on. The likelihood is tempered until they are to be had."""
+_MIN_ESS = 300
+"""The effective draws that a proposal is fitted on. The likelihood is tempered until they are reached."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Weighted:
 
 
 def sample_scores(
-    log_likelihood: Callable[[np.ndarray], np.ndarray], size: int, ess: float, most: int, rng: np.random.Generator
+    log_likelihood: Callable[[np.ndarray], np.ndarray], size: int, ess: float, max_points: int, rng: np.random.Generator
 ) -> Weighted:
     """Sample a posterior whose prior is standard normal.
 
@@ -41,7 +41,7 @@ def sample_scores(
         log_likelihood: From points (n, size) to (n,); −inf rejects a point.
         size: The number of dimensions.
         ess: The effective sample size at which to stop.
-        most: The most evaluations to spend on reaching it.
+        max_points: The most evaluations to spend on reaching it.
         rng: The source of randomness.
     """
     prior = stats.multivariate_normal(np.zeros(size))
@@ -52,9 +52,9 @@ def sample_scores(
         base = prior.logpdf(points) - summed
         found = _tempered(points, base, fit, 1.0)
         log.info("  %d runs, worth %.0f draws", len(points), found.ess)
-        if found.ess >= ess or len(points) + BATCH > most:
+        if found.ess >= ess or len(points) + BATCH > max_points:
             return found
-        mixture = _Mixture(_flattened(points, base, fit, max(_FITTED_ON, 20 * size)), rng)
+        mixture = _Mixture(_flattened(points, base, fit, max(_MIN_ESS, 20 * size)), rng)
         new = mixture.draw(rng)
         proposals.append(mixture.logpdf)
         at_new = special.logsumexp([density(new) for density in proposals], axis=0)

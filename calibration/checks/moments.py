@@ -6,17 +6,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
+from calibration.checks.wording import Wording
 from calibration.koh.data import MeterData
 from calibration.koh.posterior.conditioning import Draws
 from calibration.koh.prediction import spread_over
 from calibration.koh.result import Calibration
-from simulators.priors import Prior
 
 DRAWS, MIN_DRAWS = 400, 25
-_WORK = 3e9  # the checks use fewer draws where each costs more than its share of these operations
-_ELEMENTS = 4e6
+_MAX_OPERATIONS, _MAX_ELEMENTS = 3e9, 4e6  # over all draws; a large problem uses fewer draws
 
 type Scales = Mapping[str, float] | None
 type Judged = Mapping[str, np.ndarray] | None
@@ -39,17 +37,17 @@ class Moments:
     draws: Draws
 
 
-_KNOWN: WeakKeyDictionary[Calibration, dict[str, Moments]] = WeakKeyDictionary()
+_CACHE: WeakKeyDictionary[Calibration, dict[str, Moments]] = WeakKeyDictionary()
 
 
 def moments(calibration: Calibration, meter: str) -> Moments:
     """The moments at draws spread evenly over the posterior."""
-    known = _KNOWN.setdefault(calibration, {})
+    known = _CACHE.setdefault(calibration, {})
     if meter not in known:
         draws = calibration.draws(meter)
         data, o = draws.data, len(draws.data.z)
         work = o**3 + (len(data.y) ** 3 if calibration.method == "joint" else 0)
-        count = int(np.clip(min(_WORK / work, _ELEMENTS / o**2), MIN_DRAWS, DRAWS))
+        count = int(np.clip(min(_MAX_OPERATIONS / work, _MAX_ELEMENTS / o**2), MIN_DRAWS, DRAWS))
         draws = draws[spread_over(len(draws), count)]
         mean, eta = draws.eta(data.x)
         observed = draws.observed(mean, eta, draws.delta(data.x, data.delta_weights)(draws))
@@ -69,6 +67,11 @@ def scale_of(data: MeterData, scales: Scales) -> np.ndarray:
     return data.sizes if data.sizes.size else np.full(len(data.z), data.spread)
 
 
+def scale_name(words: Wording, scales: Scales) -> str:
+    """What `scale_of` gives, in words."""
+    return f"an average {words.observation}" if scales else "the spread of the runs"
+
+
 def size_of(data: MeterData, scales: Scales) -> np.ndarray:
     """As `scale_of`, but with no scale given, the size of the observations themselves if that is larger."""
     own = np.abs(data.z) if data.sizes.size else np.abs(data.z).mean()
@@ -84,8 +87,3 @@ def chosen(data: MeterData, judged: Judged) -> np.ndarray:
 def of_meter(calibration: Calibration, meter: object) -> str:
     """The meter's name and a space, to stand before a noun, or nothing if there is only one."""
     return f"{meter} " if len(calibration.meters) > 1 else ""
-
-
-def normal_scores(draws: np.ndarray | pd.Series, prior: Prior) -> np.ndarray:
-    """Draws on the scale on which their prior is standard normal."""
-    return special.ndtri(np.clip(prior.cdf(np.asarray(draws)), 1e-9, 1 - 1e-9))

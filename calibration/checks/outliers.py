@@ -10,7 +10,7 @@ from calibration.checks.wording import PLAIN, Wording
 from calibration.koh.result import Calibration
 from calibration.words import listed
 
-LEVEL = 0.005
+SIGNIFICANCE = 0.005
 """The chance that a meter with normal errors has any observation called outlying."""
 _MAX_OUTLIERS = 20
 
@@ -45,7 +45,7 @@ def check_outliers(calibration: Calibration, words: Wording = PLAIN, judged: Jud
     )
 
 
-def find_outliers(residual: np.ndarray, covariance: np.ndarray, freedom: float = 0, trust: float = 0) -> pd.DataFrame:
+def find_outliers(residual: np.ndarray, covariance: np.ndarray, freedom: float = 0) -> pd.DataFrame:
     """Test residuals that should be N(0, s²·covariance), with s unknown, for up to a quarter that are not.
 
     The worst is removed again and again, and all are outlying up to the last removal that was significant, so that
@@ -55,20 +55,19 @@ def find_outliers(residual: np.ndarray, covariance: np.ndarray, freedom: float =
         residual: (n,).
         covariance: (n, n).
         freedom: The degrees of freedom that fitting has taken from the residuals.
-        trust: How many observations the belief that s = 1 is worth.
 
     Returns:
         For each residual: `error`, what is left of it once predicted from the others that are not outlying; `score`,
         that error's studentised size as a normal score; `limit`, the score past which it is significant; `outlying`.
     """
     n = len(residual)
-    limit = -special.ndtri(LEVEL / n / 2)
+    limit = -special.ndtri(SIGNIFICANCE / n / 2)
 
     def judge(kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         precision = np.linalg.inv(covariance[np.ix_(kept, kept)])
         pull, diagonal = precision @ residual[kept], np.diag(precision)
-        left = max(trust + len(kept) - 1 - freedom, 1)
-        scatter = (trust + residual[kept] @ pull - pull**2 / diagonal).clip(1e-12) / left
+        left = max(len(kept) - 1 - freedom, 1)
+        scatter = (residual[kept] @ pull - pull**2 / diagonal).clip(1e-12) / left
         tail = stats.t.sf(np.abs(pull) / np.sqrt(diagonal * scatter), left).clip(1e-300)
         return pull / diagonal, -np.sign(pull) * special.ndtri(tail)
 

@@ -5,14 +5,14 @@ import pandas as pd
 from scipy import special, stats
 
 from calibration.checks.base import Check
-from calibration.checks.moments import Judged, Scales, by_meter, chosen, moments, of_meter, scale_of
+from calibration.checks.moments import Judged, Scales, by_meter, chosen, moments, of_meter, scale_name, scale_of
 from calibration.checks.wording import PLAIN, Wording
 from calibration.koh.posterior.pointwise import conditionals
 from calibration.koh.result import Calibration
 
-LEVEL = 0.005
+SIGNIFICANCE = 0.005
 """The chance that a sound model's ranges miss as many observations as it takes to warn."""
-POOR = 0.3
+MAX_ERROR = 0.3
 """The root-mean-square error, as a share of the meter's scale, past which the model predicts too little."""
 
 
@@ -36,12 +36,12 @@ def check_prediction(
         data, which = calibration.meters[str(meter)], f"{of_meter(calibration, meter)}{words.observation}"
         error = np.sqrt(np.mean(((own["observed"] - own["mean"]) / scale_of(data, scales)[chosen(data, judged)]) ** 2))
         inside = int(own["pit"].between(0.05, 0.95).sum())
-        share = f"{error:.0%} of {f'an average {words.observation}' if scales else 'the spread of the runs'}"
+        share = f"{error:.0%} of {scale_name(words, scales)}"
         held = f"{inside} of the {len(own)} {which}s lie within the 90% range that the others predict"
-        if stats.binom.cdf(inside, len(own), 0.9) < LEVEL:
+        if stats.binom.cdf(inside, len(own), 0.9) < SIGNIFICANCE:
             sound = False
             sentences.append(f"Only {held}. The model is surer than it should be, so its ranges may be too narrow.")
-        elif error > POOR:
+        elif error > MAX_ERROR:
             sound = False
             sentences.append(
                 f"The model does not follow the {which}s well, so treat the results as rough. It typically misses "
@@ -55,7 +55,7 @@ def check_prediction(
         "pass" if sound else "warn",
         " ".join(sentences),
         table,
-        f"Each {words.observation} less its prediction from the others, with the prediction's 90% range.",
+        f"Each {words.observation} less its prediction from the others, in a band that is close to its 90% range.",
     )
 
 

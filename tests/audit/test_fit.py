@@ -18,16 +18,6 @@ from calibration.checks.emulator import error_ratio
 from calibration.cli import main
 
 
-@pytest.fixture(scope="module")
-def study():
-    return replace(koh.example_study(), options=CalibrationTable(method="two-stage"))  # quicker than the joint model
-
-
-@pytest.fixture(scope="module")
-def audit(study):
-    return koh.run_study(study, chains=2)
-
-
 def spoil(study, factors):
     meter = study.meters["gas"]
     readings = meter.readings.assign(kwh=meter.readings["kwh"] * [factors.get(n, 1) for n in meter.readings.index])
@@ -57,6 +47,12 @@ def test_use_and_savings_are_for_the_building_as_it_is_now(study, audit):
     assert changed.baseline["gas"].std() > audit.baseline["gas"].std()
     np.testing.assert_allclose(changed.savings["savings_kwh"], audit.savings["savings_kwh"], rtol=0.2)
     assert changed.guideline14.loc["gas", "n"] == (changed.bills["status"] == "").sum() < 12
+
+
+def test_bills_that_hardly_follow_the_weather_are_not_explained_away_by_the_calendar(study):
+    flat = koh.run_study(spoil(study, dict(enumerate([0.45, 0.5, 0.8, 1.5, 3, 5, 6, 5, 4, 1.4, 0.7, 0.5]))), chains=2)
+    assert flat.guideline14.loc["gas", "cv_rmse"] > 0.5
+    assert "check.discrepancy" in [finding.code for finding in flat.findings if finding.level == "failure"]
 
 
 def test_one_total_for_the_year_is_enough(study):

@@ -25,7 +25,7 @@ def check_identifiability(calibration: Calibration, words: Wording = PLAIN) -> C
     """
     theta, priors = calibration.theta, calibration.priors
     before = np.array([np.ptp(prior.quantile([0.05, 0.95])) for prior in priors.values()])
-    narrowed = 1 - (theta.quantile(0.95) - theta.quantile(0.05)) / before
+    narrowed = 1 - pd.Series(np.ptp(np.quantile(theta, [0.05, 0.95], axis=0), axis=0) / before, list(priors))
     groups = lookalikes(calibration)
     table = pd.DataFrame({"label": [words.label(key) for key in priors], "kind": "parameter", "narrowed": narrowed})
     table["acts_as"] = [next((group.formula for group in groups if key in group.keys), "") for key in priors]
@@ -35,10 +35,14 @@ def check_identifiability(calibration: Calibration, words: Wording = PLAIN) -> C
     for parts in _combinations(theta / sds):
         share = 1 - (theta / sds)[parts.index].dot(parts).std() / np.linalg.norm(parts)
         if len(parts) > 1 and share >= max(LEARNED, narrowed[parts.index].max() + 0.1):
-            name = f"Combination {len(pinned) + 1}"
-            pinned.append(f"{name} is pinned down ({share:.0%} narrower): {_in_words(parts, words)}.")
+            pinned.append(f"Learned as a combination ({share:.0%} narrower): {_in_words(parts, words)}.")
             exact = (group.formula for group in groups if set(group.keys) == set(parts.index))
-            table.loc[next(exact, weighted_sum(parts / sds[parts.index]))] = [name, "combination", share, ""]
+            table.loc[next(exact, weighted_sum(parts / sds[parts.index]))] = [
+                f"Combination {len(pinned)}",
+                "combination",
+                share,
+                "",
+            ]
     table["verdict"] = np.select(
         [table["narrowed"] >= LEARNED, table["narrowed"] >= PARTLY], ["learned", "partly"], "not"
     )
@@ -78,4 +82,4 @@ def _combinations(standard: pd.DataFrame) -> list[pd.Series]:
 
 def _in_words(parts: pd.Series, words: Wording) -> str:
     together, against = (listed(map(words.name, parts.index[side]), most=4) for side in (parts > 0, parts < 0))
-    return f"{together}, set against {against}" if together and against else f"{together or against} together"
+    return f"{together}, set against {against}" if together and against else together or against

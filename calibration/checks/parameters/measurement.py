@@ -10,7 +10,7 @@ from numpy.polynomial import hermite_e, polynomial
 from calibration.checks.base import Check
 from simulators.errors import InputError
 
-WORTHWHILE = 0.1
+MIN_NARROWING = 0.1
 """The least narrowing of some answer for which a measurement is recommended."""
 
 
@@ -57,8 +57,8 @@ def next_measurement(theta: pd.DataFrame, answers: pd.DataFrame, instruments: Se
         parts.append(pd.DataFrame(columns | {"narrowed": narrowed, "overall": overall}))
     table = pd.concat(parts).sort_values(["overall", "narrowed"], ascending=False, ignore_index=True)
 
-    useful = table[table["narrowed"] >= WORTHWHILE].drop_duplicates("key").to_dict("records")
-    sentence = f"No single measurement is expected to narrow any of the ranges by as much as {WORTHWHILE:.0%}."
+    useful = table[table["narrowed"] >= MIN_NARROWING].drop_duplicates("key").to_dict("records")
+    sentence = f"No single measurement is expected to narrow any of the ranges by as much as {MIN_NARROWING:.0%}."
     if useful:
         gains = [f"the range for {row['answer']} by about {row['narrowed']:.0%}" for row in useful]
         sentence = f"Overall, the most useful measurement is {useful[0]['measurement']}: it should narrow {gains[0]}."

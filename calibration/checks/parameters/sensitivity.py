@@ -2,14 +2,16 @@
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from calibration.checks.base import Check, Verdict
-from calibration.checks.moments import normal_scores, of_meter
+from calibration.checks.moments import of_meter
 from calibration.checks.wording import PLAIN, Wording
 from calibration.koh.result import Calibration
+from simulators.priors import Prior
 
-LEANS, CONFLICT = 0.5, 1.0
-"""In posterior sds: the move under a shifted prior that is worth a note, and that under a widened one which warns."""
+MAX_SHIFT, MAX_CONFLICT = 0.5, 1.0
+"""In posterior sds: a larger move under a shifted prior is noted, and under a widened prior is warned of."""
 _HYPERPARAMETERS = {"rho": "scale ρ", "lambda": "noise λ", "delta_sd": "size of the discrepancy"}
 
 
@@ -19,7 +21,7 @@ def check_prior_sensitivity(
     answers: pd.DataFrame | None = None,
     rows: np.ndarray | None = None,
 ) -> Check:
-    """Find which prior each answer leans on, and whether any prior is at odds with the observations.
+    """Find which prior each answer depends on most, and whether any prior is at odds with the observations.
 
     Each prior is standard normal in its own normal score u. The derivative of a posterior mean with respect to a change
     in the log prior is a posterior covariance, so moving a prior by one sd moves an answer by about Cov(answer, u),
@@ -36,37 +38,40 @@ def check_prior_sensitivity(
         posterior sds.
     """
     theta = calibration.theta
-    scores = {key: normal_scores(theta[key], prior) for key, prior in calibration.priors.items()}
+    scores = {key: _normal_scores(theta[key], prior) for key, prior in calibration.priors.items()}
     names = {key: words.name(key) for key in scores}
     hyperpriors = calibration.problem.hyperpriors
     for meter, data in calibration.meters.items():
         for name, text in _HYPERPARAMETERS.items():
             if (key := data.prefix + name) in hyperpriors and key not in scores:
-                scores[key] = normal_scores(calibration.draws(meter).own[name], hyperpriors[key])
+                scores[key] = _normal_scores(calibration.draws(meter).own[name], hyperpriors[key])
                 names[key] = f"the {of_meter(calibration, meter)}{text}"
     u = pd.DataFrame(scores).iloc[slice(None) if rows is None else rows].to_numpy()
     answers = theta.rename(columns=words.name) if answers is None else answers
     standard = ((answers - answers.mean()) / answers.std()).fillna(0).to_numpy()
-    table = pd.MultiIndex.from_product([answers.columns.map(str), list(scores)], names=["answer", "key"]).to_frame(
-        False
-    )
-    table["prior"] = table["key"].map(names)
+    pairs = [(str(answer), key, names[key]) for answer in answers for key in scores]
+    table = pd.DataFrame(pairs, columns=["answer", "key", "prior"])
     table["shifted"], table["widened"] = ((standard.T @ change).ravel() / len(u) for change in (u, u**2 / 4))
 
     shifted, widened = (table.loc[table[column].abs().idxmax()] for column in ("shifted", "widened"))
-    verdict: Verdict = "note" if abs(shifted["shifted"]) > LEANS else "pass"
-    sentence = "No result hangs on any one starting assumption."
+    verdict: Verdict = "note" if abs(shifted["shifted"]) > MAX_SHIFT else "pass"
+    sentence = "No result depends much on any one starting assumption."
     if verdict == "note":
         sentence = (
             f"The starting assumption (the prior) that matters most is that on {shifted['prior']}, so it is worth "
-            f"getting right. Moving it by its own uncertainty would move {shifted['answer']} by "
-            f"{abs(shifted['shifted']):.0%} of its own."
+            f"getting right. Moving it by one standard deviation would move {shifted['answer']} by "
+            f"{abs(shifted['shifted']):.1f} standard deviations."
         )
-    if abs(widened["widened"]) > CONFLICT:
+    if abs(widened["widened"]) > MAX_CONFLICT:
         verdict = "warn"
         sentence = (
             f"The starting assumption (the prior) on {widened['prior']} is at odds with {words.data}, and holds back "
             f"{widened['answer']}. Check that prior."
         )
-    caption = "How far each result moves, in its own standard deviations, when one prior moves by one of its own."
+    caption = "How far each result (a colour) moves when one prior (a row) is raised by one standard deviation."
     return Check("prior_sensitivity", "Dependence on the priors", verdict, sentence, table, caption)
+
+
+def _normal_scores(draws: np.ndarray | pd.Series, prior: Prior) -> np.ndarray:
+    """Draws on the scale on which their prior is standard normal."""
+    return special.ndtri(np.clip(prior.cdf(np.asarray(draws)), 1e-9, 1 - 1e-9))
