@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from calibration.audit.periods import ordinary
+from calibration.words import percent
 from simulators.findings import Finding
 
 NMBE_LIMIT, CV_RMSE_LIMIT = 0.05, 0.15
@@ -35,7 +36,7 @@ def guideline14_findings(scores: pd.DataFrame) -> Iterator[Finding]:
     outside = (scores["nmbe"].abs() > NMBE_LIMIT) | (scores["cv_rmse"] > CV_RMSE_LIMIT)
     for meter, row in scores[outside].iterrows():
         text = (
-            f"For {meter}, the simulator alone does not meet ASHRAE Guideline 14: NMBE is {row['nmbe']:.1%} (limit "
-            f"±{NMBE_LIMIT:.0%}) and CV(RMSE) is {row['cv_rmse']:.1%} (limit {CV_RMSE_LIMIT:.0%})."
+            f"For {meter}, the simulator alone does not meet ASHRAE Guideline 14: NMBE is {percent(row['nmbe'], 1)} "
+            f"(limit ±{NMBE_LIMIT:.0%}) and CV(RMSE) is {row['cv_rmse']:.1%} (limit {CV_RMSE_LIMIT:.0%})."
         )
         yield Finding("guideline14.not_met", text, "warning", str(meter))

@@ -1,7 +1,5 @@
 """What the engine is told about a period: its length and its mean weather."""
 
-from collections.abc import Callable, Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -35,12 +33,6 @@ def weather_inputs(weather: Weather, periods: np.ndarray) -> pd.DataFrame:
 def whole(weather: Weather) -> np.ndarray:
     """The (1, 2) period that the weather covers."""
     return np.array([[weather.start, weather.end]], dtype="datetime64[s]")
-
-
-def mean_over(years: Sequence[Weather], table: Callable[[Weather], pd.DataFrame]) -> pd.DataFrame:
-    """The mean of a table worked out for each year."""
-    first, *rest = map(table, years)
-    return sum(rest, first) / len(years)
 
 
 def months(weather: Weather) -> np.ndarray:

@@ -15,7 +15,7 @@ from calibration.bills import BillRecord, Options, load_bills, prepare_bills
 from calibration.jobs.results import load, write_report
 from calibration.readers.weather import match_bias, read_weather
 from calibration.storage import check_target, staged, write_csv
-from calibration.words import listed
+from calibration.words import day, listed
 from simulators.errors import InputError
 from simulators.execution.pool import computing
 from simulators.weather import Weather
@@ -53,6 +53,10 @@ def verify(
     """
     if out is not None:
         check_target(out)
+    try:
+        finished = pd.Timestamp(date.fromisoformat(since) if isinstance(since, str) else since or pd.Timestamp.min)
+    except ValueError:
+        raise InputError(f"since is {since!r}. Give the day as YYYY-MM-DD.") from None
     stored = load(audit) if isinstance(audit, str | Path) else audit
     if not isinstance(stored, Audit):
         raise InputError("Verification needs the result of `koh run`, made on the bills from before the work.")
@@ -68,7 +72,7 @@ def verify(
     later, remarks = {}, []
     for name, source in bills.items():
         meter = plain_name(name)
-        first = max(first_day_after(stored, meter), pd.Timestamp(since or pd.Timestamp.min))
+        first = max(first_day_after(stored, meter), finished)
         # The work may have added solar panels, and a missed read is made good by the next, so a zero stays.
         read = load_bills(source, Options(unit, meter, date_order=date_order, solar=True))
         later[meter], own = _later_bills(read, meter, first, weather)
@@ -96,11 +100,11 @@ def _later_bills(read: BillRecord, meter: str, first: pd.Timestamp, weather: Wea
     # An estimate is made good by the next actual read, so running totals need no merging.
     merged = (bills.set_aside["action"] == "merged") & (bills.step_hours is None)
     parts, left_out = bills.set_aside[merged], bills.set_aside[bills.set_aside["action"] != "merged"]
-    parts = parts.loc[[bills.used["end"][bills.used["start"] <= day].max() >= day for day in parts["start"]]]
+    parts = parts.loc[[bills.used["end"][bills.used["start"] <= start].max() >= start for start in parts["start"]]]
     used = pd.concat([bills.used[~bills.used["start"].isin(parts["start"])], parts[bills.used.columns]])
     used = used.astype(bills.used.dtypes)
     remarks = [
-        f"The {meter} {'bill' if len(own) == 1 else 'bills'} to {listed(own['end'].dt.strftime('%Y-%m-%d'), most=3)} "
+        f"The {meter} {'bill' if len(own) == 1 else 'bills'} to {listed(map(day, own['end']), most=3)} "
         f"{'is' if len(own) == 1 else 'are'} left out. {reason}"
         for reason, own in left_out.astype({"end": "datetime64[s]"}).groupby("reason")
     ]

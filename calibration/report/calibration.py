@@ -60,7 +60,10 @@ def _blocks(result: Calibration) -> Iterator[Block]:
     tails = f" The noise is Student's t, with {listed(sorted(freedoms))} degrees of freedom." * bool(freedoms)
     yield Paragraph(_METHODS[result.method] + "".join(emulators) + _DISCREPANCIES[result.problem.discrepancy] + tails)
     yield Heading("Scale, noise and kernels", 2)
-    yield Paragraph("rho is ρ, lambda is the variance of e, and beta holds the coefficients of the emulator's mean.")
+    yield Paragraph(
+        "rho is ρ, and lambda is the variance of e. Names that begin with delta belong to the kernel of δ, and those "
+        "with eta to the emulator's. beta holds the coefficients of the emulator's mean."
+    )
     yield parameter_table(result.summary(hyperparameters=True))
     yield from provenance(result.fit.seed, result.converged, result.divergences, result.hashes, result.versions)
 

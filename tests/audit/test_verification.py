@@ -9,9 +9,9 @@ from scipy import stats
 
 import calibration as koh
 from calibration.audit.periods import DAY
-from calibration.audit.study.schema import CalibrationTable
 from calibration.audit.verification.outcomes import Totals, describe
 from calibration.cli import main
+from calibration.words import day
 
 YEAR = pd.Timedelta(days=365)
 SCORES = stats.norm.ppf((np.arange(1000) + 0.5) / 1000)
@@ -38,16 +38,6 @@ def test_the_outcomes_are_told_apart(avoided, predicted, outcome, verdict):
     assert (totals.outcome, totals.verdict) == (outcome, verdict)
     assert totals.detectable == pytest.approx(1000 * (stats.norm.ppf(0.95) + stats.norm.ppf(0.8)), rel=0.01)
     assert ("agree" in describe(totals, "gas", ("kWh", 1))) == (avoided == predicted)
-
-
-@pytest.fixture(scope="module")
-def study():
-    return replace(koh.example_study(), options=CalibrationTable(method="two-stage"))  # quicker than the joint model
-
-
-@pytest.fixture(scope="module")
-def audit(study):
-    return koh.run_study(study, chains=2)
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +91,7 @@ def test_later_bills_with_read_dates_alone_are_verified_from_the_second(study, a
     bills = later_bills(study, audit, later)[0]
     check = koh.verify(audit, bills[["end", "kwh"]], later).checks[-1]
     assert list(check.table["start"]) == list(pd.to_datetime(bills["start"][1:]))
-    assert f"bill to {pd.Timestamp(bills['end'].iloc[0]):%Y-%m-%d} is left out" in check.sentence
+    assert f"bill to {day(bills['end'].iloc[0])} is left out" in check.sentence
 
 
 def test_what_cannot_be_verified_is_refused(study, audit, later):
@@ -112,6 +102,7 @@ def test_what_cannot_be_verified_is_refused(study, audit, later):
         ("Did you mean .Wall insulation", bills, later, {"measures": "wall insulaton"}),
         ("no electricity bills", {"electricity": bills}, later, {}),
         ("on or after 2030-01-01", bills, later, {"since": "2030-01-01"}),
+        ("YYYY-MM-DD", bills, later, {"since": "03/04/2014"}),
         ("differs from the audit's in wall_u", bills, later, {"study": edited}),
         ("the measure 'Wall insulation'", bills, later, {"study": weaker, "measures": "Wall insulation"}),
         ("weather", bills, study.weather, {}),
@@ -147,7 +138,8 @@ def test_every_later_bill_has_its_row_and_a_wild_one_is_named(study, audit, late
     bills["kwh"] *= [1, 0.7, 1.3, 1, 1, 1, 1, 1, 1, 1, 10, 0]
     check = koh.verify(audit, bills, later).checks[-1]
     np.testing.assert_allclose(check.table["kwh"], bills["kwh"])
-    assert check.verdict == "warn" and "bills from 2014-11-01 and 2014-11-29 are far out of line" in check.sentence
+    assert check.verdict == "warn"
+    assert "bills from 1 Nov 2014 and 29 Nov 2014 are far out" in check.sentence.replace("\xa0", " ").splitlines()[0]
 
 
 def test_a_us_audit_speaks_of_therms(study, audit, later):

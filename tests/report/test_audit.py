@@ -109,7 +109,7 @@ def test_a_measure_without_a_cost_is_worth_doing_up_to_the_cost_named(make_audit
 def test_page_one_owns_up_to_an_assumed_price(make_audit, says):
     inputs = pd.DataFrame([{"key": "bills.gas.price", "label": "", "value": "0.1", "unit": "", "source": "An average"}])
     text = says(make_audit(inputs=inputs, units="US"))
-    assert "gas at $2.93 per therm (an assumed average) and electricity at $0.20 per kWh and without" in text
+    assert "gas at $2.93 per therm (an assumed average) and electricity at $0.20 per kWh, without" in text
 
 
 def test_checks_appear_once_each_with_the_gravest_first(make_audit, says):
@@ -136,11 +136,34 @@ def test_an_untrusted_fit_says_so_first_and_recommends_nothing(make_audit, says)
     assert first.verdict == "fail"
     text = says(audit)
     assert text.index("The chains disagree.") < text.index("$")
-    promises = ("Start with", "we recommend", "We recommend", "Best package", "very likely", "Chance of a gain")
+    promises = ("Start with", "we recommend", "We recommend", "Best package", "very likely", "Net gain", "payback")
     assert [promise for promise in promises if promise in text] == []
     assert text.index("Walls") < text.index("Sealing")  # the study's order, not that of merit
     assert audit.best_package is None
     assert not any(word in repr(audit) + audit._repr_html_() for word in ("Sealing", "$"))
+
+
+def test_an_untrusted_report_calls_nothing_rough_or_good_and_is_marked_on_every_page(make_audit, says):
+    findings = (Finding("check.discrepancy", "In an auditor's words.", "failure"),)
+    audit = make_audit(findings=findings, checks=(Check("verification", "Title", "pass", "Saved.", pd.DataFrame()),))
+    assert "would suggest. No measure" in says(audit)
+    assert "For your auditor In an auditor's words." in says(audit)
+    assert {block.verdict for block in document(audit).blocks if isinstance(block, Callout)} == {"fail"}
+    pages = PdfReader(io.BytesIO(to_pdf(document(audit)))).pages
+    assert all("not to be relied on" in page.extract_text() for page in pages)
+
+
+def test_a_verification_is_summed_up_on_page_one_and_shown_in_the_audits_units(make_audit, says):
+    therms = {"kwh": 100, "baseline_q05": 130, "baseline_q50": 150, "baseline_q95": 170}
+    therms |= {"avoided_q05": 30, "avoided_q50": 50, "avoided_q95": 70}
+    bill = {"meter": "gas", "start": pd.Timestamp("2015-01-01"), "end": pd.Timestamp("2015-01-31")}
+    table = pd.DataFrame([bill | {name: 29.3071 * value for name, value in therms.items()}])
+    text = says(
+        make_audit(units="US", checks=(Check("verification", "Title", "note", "In short.\nAt length.", table),))
+    )
+    assert (text.count("In short."), text.count("At length.")) == (2, 1)
+    assert "Shown by the bills 50 therms" in text
+    assert "Gas, therms 1 Jan 2015 to 31 Jan 2015 100 150 130 to 170 50" in text
 
 
 def test_without_prices_no_money_is_made_up(make_audit, says):
@@ -194,7 +217,7 @@ def test_page_one_gives_the_package_and_why_the_others_are_left_out(make_audit, 
     additions = pd.DataFrame(added | {"savings_money": 20, "savings_kwh": 200}, index=["C", "D", "E"])
     text = says(with_best(audit, "A", "B", additions=additions))
     assert "Within your budget of $2,000, we recommend “A” and “B”. Together they save about $300 a year" in text
-    places = ["B in the package", "C left out: A instead", "D left out: over the budget", "E left out: adds too little"]
+    places = ["B in the package", "C left out: A instead", "D left out: over the budget", "E left out: would not pay"]
     assert [place for place in places if place not in text] == []
 
 
@@ -242,7 +265,7 @@ def test_the_reviewer_sees_each_criterion_and_no_pass_on_part_of_a_year(make_aud
     rows = [("gas", "heating", 20_000, 18_000, 1465, False), ("gas", "days", 181, None, 330, False)]
     audit = make_audit(bpi_2400=pd.DataFrame(rows, columns=["meter", "criterion", "bills", "model", "limit", "meets"]))
     text = says(replace(audit, bills=audit.bills[:6], guideline14=audit.guideline14.assign(meets=True)))
-    assert "Heating load, kWh 20,000 18,000 −10.0% off within 1,465 Not met" in text
+    assert "Heating load, kWh 20,000 18,000 10.0% low within 1,465 Not met" in text
     assert "Days of bills 181 at least 330 Not met" in text
     assert "limit 15% Not judged" in text
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibration.report.audit.display import payback
-from calibration.report.numbers import estimate
-from calibration.words import chance, number, rounded
+from calibration.report.numbers import estimate, payback
+from calibration.storage import quantiles
+from calibration.words import chance, listed, number, rounded
 
 
 def parse(text):
@@ -52,6 +52,15 @@ def test_a_sign_stands_before_the_currency():
     assert estimate(np.linspace(-1000, 0, 101), prefix="$") == ("−$500", "−$950 to −$50")
 
 
+def test_a_currency_in_letters_is_set_apart():
+    assert estimate([-40.0], prefix="CHF", whole=True) == ("−CHF\u00a040", "")
+
+
+def test_a_list_shows_where_each_name_ends():
+    assert listed(["walls", "attic and roof", "floor"]) == "walls, attic and roof, and floor"
+    assert listed(["walls, north", "roof"]) == "walls, north; and roof"
+
+
 def test_no_chance_is_certain():
     assert [chance(p) for p in (0, 0.62, 0.95, 1)] == ["under 5%", "60%", "95%", "over 95%"]
 
@@ -67,4 +76,4 @@ def test_no_chance_is_certain():
     ],
 )
 def test_payback(years, shown):
-    assert tuple(text.replace("\u00a0", " ") for text in payback(years)) == shown
+    assert tuple(text.replace("\u00a0", " ") for text in payback(quantiles(years))) == shown

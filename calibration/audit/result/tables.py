@@ -14,24 +14,25 @@ def parameters_table(study: Study, calibration: Calibration) -> pd.DataFrame:
     for key, prior in study.priors.items():
         parameter = study.parameters[key]
         words = {"label": parameter.label or key, "unit": parameter.unit(study.units), "prior": prior.describe()}
-        percentiles = {f"prior_q{percent:02}": float(prior.quantile(percent / 100)) for percent in (5, 50, 95)}
-        rows[key] = (
-            words | {"assumed": bool(parameter.source), "measured": key in measured, "prior_sd": prior.sd} | percentiles
-        )
+        rows[key] = words | {"assumed": bool(parameter.source), "measured": key in measured, "prior_sd": prior.sd}
+        rows[key] |= dict(zip(("prior_q05", "prior_q50", "prior_q95"), prior.quantile([0.05, 0.5, 0.95]), strict=True))
     return pd.DataFrame.from_dict(rows, orient="index").join(calibration.summary()).rename_axis("key")
 
 
 def bills_table(study: Study, calibration: Calibration) -> pd.DataFrame:
     """The bills that are fitted, and the model beside them in kWh a bill."""
-    table = study.bills
-    for name in study.meters:
-        model = fitted_bills(study, calibration, name)
-        for part, middle, band in (
-            ("simulator", model.eta, model.eta),
-            ("model", model.process, model.observation),
-            ("delta", model.delta, model.delta),
-        ):
-            kwh = np.array([middle.mean(axis=0), *np.quantile(band, [0.05, 0.95], axis=0)])
-            signed = part == "delta" or study.simulator.generates
-            table.loc[table["meter"] == name, [part, f"{part}_q05", f"{part}_q95"]] = (kwh if signed else kwh.clip(0)).T
-    return table
+    models = pd.concat([_model_columns(study, calibration, meter) for meter in study.meters], ignore_index=True)
+    return study.bills.join(models)
+
+
+def _model_columns(study: Study, calibration: Calibration, meter: str) -> pd.DataFrame:
+    model, columns = fitted_bills(study, calibration, meter), {}
+    for part, middle, band in (
+        ("simulator", model.eta, model.eta),
+        ("model", model.process, model.observation),
+        ("delta", model.delta, model.delta),
+    ):
+        kwh = np.array([middle.mean(axis=0), *np.quantile(band, [0.05, 0.95], axis=0)])
+        signed = part == "delta" or study.simulator.generates
+        columns |= dict(zip([part, f"{part}_q05", f"{part}_q95"], kwh if signed else kwh.clip(0), strict=True))
+    return pd.DataFrame(columns)

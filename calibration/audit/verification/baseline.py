@@ -26,7 +26,7 @@ def emulated(audit: Audit, bills: pd.DataFrame, weather: Weather, work: Saving |
     for meter, own in bills.groupby("meter", sort=False):
         baseline = _baseline(audit, str(meter), periods_of(own), weather)[0]
         yearly = work.by_meter[[meter]].to_numpy() if work else np.zeros((len(baseline), 1))
-        # A fall follows the meter's own use. Anything else, and whatever befalls a net meter, is spread over the days.
+        # A fall follows the meter's own use. Anything else, and any change on a net meter, is spread over the days.
         use, days = audit.baseline[[meter]].to_numpy(), (own["end"] - own["start"]).dt.days.to_numpy() + 1
         follows = (yearly > 0) & (yearly <= use) & (baseline.min() >= 0)
         saved.append(yearly * np.where(follows, baseline / use.clip(1e-9), days / 365))

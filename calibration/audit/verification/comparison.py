@@ -12,15 +12,15 @@ from calibration.audit.result import Audit, Saving
 from calibration.audit.result.energy_units import energy_unit
 from calibration.audit.study.study import Study
 from calibration.audit.verification.baseline import emulated, simulated
-from calibration.audit.verification.outcomes import PERCENTS, Totals, amount, describe
+from calibration.audit.verification.outcomes import PERCENTS, Totals, amount, describe, describe_prediction
 from calibration.checks.base import Check, Verdict
-from calibration.words import listed
+from calibration.words import day, listed, period
 from simulators.errors import InputError
 from simulators.weather import Weather
 
 NAME = "verification"
-_MONTH = 31  # days by which the bills may miss a whole number of years and still be compared with a year's prediction
-_MOVED = 0.05  # of all that the work changes: a meter with less is not worth naming as left out
+_MAX_DAYS_OFF = 31  # from a whole number of years, for the bills to be compared with a year's prediction
+_MIN_SHARE = 0.05  # of all that the work changes: a meter with less is not worth naming as left out
 
 
 def verify_savings(
@@ -46,9 +46,10 @@ def verify_savings(
         remarks: Sentences about the bills, to end the finding with.
 
     Returns:
-        The audit with a check named `verification`, in place of any earlier one. Its table has a row a bill, with the
-        `baseline`, and the `avoided` and `predicted` kWh so far, as percentiles. The last row holds the totals. The
-        columns `meter_avoided` and `meter_predicted` are for the row's meter alone, as is the `outcome` so far.
+        The audit with a check named `verification`, in place of any earlier one. The first line of its sentence sums
+        up the others. Its table has a row a bill, with the `baseline`, and the `avoided` and `predicted` kWh so far,
+        as percentiles. The last row holds the totals. The columns `meter_avoided` and `meter_predicted` are for the
+        row's meter alone, as is the `outcome` so far.
     """
     names = measures or (list(audit.measures) if len(audit.measures) == 1 else [])
     work = audit.saving_of(names) if names else None
@@ -65,7 +66,7 @@ def verify_savings(
         sums = [part[:, own.index].cumsum(axis=1) for part in (baseline, avoided, saved)]
         draws["meter_avoided"][:, own.index], draws["meter_predicted"][:, own.index] = sums[1:]
         days = ((own["end"] - own["start"]).dt.days + 1).cumsum().to_numpy()
-        whole = np.abs(days - 365 * (days / 365).round().clip(1)) <= _MONTH
+        whole = np.abs(days - 365 * (days / 365).round().clip(1)) <= _MAX_DAYS_OFF
         for place, row in enumerate(own.index):
             so_far = [part[:, place] for part in sums]
             totals[str(meter)] = Totals(so_far[0], so_far[1], so_far[2] if work else None, bool(study or whole[place]))
@@ -77,11 +78,13 @@ def verify_savings(
     doubts = list(_doubtful_bills(rows))
     verdicts = {each.verdict for each in totals.values()}
     verdict: Verdict = "warn" if doubts or "warn" in verdicts else "pass" if "pass" in verdicts else "note"
-    sentences = [*_findings(audit, rows, totals, work), *doubts, *remarks]
+    lines = [" ".join([*_summary(audit, totals), *doubts]), *_details(audit, rows, totals, work), *remarks]
     if not study:
-        sentences.append("Given the study file, the simulator itself would narrow these ranges.")
+        lines.append("With the study file, the simulator itself would run, and the ranges would be narrower.")
     caption = "Energy avoided as the bills come in, and what was predicted for the same days, with 90% ranges."
-    check = Check(NAME, "Savings after the work", verdict, " ".join(sentences), rows.assign(outcome=outcomes), caption)
+    check = Check(
+        NAME, "Savings after the work", verdict, "\n".join(filter(None, lines)), rows.assign(outcome=outcomes), caption
+    )
     return replace(audit, checks=(*(other for other in audit.checks if other.name != NAME), check))
 
 
@@ -106,22 +109,26 @@ def _checked(audit: Audit, meter: str, bills: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(kwh=bills["kwh"].astype(float)).sort_values("start")
 
 
-def _findings(audit: Audit, rows: pd.DataFrame, totals: Mapping[str, Totals], work: Saving | None) -> Iterator[str]:
-    for meter, own in totals.items():
+def _summary(audit: Audit, totals: Mapping[str, Totals]) -> Iterator[str]:
+    """A sentence or two for each meter, the largest change first."""
+    for meter, own in sorted(totals.items(), key=lambda item: -abs(np.median(item[1].avoided))):
         yield describe(own, meter, energy_unit(audit.units, [meter]))
+
+
+def _details(audit: Audit, rows: pd.DataFrame, totals: Mapping[str, Totals], work: Saving | None) -> Iterator[str]:
+    span = f"The bills run from {period(rows['start'].min(), rows['end'].max())}."
     if len(totals) > 1:
         avoided = np.sum([own.avoided for own in totals.values()], axis=0)
-        yield f"In all, the energy avoided is {amount(avoided, energy_unit(audit.units, list(totals)))}."
-    yield (
-        f"The bills run from {rows['start'].min():%Y-%m-%d} to {rows['end'].max():%Y-%m-%d}, and are set against what "
-        "the unchanged building would have used in the same weather."
-    )
+        span += f" In all, the energy avoided is {amount(avoided, energy_unit(audit.units, list(totals)))}."
+    yield span
+    for meter, own in totals.items():
+        yield describe_prediction(own, meter, energy_unit(audit.units, [meter]))
     if work:
         yearly = amount(work.by_meter.sum(axis=1).to_numpy(), energy_unit(audit.units, list(work.by_meter)))
         done = listed(f"“{name}”" for name in work.includes or [work.name])
         yield f"For {done}, the audit's saving in a typical year is {yearly}."
         sizes = work.by_meter.abs().median()
-        if unseen := [str(meter) for meter in sizes.index[sizes > _MOVED * sizes.sum()] if meter not in totals]:
+        if unseen := [str(meter) for meter in sizes.index[sizes > _MIN_SHARE * sizes.sum()] if meter not in totals]:
             yield f"The work also changes the use of {listed(unseen)}, which these figures leave out."
     if any(own.verdict == "warn" for own in totals.values()):
         yield f"Check {'the work, and ' if work else ''}whether the building is now used differently."
@@ -136,7 +143,7 @@ def _doubtful_bills(rows: pd.DataFrame) -> Iterator[str]:
         ratio = use / middle / max((use / middle).median(), 1e-9)
         far = ((ratio > WRONG_FACTOR) & (use > 2 * high)) | ((ratio < 1 / WRONG_FACTOR) & (use < low / WRONG_FACTOR))
         if far.any():
-            names = listed((f"{start:%Y-%m-%d}" for start in own.loc[far, "start"]), most=5)
+            names = listed(map(day, own.loc[far, "start"]), most=5)
             yield (
                 f"The {meter} {'bill' if far.sum() == 1 else 'bills'} from {names} {'is' if far.sum() == 1 else 'are'} "
                 "far out of line with the others. Look for a slipped digit, a misread meter or time away."

@@ -6,15 +6,17 @@ from typing import Literal
 import numpy as np
 
 from calibration.checks.base import Verdict
+from calibration.storage import quantiles
+from calibration.words import number, rounded
 
 type Outcome = Literal["saving", "no saving", "too small", "increase"]
 
 PERCENTS = (5, 50, 95)
 MIN_POWER = 0.8
 """Bills can verify a predicted change if they would detect it at least this often, were it just as predicted."""
-DIFFERS = 0.025
+SIGNIFICANCE = 0.025
 """The chance, on either side, below which the energy avoided is said to differ from the prediction."""
-_UNTOUCHED = 0.005  # of a meter's use: a predicted change smaller than this is none
+_MIN_CHANGE = 0.005  # of a meter's use: a predicted change smaller than this is none
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,7 @@ class Totals:
     def expected(self) -> float:
         """The median prediction, or zero if the work hardly touches this meter."""
         middle = 0.0 if self.predicted is None else float(np.median(self.predicted))
-        return middle if abs(middle) > _UNTOUCHED * abs(np.median(self.baseline)) else 0.0
+        return middle if abs(middle) > _MIN_CHANGE * abs(np.median(self.baseline)) else 0.0
 
     @property
     def detectable(self) -> float:
@@ -51,7 +53,7 @@ class Totals:
         if self.predicted is None or not self.comparable:
             return 0
         worse = np.mean(self.avoided < self.predicted)
-        return int(worse > 1 - DIFFERS) - int(worse < DIFFERS)
+        return int(worse > 1 - SIGNIFICANCE) - int(worse < SIGNIFICANCE)
 
     @property
     def outcome(self) -> Outcome:
@@ -70,39 +72,42 @@ class Totals:
 
 
 def describe(totals: Totals, meter: str, unit: tuple[str, float]) -> str:
-    """The finding for one meter, in a unit that is given by its name and its kWh."""
-    outcome, expected, use = totals.outcome, totals.expected, np.median(totals.baseline)
-    share = f", or {abs(np.median(totals.avoided)) / use:.0%}" if use > abs(np.median(totals.avoided)) / 10 else ""
+    """What one meter's bills show, in a unit that is given by its name and its kWh."""
+    middle, use = abs(np.median(totals.avoided)), np.median(totals.baseline)
+    share = f", or {middle / use:.0%}" if use > middle / 10 else ""
     avoided = f"the energy avoided is {amount(totals.avoided, unit)}"
+    change = "saving of" if totals.expected > 0 else "rise in"
     text = {
         "saving": f"A saving of {meter} was detected: {amount(totals.avoided, unit)}{share}.",
         "increase": f"The use of {meter} rose by {amount(-totals.avoided, unit)}{share}.",
         "no saving": f"No saving of {meter} was detected: {avoided}.",
-        "too small": f"The predicted {'saving of' if expected > 0 else 'rise in'} {meter} is too small for these bills "
-        f"to verify: {avoided}.",
-    }[outcome]
-    if totals.predicted is not None and expected:
-        text += f" The audit predicted {'a saving' if expected > 0 else 'a rise'} of "
-        text += f"{amount(np.sign(expected) * totals.predicted, unit)} for these days"
-        if not totals.comparable:
-            text += ", which is only a guide, since savings vary with the season."
-        elif totals.shortfall:
-            text += f", so the work {'falls short' if totals.shortfall > 0 else 'does better'}."
-        else:
-            text += ", and the two agree within their ranges." if outcome in ("saving", "increase") else "."
-    elif totals.predicted is not None:
-        text += " The audit predicted no change."
-    if outcome == "too small" or (outcome == "no saving" and totals.predicted is None):
-        least = float(f"{totals.detectable / unit[1]:.2g}")
-        text += f" These bills can be relied on to show a change of about {least:,.10g} {unit[0]} or more."
+        "too small": f"The predicted {change} {meter} is too small for these bills to verify: {avoided}.",
+    }[totals.outcome]
+    if totals.shortfall:
+        return f"{text} That is {'worse' if totals.shortfall > 0 else 'better'} than the audit predicted."
+    if totals.expected and totals.comparable and totals.outcome in ("saving", "increase"):
+        return f"{text} That agrees with the audit's prediction."
     return text
 
 
+def describe_prediction(totals: Totals, meter: str, unit: tuple[str, float]) -> str:
+    """What was predicted for one meter, and how small a change its bills can show. Empty if neither is of use."""
+    sentences = []
+    if totals.predicted is not None:
+        change = "no change"
+        if totals.expected:
+            size = amount(np.sign(totals.expected) * totals.predicted, unit)
+            change = f"{'a saving' if totals.expected > 0 else 'a rise'} of {size}"
+        sentences.append(f"For {meter} in these days, the audit predicted {change}.")
+        if totals.expected and not totals.comparable:
+            sentences.append("That is only a guide, since savings vary with the season.")
+    if totals.outcome == "too small" or (totals.outcome == "no saving" and totals.predicted is None):
+        least = f"{number(totals.detectable / unit[1], 2)} {unit[0]}"
+        sentences.append(f"The {meter} bills can be relied on to show a change of about {least} or more.")
+    return " ".join(sentences)
+
+
 def amount(draws: np.ndarray, unit: tuple[str, float]) -> str:
-    """Draws of kWh as a median and a range, to the digits that the range warrants."""
-    low, middle, high = np.percentile(draws, PERCENTS) / unit[1]
-    decimals = min(1 - int(np.floor(np.log10(max(high - low, 0.1)))), 2)
-    low, middle, high = (
-        f"{round(value, decimals) + 0.0:,.{max(decimals, 0)}f}".replace("-", "−") for value in (low, middle, high)
-    )
+    """Draws of kWh as a median and a range."""
+    low, middle, high = rounded(quantiles(draws / unit[1]))
     return f"{middle} {unit[0]} (90% range: {low} to {high})"

@@ -10,8 +10,9 @@ from calibration.report.audit.evidence import bills_section, parameters_section,
 from calibration.report.audit.first_page import first_page
 from calibration.report.audit.review import review_page
 from calibration.report.audit.savings import savings_section
-from calibration.report.common import READINGS, VERIFICATION, check_blocks, named
-from calibration.report.document import Block, Document, Heading, Paragraph
+from calibration.report.audit.verification import verification_section
+from calibration.report.common import VERIFICATION, named
+from calibration.report.document import Block, Document, Heading
 from calibration.words import listed, period
 
 
@@ -19,9 +20,10 @@ def document(audit: Audit) -> Document:
     """Everything that the report of an audit says."""
     first, last, show, head = audit.bills["start"].min(), audit.bills["end"].max(), Display.of(audit), audit.letterhead
     details = [("Prepared for", head.client), ("Site", head.site), ("Prepared by", head.auditor)]
+    kind = "Energy savings assessment" if audit.measures else "Energy use assessment"
     return Document(
         audit.name,
-        "Energy savings assessment" if audit.measures else "Energy use assessment",
+        kind if audit.trusted else f"{kind}, not to be relied on",  # it is at the foot of every page
         f"From {listed(readings(audit).values())}, {period(first, last)}",
         _blocks(audit, show),
         "us-letter" if show.us else "a4",
@@ -32,13 +34,8 @@ def document(audit: Audit) -> Document:
 
 def _blocks(audit: Audit, show: Display) -> Iterator[Block]:
     yield from first_page(audit, show)
-    if verification := named(audit.checks, VERIFICATION):
-        yield Heading("What the work has saved", new_page=True)
-        yield Paragraph(
-            "Bills from after the work are set against what the calibrated model says the unchanged building would "
-            "have used in the same weather (option D of the IPMVP)."
-        )
-        yield from check_blocks(verification)
+    for check in (verification := named(audit.checks, VERIFICATION)):
+        yield from verification_section(check, audit.trusted, show)
     yield from savings_section(audit, show)
     yield Heading(
         "The building before the work" if verification else "The building today",
@@ -47,5 +44,5 @@ def _blocks(audit: Audit, show: Display) -> Iterator[Block]:
     yield from building_section(audit, show)
     yield from parameters_section(audit)
     yield from bills_section(audit, show)
-    yield from review_page(audit, show, named(audit.checks, VERIFICATION, READINGS))
+    yield from review_page(audit, show)
     yield from appendix(audit, show)

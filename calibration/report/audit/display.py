@@ -11,12 +11,11 @@ from calibration.audit.result import Audit
 from calibration.audit.result.energy_units import energy_unit
 from calibration.report.bars import Row
 from calibration.report.document import Key
-from calibration.report.numbers import estimate, prefixed
+from calibration.report.numbers import cell, estimate, prefixed
 from calibration.storage import quantiles
-from calibration.words import MISSING, number, rounded
+from calibration.words import MISSING, number
 
 _BTU_AN_HOUR, _POUNDS = 3.412142, 2.204623  # in a watt, in a kilogram
-_MAX_PAYBACK = 100  # years
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Unit:
 
     def cell(self, draws: ArrayLike | None) -> str:
         """The median above its range, or a dash for what is not known."""
-        return MISSING if draws is None else "\n".join(self.estimate(draws)).strip()
+        return MISSING if draws is None else cell(self.estimate(draws))
 
     def key(self, label: str, draws: ArrayLike) -> Key:
         """As a headline number."""
@@ -127,23 +126,6 @@ class Display:
     @property
     def degrees(self) -> str:
         return "°F" if self.us else "°C"
-
-
-def payback(years: ArrayLike) -> tuple[str, str]:
-    """The median payback and its 90% range, where draws are infinite if nothing is saved."""
-    values = quantiles(years)
-    texts = [
-        "never" if np.isinf(value) else f"over {_MAX_PAYBACK}" if value > _MAX_PAYBACK else text
-        for value, text in zip(values, rounded(np.minimum(values, _MAX_PAYBACK).tolist(), whole=True), strict=True)
-    ]
-    low, median, high = ("under 1" if value < 1 else text for value, text in zip(values, texts, strict=True))
-    unit = {"never": "", "1": "\u00a0year", "under 1": "\u00a0year"}.get(median, "\u00a0years")
-    return median + unit, "" if low == high else f"{low} to {high}"
-
-
-def payback_cell(years: ArrayLike | None) -> str:
-    """The median payback above its range, or a dash for what is not known."""
-    return MISSING if years is None else "\n".join(payback(years)).strip()
 
 
 def spaced(key: object) -> str:

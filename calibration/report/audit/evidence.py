@@ -10,8 +10,10 @@ from calibration.report.audit.display import Display, capitalised
 from calibration.report.audit.figures import bills_chart, discrepancy_chart
 from calibration.report.common import IDENTIFIABILITY, MEASUREMENT, READINGS, check_blocks, named
 from calibration.report.document import Block, Bullets, Heading, Paragraph, Table
-from calibration.words import MISSING, counted, percent, period, rounded
+from calibration.report.numbers import cell, in_words
+from calibration.words import MISSING, counted, percent, period
 
+BILLS_SECTION = "The model against the bills"
 _LEARNED = {"learned": "From the bills", "partly": "Partly, from the bills", "not": "No"}
 
 
@@ -29,7 +31,7 @@ def readings(audit: Audit) -> dict[str, str]:
 def bills_section(audit: Audit, show: Display) -> Iterator[Block]:
     """Bills against model, bills set aside, and the discrepancy."""
     meters = {str(meter): bills for meter, bills in audit.bills.groupby("meter", sort=False)}
-    yield Heading("The model against the bills")
+    yield Heading(BILLS_SECTION)
     for meter, bills in meters.items():
         inside = int(bills["kwh"].between(bills["model_q05"], bills["model_q95"]).sum())
         finding = f"The calibrated model's 90% range holds {inside} of the {readings(audit)[meter]}."
@@ -54,13 +56,11 @@ def parameters_section(audit: Audit) -> Iterator[Block]:
     }
 
     def row(key: str, p: pd.Series) -> dict[str, str]:
-        texts = rounded([p["q05"], p["q50"], p["q95"]])
-        prior = rounded([p["prior_q05"], p["prior_q50"], p["prior_q95"]])
         return {
             "Parameter": (p["label"] or key) + ("\u00a0*" if p["assumed"] else ""),
             "Unit": p["unit"],
-            "Before": "{1}\n{0} to {2}".format(*prior),
-            "After": "{1}\n{0} to {2}".format(*texts),
+            "Before": cell(in_words([p["prior_q05"], p["prior_q50"], p["prior_q95"]])),
+            "After": cell(in_words([p["q05"], p["q50"], p["q95"]])),
             "Learned": "Measured on site" if p["measured"] else _LEARNED.get(learned.get(key, ""), MISSING),
         }
 
@@ -108,8 +108,8 @@ def _discrepancy(meters: dict[str, pd.DataFrame], show: Display) -> Iterator[Blo
         yield Paragraph("This study allows for no discrepancy, so the parameters absorb any error of the simulator.")
         return
     yield Paragraph(
-        "No simulator is the building. The discrepancy δ is the part of the bills that follows the weather but that "
-        "the simulator does not explain. Allowing for it keeps the parameters from being bent to fit."
+        "No simulator is exact. The discrepancy δ is the part of the bills that follows the weather or the "
+        "calendar but that the simulator does not explain. Allowing for it keeps the parameters from being distorted."
     )
     for meter, bills in modelled.items():
         clear = int(((bills["delta_q05"] > 0) | (bills["delta_q95"] < 0)).sum())

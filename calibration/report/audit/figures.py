@@ -59,6 +59,22 @@ def discrepancy_chart(bills: pd.DataFrame, unit: Unit, degrees: str) -> Chart:
     return chart
 
 
+def later_bills_chart(bills: pd.DataFrame, unit: Unit) -> Chart:
+    """One meter's use per day after the work, against the forecast. `bills` are its rows of the verification."""
+    days = _days(bills)
+    metered, middle, low, high = _per_day(bills, unit, "kwh", "baseline_q50", "baseline_q05", "baseline_q95")
+    chart = Chart(2.3, _daily_axis([*low, *high, *metered], bills, unit), (Axis.of_dates(days), 1))
+    (timeline,) = chart.panels
+    timeline.boxes(days[:, 0], days[:, 1], low, high, BLUE)
+    timeline.line(*_steps(days, middle), BLUE, "Forecast without the work, with 90% range")
+    timeline.dots(days.mean(axis=1), metered, INK, "Metered")
+    return chart
+
+
+def _daily_axis(values: list[float], bills: pd.DataFrame, unit: Unit) -> Axis:
+    return Axis.over([0, *values], f"{shorten(capitalised(bills['meter'].iloc[0]), 14)}, {unit.name} a day")
+
+
 def _model_chart(
     bills: pd.DataFrame,
     column: str,
@@ -72,10 +88,9 @@ def _model_chart(
     """A column per day with its range, by date and by temperature. The axes leave room for other values and bills."""
     days, outdoors = _days(bills), bills["temperature"].to_numpy()
     middle, low, high = _per_day(bills, unit, column, f"{column}_q05", f"{column}_q95")
-    title = f"{shorten(capitalised(bills['meter'].iloc[0]), 14)}, {unit.name} a day"
     dates = Axis.of_dates([*days.flat, *(_days(other_bills).flat if len(other_bills) else ())])
     temperatures = Axis.over(outdoors, f"Outdoor temperature, {degrees}")
-    chart = Chart(2.6, Axis.over([0, *low, *high, *other_values], title), (dates, 0.69), (temperatures, 0.31))
+    chart = Chart(2.6, _daily_axis([*low, *high, *other_values], bills, unit), (dates, 0.69), (temperatures, 0.31))
     timeline, signature = chart.panels
     timeline.boxes(days[:, 0], days[:, 1], low, high, colour)
     timeline.line(*_steps(days, middle), colour, label)

@@ -1,6 +1,6 @@
 """A page for a programme's reviewer: each criterion of calibration with its result, every warning, and the checks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,8 @@ import pandas as pd
 
 from calibration.audit.guideline14 import MIN_DAYS
 from calibration.audit.result import Audit
-from calibration.checks.base import Check
 from calibration.report.audit.display import Display, capitalised
-from calibration.report.common import IDENTIFIABILITY, MEASUREMENT, READINGS, check_blocks, named
+from calibration.report.common import IDENTIFIABILITY, MEASUREMENT, READINGS, VERIFICATION, check_blocks, named
 from calibration.report.document import Block, Callout, Heading, Paragraph, Table
 from calibration.words import MISSING, number, percent
 from simulators.findings import texts
@@ -18,8 +17,8 @@ from simulators.findings import texts
 REVIEW_SECTION = "For a reviewer"
 
 
-def review_page(audit: Audit, show: Display, placed: Sequence[Check]) -> Iterator[Block]:
-    """The page. `placed` are the checks that stand elsewhere in the report."""
+def review_page(audit: Audit, show: Display) -> Iterator[Block]:
+    """The page, with the checks that stand nowhere else in the report."""
     yield Heading(REVIEW_SECTION, new_page=True)
     yield Paragraph(
         "Both sets of criteria judge the calibrated simulator alone, without its scale ρ and its discrepancy δ, which "
@@ -34,7 +33,7 @@ def review_page(audit: Audit, show: Display, placed: Sequence[Check]) -> Iterato
             yield Callout("fail", "Why the result cannot be trusted", "\n".join(failures))
         if warnings := texts(audit.findings, "warning"):
             yield Callout("warn", "Warnings", "\n".join(warnings))
-    placed = [*placed, *named(audit.checks, IDENTIFIABILITY, MEASUREMENT)]
+    placed = named(audit.checks, IDENTIFIABILITY, MEASUREMENT, READINGS, VERIFICATION)
     if others := [check for check in audit.checks if check not in placed]:
         yield Heading("Checks on the fit", 2)
         yield from check_blocks(others, plot_all=False)
@@ -57,7 +56,8 @@ def _bpi_2400(criteria: pd.DataFrame, show: Display) -> Iterator[Block]:
                 cells = "Days since the newest bill", number(each.bills, decimals=0), "", f"under {each.limit:g}"
             case load:
                 billed, model, limit = unit.exact(*np.nan_to_num([each.bills, each.model, each.limit]))
-                off = f"\n{percent(each.model / each.bills - 1, 1)} off" if each.bills > 0 else ""
+                side = "high" if each.model > each.bills else "low"
+                off = f"\n{percent(abs(each.model / each.bills - 1), 1)} {side}" if each.bills > 0 else ""
                 cells = f"{capitalised(load)} load, {unit.name}", billed, model + off, f"within {limit}"
         return [capitalised(each.meter), *cells, "Met" if each.meets else "Not met"]
 

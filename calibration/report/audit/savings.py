@@ -6,10 +6,12 @@ import pandas as pd
 
 from calibration.audit.result import Audit, Saving
 from calibration.report.audit.advice import break_even, common_column, life, rank
-from calibration.report.audit.display import PER_CENT, Display, payback_cell
+from calibration.report.audit.display import PER_CENT, Display
 from calibration.report.audit.figures import curve_chart
 from calibration.report.bars import bars
 from calibration.report.document import Block, Callout, Heading, Paragraph, Table
+from calibration.report.numbers import cell, payback
+from calibration.storage import quantiles
 from calibration.words import MISSING, chance, listed, percent
 
 SAVINGS_SECTION = "What each measure saves"
@@ -27,24 +29,23 @@ def savings_section(audit: Audit, show: Display) -> Iterator[Block]:
     if not savings:
         return
     yield Heading(SAVINGS_SECTION, new_page=True)
-    if not audit.trusted:
+    if not audit.trusted:  # any figure in money would be advice
         yield Callout("fail", "These figures cannot be trusted", "They are shown only to help find what is wrong.")
-    yield _chart(savings, audit, show)
+        yield _energy_table(savings, show)
+        return
+    yield _chart(savings, show)
     yield _energy_table(savings, show)
     yield _money_table(savings, audit, show)
     yield _rebate_table(savings, show)
-    if audit.trusted and len(audit.measures) > 1:
+    if len(audit.measures) > 1:
         yield from _choice(audit, show)
 
 
-def _chart(savings: Sequence[Saving], audit: Audit, show: Display) -> Block:
+def _chart(savings: Sequence[Saving], show: Display) -> Block:
     column = common_column(savings)
     in_money = column == "savings_money"
     unit, title = (show.money, "Money") if in_money else (show.energy(), "Energy")
-    rows = [
-        unit.row(saving.name, saving.draws[column], break_even(saving) if in_money and audit.trusted else None)
-        for saving in savings
-    ]
+    rows = [unit.row(saving.name, saving.draws[column], break_even(saving) if in_money else None) for saving in savings]
     caption = "Bars show the best estimate and lines the likely range."
     if any(row.target is not None for row in rows):
         caption += (
@@ -74,22 +75,22 @@ def _energy_table(savings: Sequence[Saving], show: Display) -> Table:
 
 def _money_table(savings: Sequence[Saving], audit: Audit, show: Display) -> Table:
     def row(saving: Saving) -> dict[str, str]:
-        draws, odds = saving.draws, saving.chance_of_paying_back if audit.trusted else None
+        draws, odds = saving.draws, saving.chance_of_paying_back
         return {
             "In money": f"{saving.name}\nover {life(saving, audit)}",
             "Cost to repay": show.money.cell(draws.get("extra_cost", draws.get("cost"))),
             "Saved over its life": show.money.cell(draws.get("lifetime_savings")),
             "Net gain": show.money.cell(draws.get("npv")),
             "Chance of a gain": MISSING if odds is None else chance(odds),
-            "Cost ÷ yearly saving": payback_cell(draws.get("payback_years")),
+            "Simple payback": cell(payback(quantiles(draws["payback_years"]))) if "npv" in draws else MISSING,
         }
 
     economics = audit.economics
     caption = (
         f"Lifetime savings are in today's money, at {_rate(economics.discount_rate)} interest above inflation"
         + (f" and with energy prices changing by {_rate(economics.escalation)} a year" if economics.escalation else "")
-        + ". The net gain (net present value) is those savings less the cost. The last column, the simple payback, "
-        "leaves interest out, so it can be shorter than the life of a measure that makes no gain."
+        + ". The net gain (net present value) is those savings less the cost. The simple payback is the cost over the "
+        "yearly saving. It leaves interest out, so it can be shorter than the life of a measure that makes no gain."
     )
     valued = any("lifetime_savings" in saving.draws or "cost" in saving.draws for saving in savings)
     return Table.of(
@@ -111,10 +112,14 @@ def _rebate_table(savings: Sequence[Saving], show: Display) -> Table:
             **{f"Chance of saving {percent(step['saving'])}": chance(step["chance"]) for step in saving.rebate_steps},
         }
 
-    def listed_here(draws: pd.DataFrame) -> bool:
+    def has_rebate_or_replaces(draws: pd.DataFrame) -> bool:
         return "extra_cost" in draws or ("rebate" in draws and draws["rebate"].quantile(0.95) > 0)
 
-    rows = [row(saving) for saving in savings if listed_here(saving.draws) or (saving.includes and saving.rebate_steps)]
+    rows = [
+        row(saving)
+        for saving in savings
+        if has_rebate_or_replaces(saving.draws) or (saving.includes and saving.rebate_steps)
+    ]
     notes = [
         "Rebates are as the auditor entered them. Confirm them with the programme before you commit.",
         "Steps go by the whole building's energy use, without generation." * any(s.rebate_steps for s in savings),

@@ -8,6 +8,9 @@
 // A long word, such as a hash or a path, may break rather than run off the page.
 #show regex("[!-~]{28,}"): word => word.text.clusters().chunks(8).map(part => box(part.join())).join()
 
+// A minus sign stays with its number.
+#show regex("−\\S+"): box
+
 #set document(title: doc.title + ": " + doc.kind, date: none)
 #set text(font: doc.theme.fonts, size: 10pt, fill: ink, lang: "en", region: "gb")
 #set par(leading: 0.62em, spacing: 1.05em)
