@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -77,12 +77,12 @@ class Prior:
     def quantile(self, probability: ArrayLike) -> Any:
         """The value below which the prior puts `probability`."""
         start, stop = self._ends
-        return np.clip(self._whole("ppf", start + np.asarray(probability) * (stop - start)), self.low, self.high)
+        return np.clip(self._uncut_quantile(start + np.asarray(probability) * (stop - start)), self.low, self.high)
 
     def cdf(self, value: ArrayLike) -> Any:
         """The probability of a value below `value`."""
         start, stop = self._ends
-        return (self._whole("cdf", np.clip(value, self.low, self.high)) - start) / (stop - start)
+        return (self._uncut_cdf(np.clip(value, self.low, self.high)) - start) / (stop - start)
 
     @cached_property
     def table(self) -> np.ndarray:
@@ -123,21 +123,31 @@ class Prior:
     @cached_property
     def _ends(self) -> np.ndarray:
         """The probability below `low` and below `high`, before the cut."""
-        return self._whole("cdf", np.array([self.low, self.high]))
+        return self._uncut_cdf(np.array([self.low, self.high]))
 
-    def _whole(self, function: Literal["cdf", "ppf"], x: np.ndarray) -> np.ndarray:
-        """A function of the distribution before the cut."""
-        from scipy import stats  # slow to import, and not needed to open a result
-
+    # These are written out because importing scipy.stats takes longer than checking a study.
+    def _uncut_cdf(self, x: np.ndarray) -> np.ndarray:
         match self.family, self.parameters:
             case "uniform", (low, high):
-                return getattr(stats.uniform, function)(x, low, high - low)
+                return np.interp(x, (low, high), (0, 1))
             case "triangular", (low, mode, high):
-                return getattr(stats.triang, function)(x, (mode - low) / (high - low), low, high - low)
+                rising, falling = np.interp(x, (low, mode), (0, 1)), np.interp(x, (mode, high), (1, 0))
+                return ((mode - low) * rising**2 + (high - mode) * (1 - falling**2)) / (high - low)
             case "normal", (mean, sd):
-                return getattr(stats.norm, function)(x, mean, sd)
+                return special.ndtr((x - mean) / sd)
             case "lognormal", (median, factor):
-                return getattr(stats.lognorm, function)(x, np.log(factor), scale=median)
-        if function == "cdf":
-            return special.ndtr(np.interp(x, self.parameters, SCORES))
-        return np.interp(special.ndtri(x), SCORES, self.parameters)
+                return special.ndtr(special.xlogy(1, np.maximum(x, 0) / median) / np.log(factor))
+        return special.ndtr(np.interp(x, self.parameters, SCORES))
+
+    def _uncut_quantile(self, p: np.ndarray) -> np.ndarray:
+        match self.family, self.parameters:
+            case "uniform", (low, high):
+                return low + p * (high - low)
+            case "triangular", (low, mode, high):
+                left, right = p * (high - low) * (mode - low), (1 - p) * (high - low) * (high - mode)
+                return np.where(p * (high - low) < mode - low, low + np.sqrt(left), high - np.sqrt(right))
+            case "normal", (mean, sd):
+                return mean + sd * special.ndtri(p)
+            case "lognormal", (median, factor):
+                return median * factor ** special.ndtri(p)
+        return np.interp(special.ndtri(p), SCORES, self.parameters)
