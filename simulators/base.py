@@ -21,6 +21,9 @@ type Periods = Mapping[str, np.ndarray]
 MAX_FAILURES = 0.2
 """The share of runs that may fail before the study stops."""
 
+GENERATION = "(generation)"
+"""In place of an end use, while a run's series are gathered: what is made on site."""
+
 INSTRUMENTS = {
     "ach50": Instrument("a blower-door test", "infiltration", 0.3, True, 1 / N_FACTOR, N_FACTOR),
     "room_temperature": Instrument("a log of the room temperature", "heating_setpoint", 0.7),
@@ -54,6 +57,11 @@ class Energy:
     def net(self) -> dict[str, np.ndarray]:
         """What each meter reads: use less generation, negative where more goes out than comes in."""
         return {meter: kwh - self.generation.get(meter, 0) for meter, kwh in self.kwh.items()}
+
+
+def take_generation(series: dict[tuple[str, str], np.ndarray]) -> dict[str, np.ndarray]:
+    """Remove `GENERATION` from energy by (meter, end use), and return it by meter."""
+    return {meter: series.pop((meter, use)) for meter, use in list(series) if use == GENERATION}
 
 
 class Simulator(ABC):

@@ -78,7 +78,10 @@ def computing(workers: int | None = None, scheduler: str | None = None) -> Itera
 def usable_cores() -> int:
     """KOH_CORES, or else the cores that this process may use."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(os.environ.get("KOH_CORES") or allowed or 1)
+    cores = os.environ.get("KOH_CORES", "").strip() or str(allowed or 1)
+    if not cores.isdecimal() or int(cores) < 1:
+        raise InputError(f"KOH_CORES is {cores!r}. Set it to a whole number of 1 or more, or unset it.")
+    return int(cores)
 
 
 def _local(stack: ExitStack, workers: int) -> Pool:

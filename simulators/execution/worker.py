@@ -15,9 +15,9 @@ from typing import Any
 from simulators.errors import InputError, is_full_disk
 
 ONE_THREAD = dict.fromkeys(("KOH_CORES", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-FULL = "the disk is full where it writes its temporary files"
+FULL_DISK = "the disk is full where it writes its temporary files: free some space, or name another folder in TMPDIR"
 KILLED = (-9, -15)
-LINGER = 60.0
+IDLE_TIMEOUT = 60.0
 """Seconds for which a worker on a cluster waits for another task."""
 
 
@@ -31,7 +31,7 @@ class Failure:
 
 
 class Worker:
-    """One child process, with a scratch folder for its temporary files and a watchdog that outlives us to end it."""
+    """One child process, with a scratch folder for its temporary files and a watchdog that ends it if we die."""
 
     def __init__(self) -> None:
         scratch = tempfile.mkdtemp(prefix="koh-")
@@ -78,8 +78,8 @@ class Worker:
                 return Failure(f"it was stopped at the time-out of {timeout:g} s (raise `building.timeout` if need be)")
             status = self._process.wait()
             self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 500))
-            said = self._log.read().decode(errors="replace")
-            return Failure(f"its process ended with status {status}. {said}".strip(), killed=status in KILLED)
+            output = self._log.read().decode(errors="replace")
+            return Failure(f"its process ended with status {status}. {output}".strip(), killed=status in KILLED)
         finally:
             timer.cancel()
 
@@ -124,7 +124,7 @@ class WorkerPool:
                 self._busy.remove(worker)
                 self._idle += [worker] if worker.alive else []
 
-    def dismiss_idle(self) -> None:
+    def stop_idle(self) -> None:
         """End the workers that have nothing to do."""
         with self._lock:
             while self._idle:
@@ -139,18 +139,18 @@ class WorkerPool:
 
 
 _pools: dict[str, WorkerPool] = {}
-_lingering: dict[str, threading.Timer] = {}
+_idle_timers: dict[str, threading.Timer] = {}
 
 
 def run_for(client: str, task: bytes, timeout: float | None) -> Any:
-    """On a cluster's machine, run a task in that client's workers. Idle workers exit after `LINGER` seconds."""
+    """On a cluster's machine, run a task in that client's workers. Idle workers exit after `IDLE_TIMEOUT` seconds."""
     processes = _pools.setdefault(client, WorkerPool())
     try:
         return processes.run(task, timeout)
     finally:
-        if timer := _lingering.get(client):
+        if timer := _idle_timers.get(client):
             timer.cancel()
-        timer = _lingering[client] = threading.Timer(LINGER, processes.dismiss_idle)
+        timer = _idle_timers[client] = threading.Timer(IDLE_TIMEOUT, processes.stop_idle)
         timer.daemon = True
         timer.start()
 
@@ -182,7 +182,7 @@ def serve() -> None:
             reply(Failure(str(error)))
         except Exception as error:
             if is_full_disk(error):
-                reply(Failure(f"{FULL}: free some space, or name another folder in TMPDIR", full_disk=True))
+                reply(Failure(FULL_DISK, full_disk=True))
                 continue
             frame = traceback.extract_tb(error.__traceback__)[-1]
             reply(Failure(f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"))

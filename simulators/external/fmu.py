@@ -86,7 +86,7 @@ class Fmu(SlowSimulator):
             timesteps,
             7 * bool(links) if warm_up is None else warm_up,
         )
-        reasons = {name: _why_no_key(v, links) for name, v in variables.items()}
+        reasons = {name: _why_unavailable(v, links) for name, v in variables.items()}
         free = [variables[name] for name, reason in reasons.items() if not reason]
         self.unavailable = {name: reason for name, reason in reasons.items() if reason}
         self._kinds = {v.name: _KINDS.get(v.type, round) for v in free}
@@ -123,7 +123,7 @@ def _describe(file: Path) -> Any:
     return description
 
 
-def _why_no_key(variable: Any, links: Mapping[str, Link]) -> str:
+def _why_unavailable(variable: Any, links: Mapping[str, Link]) -> str:
     if variable.name in links:
         return "the weather feeds it"
     if variable.causality == "structuralParameter":
@@ -215,7 +215,7 @@ def _signals(wiring: _Wiring, span: Span, edges: np.ndarray) -> np.ndarray | Non
 
 
 def _next_event(signals: Any, time: float) -> float:
-    """By bisection. FMPy's own method scans every event at every step, so takes the square of a run's length."""
+    """By bisection. FMPy's own method scans every event at every step, which takes quadratic time."""
     return np.inf if signals.t is None else signals.t_events[signals.t_events.searchsorted(time + 1e-3)]
 
 
@@ -246,8 +246,8 @@ def _simulate(wiring: _Wiring, values: dict[str, Any], span: Span) -> Hourly:
     except Exception as error:
         raise InputError(" ".join([str(error), *messages])) from None
     if (reached := result["time"][-1]) < edges[-1] - 1:
-        said = " ".join(messages) or "It gave no reason; more `building.timesteps` may help."
-        raise InputError(f"the FMU stopped at {reached:.0f} s on its way to {edges[-1]:.0f} s. {said}")
+        reason = " ".join(messages) or "It gave no reason; more `building.timesteps` may help."
+        raise InputError(f"the FMU stopped at {reached:.0f} s on its way to {edges[-1]:.0f} s. {reason}")
     kwh = {}
     for meter, variable, unit in wiring.outputs:
         # An event is recorded from both sides, so the power that ends a step is the one that held during it.

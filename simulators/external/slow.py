@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulators.base import MAX_FAILURES, Energy, Periods, Simulator
+from simulators.base import MAX_FAILURES, Energy, Periods, Simulator, take_generation
 from simulators.errors import InputError
 from simulators.execution.pool import Pool, computing
 from simulators.execution.store import TOTAL, Claim, Hourly, Store
@@ -25,7 +25,7 @@ type Case = Mapping[str, Any]
 
 TIMEOUT = 4 * 3600.0
 """Seconds that a run may take, unless the study says otherwise."""
-RESERVED = 16 * 8
+RESERVED_BYTES = 16 * 8
 """Bytes an hour set aside for a result: sixteen series, uncompressed."""
 
 
@@ -45,7 +45,7 @@ class Span:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """One run: a hash of all that determines its result, and a picklable call that needs no file of ours."""
+    """One run: a hash of all that determines its result, and a picklable call that needs no local file."""
 
     key: str
     span: Span
@@ -104,7 +104,7 @@ class SlowSimulator(Simulator):
 
         sums = {(meter, TOTAL): np.zeros((len(cases), len(bounds))) for meter, bounds in periods.items()}
         failures: dict[int, str] = {}
-        with computing() as pool, closing(_obtain(runs, Store(), pool, self.timeout)) as outcomes:
+        with computing() as pool, closing(_outcomes(runs, Store(), pool, self.timeout)) as outcomes:
             for key, outcome in outcomes:
                 if isinstance(outcome, Failure):
                     failures |= {row: f"{_in_words(cases.iloc[row])}: {outcome.reason}" for row in rows[key]}
@@ -119,10 +119,11 @@ class SlowSimulator(Simulator):
         for table in sums.values():
             table[list(failures)] = np.nan
         whole = {meter: sums.pop((meter, TOTAL)) for meter in periods}
-        return Energy(whole, dict(sorted(sums.items())), dict(sorted(failures.items())))
+        made = take_generation(sums)
+        return Energy(whole, dict(sorted(sums.items())), dict(sorted(failures.items())), made)
 
 
-def _obtain(
+def _outcomes(
     runs: Mapping[str, Run], store: Store, pool: Pool, timeout: float
 ) -> Generator[tuple[str, Hourly | Failure]]:
     """Yield each run's outcome: from the store, from the pool, or from another process that is making it."""
@@ -139,7 +140,7 @@ def _obtain(
                 if store.get(key):  # finished by another process since we looked
                     claims.pop(key).release()
                     continue
-                claim.reserve(RESERVED * run.span.hours + 4096)
+                claim.reserve(RESERVED_BYTES * run.span.hours + 4096)
             except OSError as error:
                 errors.append(store.unwritable(error))
                 return

@@ -11,6 +11,7 @@ import pandas as pd
 import psutil
 import pytest
 
+from simulators.execution.pool import computing
 from simulators.weather import Weather
 
 MODELS = Path(__file__).parent / "models"
@@ -113,3 +114,10 @@ def cluster():
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=2, scheduler_kwargs=scheduler, **settings) as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="module")
+def one_worker():
+    """A module's runs share a process, since starting one takes longer than most of them."""
+    with computing(workers=1):
+        yield

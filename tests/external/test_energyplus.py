@@ -20,6 +20,7 @@ from simulators.external.energyplus.year import whole_year, write_weather
 
 pyenergyplus = pytest.importorskip("pyenergyplus")
 OFFICE = Path(pyenergyplus.__file__).parent / "data/model/RefBldgSmallOfficeNew2004_Chicago.idf"
+pytestmark = pytest.mark.usefixtures("one_worker")
 IDEAL = "HVACTemplate:Zone:IdealLoadsAirSystem,Room,Stat;"
 
 
@@ -307,3 +308,25 @@ def test_an_installation_is_used_and_a_schedule_file_travels_with_the_model(vari
     energy = simulator.simulate(pd.DataFrame(index=[0]), weather, {"electricity": between("2013-01-01", "2013-01-02")})
     assert energy.kwh["electricity"].item() == pytest.approx(0.25 * 0.48 * 24)
     assert (home / "used").read_text().count("\n") > 1  # asked its version, then run
+
+
+PANELS = """
+Generator:PVWatts,Panels,5,4000,Standard,FixedOpenRack,0.14,TiltAzimuth,30,180;
+ElectricLoadCenter:Generators,Roof,Panels,Generator:PVWatts,4000,Always;
+ElectricLoadCenter:Inverter:PVWatts,Inverter,1.1,0.96;
+ElectricLoadCenter:Distribution,Board,Roof,Baseload,0,,,DirectCurrentWithInverter,Inverter;
+"""
+
+
+def test_generation_comes_off_the_meter_and_not_off_the_use(variant, weather, between):
+    model = EnergyPlus(variant(IDEAL, PANELS), outputs={"other": "ElectricityNet:Facility"})
+    days = between("2012-06-04", "2012-06-05", "2012-06-06")
+    energy = model.simulate(pd.DataFrame(index=[0]), weather, {"electricity": days, "other": days})
+    assert model.generates and energy.generation["electricity"].min() > 1
+    np.testing.assert_allclose(energy.kwh["electricity"], 4.8)
+    np.testing.assert_allclose(energy.net["electricity"], energy.kwh["other"], rtol=1e-6)
+
+
+def test_a_repeated_window_counts_as_often_in_the_mean(variant):
+    small = "WindowMaterial:SimpleGlazingSystem,New,1.0,0.6;Construction,New,New;Window,Small,New,East,,8,1,1,1,1;"
+    assert EnergyPlus(variant(IDEAL, IDEAL + small)).defaults["window_u"] == pytest.approx(2.0)

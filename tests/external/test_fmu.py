@@ -10,6 +10,8 @@ from simulators.external.fmu import Fmu
 INPUTS = {"outdoor": {"weather": "temp_air", "unit": "K"}}
 OUTPUTS = {"gas": {"variable": "power", "unit": "W"}, "oil": {"variable": "energy", "unit": "J"}}
 
+pytestmark = pytest.mark.usefixtures("one_worker")
+
 
 def test_power_and_running_totals_match_the_formula_hour_by_hour(fmu, weather, between):
     simulator = Fmu(fmu, OUTPUTS, INPUTS, timesteps=2)

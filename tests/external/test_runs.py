@@ -147,3 +147,10 @@ def test_a_missing_extra_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r'pip install "\.\[dask\]"'), computing(scheduler="tcp://127.0.0.1:1"):
         pass
+
+
+@pytest.mark.parametrize("cores", ["0", "all", "1.5"])
+def test_a_number_of_cores_that_is_none_is_refused(monkeypatch, cores):
+    monkeypatch.setenv("KOH_CORES", cores)
+    with pytest.raises(InputError, match="KOH_CORES"), computing():
+        pass

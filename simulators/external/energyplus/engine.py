@@ -19,8 +19,9 @@ import numpy as np
 from idfkit.simulation import find_energyplus
 from idfkit.simulation.parsers.eso import ESOResult
 
+from simulators.base import GENERATION
 from simulators.errors import InputError
-from simulators.execution.store import Hourly
+from simulators.execution.store import TOTAL, Hourly
 from simulators.external.energyplus.model import UNEXPECTED, split_templates
 from simulators.external.energyplus.year import write_weather
 from simulators.external.slow import Span
@@ -61,7 +62,7 @@ def find_engine(version: str, chosen: Path | None = None, templates: bool = Fals
     """
     found = []
     for command, home in _candidates(version, chosen):
-        if engine := _ask(command, home):
+        if engine := _identify(command, home):
             if engine.version == version and (engine.expander or not templates):
                 return engine
             found.append(engine.version)
@@ -105,13 +106,15 @@ def _candidates(version: str, chosen: Path | None) -> Iterator[tuple[tuple[str, 
 
 
 @cache
-def _ask(command: tuple[str, ...], home: Path) -> Engine | None:
-    """The engine's own word on its version: a package's number may differ from it."""
+def _identify(command: tuple[str, ...], home: Path) -> Engine | None:
+    """Ask the engine for its version, since a package's number may differ from it."""
     try:
-        said = subprocess.run([*command, "--version"], capture_output=True, timeout=60, stdin=subprocess.DEVNULL).stdout
+        output = subprocess.run(
+            [*command, "--version"], capture_output=True, timeout=60, stdin=subprocess.DEVNULL
+        ).stdout
     except (OSError, subprocess.TimeoutExpired):
         return None
-    build = re.search(rb"EnergyPlus, Version (\d+\.\d+[\w.-]*)", said)
+    build = re.search(rb"EnergyPlus, Version (\d+\.\d+[\w.-]*)", output)
     return Engine(command, home, build[1].decode()) if build else None
 
 
@@ -128,7 +131,7 @@ def run_once(
         meters: Our (meter, end use) for each of EnergyPlus's meters.
     """
     rest, templates = split_templates(json.loads(model))
-    engine = _ask(engine.command, engine.home) or find_engine(engine.version, templates=bool(templates))
+    engine = _identify(engine.command, engine.home) or find_engine(engine.version, templates=bool(templates))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for file, content in attached.items():
@@ -142,8 +145,8 @@ def run_once(
             subprocess.run([str(engine.expander)], cwd=folder, check=True)
             idf = folder / "expanded.idf"
         done = subprocess.run([*engine.command, "--weather", "in.epw", idf.name], cwd=folder, capture_output=True)
-        # EnergyPlus need not say that the disk cut its files short. This write then does.
-        (folder / "room").write_bytes(os.urandom(2**16))
+        # EnergyPlus need not say that the disk cut its files short. On a full disk this write fails.
+        (folder / "disk-check").write_bytes(os.urandom(2**16))
         if done.returncode:
             raise InputError(f"EnergyPlus ended with status {done.returncode}.\n{_severe(folder, done.stderr)}")
         return _read_meters(folder / "eplusout.mtr", span, meters)
@@ -181,4 +184,6 @@ def _read_meters(file: Path, span: Span, meters: Mapping[str, tuple[str, str]]) 
             kwh[series] = kwh.get(series, 0) + np.array(column.values) / JOULES_PER_KWH
     if not kwh:
         raise InputError("EnergyPlus reported no energy on any meter")
-    return Hourly({series: values for series, values in kwh.items() if values.any() or not series[1]})
+    return Hourly(
+        {series: values for series, values in kwh.items() if values.any() or series[1] in (TOTAL, GENERATION)}
+    )

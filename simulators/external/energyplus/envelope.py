@@ -24,6 +24,7 @@ MIN_RESISTANCE = 0.001
 MIN_SHARE = 0.02
 """The share of its resistance that a layer keeps when a construction is made poorer."""
 SIMPLE = "WindowMaterial:SimpleGlazingSystem"
+_MATERIALS = ("Material", "Material:NoMass", "Material:AirGap")
 _KINDS = {"Wall:Detailed": "Wall", "Wall:Exterior": "Wall", "RoofCeiling:Detailed": "Roof", "Roof": "Roof"}
 _KINDS |= {"Floor:Detailed": "Floor", "BuildingSurface:Detailed": ""}
 
@@ -50,7 +51,7 @@ def glazing(field: str, key: Parameter, model: Model) -> Edit:
     constructions, slots = index(model, "Construction"), numeric(find_slots(model, SIMPLE, "*", field))
     by_name, used, areas = {slot.path[1].upper(): slot for slot in slots}, [], []
     for window in _windows(model):
-        layers = _layers(constructions.get(window["construction_name"].upper(), ("", {}))[1])
+        layers = _layers(constructions, window["construction_name"])
         if not (slot := next((by_name[layer] for layer in layers if layer in by_name), None)):
             raise InputError(
                 f"the windows are built of layers ('{window['construction_name']}'). Give both window_u and window_g "
@@ -67,8 +68,7 @@ def glazing(field: str, key: Parameter, model: Model) -> Edit:
 def simplify_glazing(model: Model) -> bool:
     """Give every outside window simple glazing, unless all have it. Returns whether anything was replaced."""
     constructions, simple = index(model, "Construction"), index(model, SIMPLE)
-    built = [constructions.get(window["construction_name"].upper(), ("", {}))[1] for window in _windows(model)]
-    if all(simple.keys() & _layers(construction) for construction in built):
+    if all(simple.keys() & _layers(constructions, window["construction_name"]) for window in _windows(model)):
         return False
     model.setdefault(SIMPLE, {})["koh glazing"] = {"u_factor": 2.8, "solar_heat_gain_coefficient": 0.6}
     model["Construction"]["koh window"] = {"outside_layer": "koh glazing"}
@@ -104,19 +104,18 @@ def _envelope(model: Model, part: str) -> list[Surface]:
     return [surface for each in kept + [floors[zone] for zone in attics if part == "Roof"] for surface in each]
 
 
-def _layers(construction: Fields) -> list[str]:
+def _layers(constructions: Mapping[str, tuple[str, Fields]], name: str) -> list[str]:
+    """The names of a construction's layers; none if it is of another kind."""
+    _, construction = constructions.get(name.upper(), ("", {}))
     return [construction[layer].upper() for layer in LAYERS if construction.get(layer)]
 
 
 def _resistances(model: Model, surfaces: Sequence[Fields]) -> dict[str, np.ndarray]:
     """Of each layer, from the outside in, by the surfaces' constructions. m²K/W."""
-    constructions, materials = (
-        index(model, "Construction"),
-        index(model, "Material", "Material:NoMass", "Material:AirGap"),
-    )
+    constructions, materials = index(model, "Construction"), index(model, *_MATERIALS)
     found = {}
     for name in {surface["construction_name"] for surface in surfaces}:
-        layers = _layers(constructions.get(name.upper(), ("", {}))[1])
+        layers = _layers(constructions, name)
         if not layers or not materials.keys() >= set(layers):
             raise InputError(f"construction '{name}' is not made of plain material layers")
         found[name] = np.array([_resistance(materials[layer][1]) for layer in layers])
@@ -128,15 +127,15 @@ def _resistance(material: Mapping[str, Any]) -> float:
 
 
 def _area(surface: Fields) -> float:
+    multiplier = surface.get("multiplier", 1)
     if "length" in surface:
-        return surface["length"] * surface.get("height", surface.get("width"))
+        return multiplier * surface["length"] * surface.get("height", surface.get("width"))
     if "vertices" in surface:
         corners = [[vertex.get(f"vertex_{axis}_coordinate", 0) for axis in "xyz"] for vertex in surface["vertices"]]
     else:
         numbers = [n for n in range(1, 5) if f"vertex_{n}_x_coordinate" in surface]
         corners = [[surface[f"vertex_{n}_{axis}_coordinate"] for axis in "xyz"] for n in numbers]
-    area = np.linalg.norm(np.cross(corners, np.roll(corners, 1, axis=0)).sum(axis=0)) / 2
-    return float(area * surface.get("multiplier", 1))
+    return float(multiplier * np.linalg.norm(np.cross(corners, np.roll(corners, 1, axis=0)).sum(axis=0)) / 2)
 
 
 def _rebuild(part: str, surfaces: Sequence[Surface], mean: float, model: Model, value: float) -> None:
@@ -147,7 +146,7 @@ def _rebuild(part: str, surfaces: Sequence[Surface], mean: float, model: Model, 
     for number, (name, resistances) in enumerate(sorted(_resistances(model, fields).items())):
         new = renamed[name] = f"koh {part} {number}"
         change = (FILMS[part] + resistances.sum()) * (mean / value - 1)
-        layers = _change_layers(model, _layers(constructions[name.upper()][1]), resistances, change, new)
+        layers = _change_layers(model, _layers(constructions, name), resistances, change, new)
         model["Construction"][new] = dict(zip(LAYERS, layers, strict=False))
         model["Construction"][f"{new} reversed"] = dict(zip(LAYERS, layers[::-1], strict=False))
     for surface in fields:
@@ -164,7 +163,7 @@ def _change_layers(model: Model, layers: list[str], resistances: np.ndarray, cha
         added = {"roughness": "MediumRough", "thermal_resistance": change}
         model.setdefault("Material:NoMass", {})[f"{name} insulation"] = added
         return [*layers[: max(1, order[0])], f"{name} insulation", *layers[max(1, order[0]) :]]
-    materials = index(model, "Material", "Material:NoMass", "Material:AirGap")
+    materials = index(model, *_MATERIALS)
     for position in order:
         kind, material = materials[layers[position]]
         was = float(resistances[position])

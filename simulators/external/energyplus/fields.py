@@ -28,7 +28,7 @@ class Edit:
 
 @dataclass(frozen=True)
 class Slot:
-    """One field of one object: the way to it, its value (or the engine's default, or None), and its limits."""
+    """One field of one object: its path, its value (or the engine's default, or None), and its limits."""
 
     path: tuple[str | int, ...]
     value: float | str | None
@@ -72,7 +72,7 @@ def numeric(slots: Iterator[Slot] | Sequence[Slot]) -> list[Any]:
     return [slot for slot in slots if isinstance(slot.value, int | float)]
 
 
-def multiply(slots: Sequence[Any], reference: float, model: Model, value: float) -> None:
+def _multiply(slots: Sequence[Any], reference: float, model: Model, value: float) -> None:
     """Scale fields by value / reference, none past its upper limit."""
     for slot in slots:
         now: Any = reduce(getitem, slot.path, model)
@@ -83,7 +83,7 @@ def scaling(model: Model, slots: Sequence[Slot], key: Parameter) -> Edit:
     """An edit that scales fields in proportion to a key. Defaults are written out, to have a number to scale."""
     for slot in slots:
         slot.write(model, slot.value)  # type: ignore[arg-type]
-    return Edit(key, partial(multiply, slots, float(centre(key.value))))
+    return Edit(key, partial(_multiply, slots, float(centre(key.value))))
 
 
 def _assign(slots: Sequence[Slot], model: Model, value: float | str) -> None:

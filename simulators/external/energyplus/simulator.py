@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from simulators.base import GENERATION
 from simulators.errors import InputError
 from simulators.execution.store import TOTAL, Hourly, digest
 from simulators.external.energyplus.engine import find_engine, run_once
@@ -40,10 +41,6 @@ AUTOSIZED = (
 ACTUATED = (
     "The model has EMS programs that override some of its values, such as setpoints or lighting power. What they write "
     "stays as it is, whatever is calibrated and whatever a measure changes."
-)
-GENERATES = (
-    "The model generates electricity, but its whole use is compared with the bills. If they are for what is bought, "
-    'set building.outputs.electricity = "ElectricityPurchased:Facility".'
 )
 
 
@@ -98,6 +95,9 @@ class EnergyPlus(SlowSimulator):
         self._model = json.dumps(model)
         self._meters = meter_names(resources_of(model), outputs or {})
         self._chosen = dict(outputs or {})
+        self.generates = "ElectricLoadCenter:Generators" in model and "electricity" not in self._chosen
+        if self.generates:
+            self._meters["ElectricityProduced:Facility"] = "electricity", GENERATION
         self.model_keys = {name: edit.key for name, edit in self._edits.items()}
         self.model_meters = tuple(sorted({meter for meter, use in self._meters.values() if use != UNEXPECTED}))
         self.hashes = {"model": digest(file.read_bytes(), *self._attached.values())}
@@ -105,8 +105,6 @@ class EnergyPlus(SlowSimulator):
             notes["autosized"] = AUTOSIZED
         if "EnergyManagementSystem:Actuator" in model:
             notes["actuated"] = ACTUATED
-        if "ElectricLoadCenter:Generators" in model and "electricity" not in self._chosen:
-            notes["generates"] = GENERATES
         self.findings = tuple(Finding(f"model.{code}", text) for code, text in notes.items())
 
     def edited(self, case: Case) -> Model:

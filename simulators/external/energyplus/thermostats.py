@@ -16,7 +16,7 @@ type Band = tuple[str, str, str, str]
 """A thermostat's type and name, and its fields for heating and for cooling."""
 
 SCHEDULES = ("Schedule:Compact", "Schedule:Constant", "Schedule:Year")
-_PARTS = {"schedule_week_name": ("Schedule:Week:*",), "schedule_day_name": ("Schedule:Day:*",)}
+_CHILD_SCHEDULES = {"schedule_week_name": ("Schedule:Week:*",), "schedule_day_name": ("Schedule:Day:*",)}
 
 
 def setpoint(mode: str, model: Model) -> Edit:
@@ -86,7 +86,7 @@ def _entries(schedule: Fields) -> Iterator[tuple[Fields, str, tuple[str, ...] | 
     groups = [group for value in schedule.values() if isinstance(value, list) for group in value]
     for group in (schedule, *groups):
         for field, value in group.items():
-            if kinds := next((kinds for end, kinds in _PARTS.items() if field.endswith(end)), None):
+            if kinds := next((kinds for end, kinds in _CHILD_SCHEDULES.items() if field.endswith(end)), None):
                 yield group, field, kinds
             elif field.startswith(("hour", "value", "field")) and isinstance(value, int | float):
                 yield group, field, None
