@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from calibration.audit.periods import whole
 from calibration.readers.weather import read_weather
 from simulators.building import simulation
 from simulators.building.components import ELECTRICITY
@@ -63,12 +64,12 @@ def _study(path: Path, weather: str | Path | Weather | None) -> SimulatedYear:
     model = study.simulator
     own = weather is None or (isinstance(weather, str | Path) and Path(weather).is_dir())
     years = study.typical if own else _years(weather, None)
-    medians = {key: centre(study.parameters[key].value) for key in study.priors}
     if isinstance(model, HouseSimulator):
         assert model.described is not None
         return _house(model.described, years, texts(model.findings))
+    medians = {key: centre(study.parameters[key].value) for key in study.priors}
     case = model.apply(pd.DataFrame(medians, index=[0]))
-    runs = [model.simulate(case, year, dict.fromkeys(study.fuels, _whole(year))) for year in years]
+    runs = [model.simulate(case, year, dict.fromkeys(study.fuels, whole(year))) for year in years]
     for reason in (reason for run in runs for reason in run.failures.values()):
         raise InputError(f"{path}: the model failed: {reason}")
     kwh = _mean([run.kwh for run in runs])
@@ -77,7 +78,7 @@ def _study(path: Path, weather: str | Path | Weather | None) -> SimulatedYear:
 
 
 def _house(house: House, years: tuple[Weather, ...], notes: tuple[str, ...]) -> SimulatedYear:
-    runs = [simulation.simulate(house, year, _whole(year)) for year in years]
+    runs = [simulation.simulate(house, year, whole(year)) for year in years]
     loads = _mean([{name: run.loads[name] for name in ("heating", "cooling")} for run in runs])
     made = round(float(np.mean([run.generation for run in runs])), 1)
     kwh, end_uses = _mean([run.kwh for run in runs]), _mean([run.end_uses for run in runs])
@@ -103,10 +104,6 @@ def _mean[K](years: list[dict[K, np.ndarray]]) -> dict[K, float]:
     return {key: round(float(np.mean([year[key] for year in years])), 1) for key in years[0]}
 
 
-def _whole(year: Weather) -> np.ndarray:
-    return np.array([[year.start, year.end]], dtype="datetime64[s]")
-
-
 def _years(weather: str | Path | Weather | None, named: str | None) -> tuple[Weather, ...]:
     """The whole calendar years of the weather, or else its last 365 days."""
     if weather is None:
@@ -126,7 +123,7 @@ def _years(weather: str | Path | Weather | None, named: str | None) -> tuple[Wea
 
 @lru_cache(maxsize=32)
 def _read(path: Path, modified: int) -> tuple[Weather, ...]:
-    """Many files share their weather, and with it all that the model works out from that."""
+    """Many files share their weather, so it is read once."""
     return _split(read_weather(path, typical=True))
 
 
@@ -137,5 +134,5 @@ def _split(weather: Weather) -> tuple[Weather, ...]:
     if (start := end - pd.Timedelta(days=365)) < weather.start:
         raise InputError("The weather covers less than a year. Give a whole one; `koh weather` fetches it.")
     year = weather.between(start, end)
-    year.require(_whole(year))
+    year.require(whole(year))
     return (year,)

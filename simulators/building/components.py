@@ -224,6 +224,7 @@ class Heater:
     capacity: Number | None = None  # W of heat; None: ample
     distribution: str | None = None
     auxiliary_power: Number | None = None  # W of its fan or pump at full output
+    brushless: bool | None = None  # the motor of a furnace's fan
     pilot: Number = 0.0  # W of fuel, all year
     name: str = ""
 

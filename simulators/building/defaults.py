@@ -17,7 +17,6 @@ from simulators.building.components import (
     FoundationWall,
     Heater,
     HeatPump,
-    Number,
     Place,
     Slab,
     Space,
@@ -43,6 +42,7 @@ def complete(house: House) -> House:
     faced = {place for surface in house.surfaces for place in (surface.inside, surface.outside)}
     faced |= {wall.inside for wall in house.foundation_walls} | {slab.inside for slab in house.slabs}
     faced |= {window.inside for window in house.windows}
+    house = with_motors(house)
     stated = {space.place: space for space in house.spaces}
     height = np.mean(house.storeys * np.minimum(house.volume / house.floor_area, 2 * STOREY_HEIGHT))
     return replace(
@@ -52,13 +52,28 @@ def complete(house: House) -> House:
         slabs=tuple(_slab(house, slab) for slab in house.slabs),
         leakage=_filled(house.leakage, height=float(height)),
         heating=tuple(_heat_pump(each) if isinstance(each, HeatPump) else each for each in house.heating),
-        cooling=tuple(_filled(each, speeds=_speeds(each)) for each in house.cooling),
     )
+
+
+def with_motors(house: House) -> House:
+    """The house with the compressors' speeds and the fans' motors that its ratings imply, where they are not stated.
+
+    It is called before the bills move the ratings. Otherwise the equipment would change its make from run to run.
+    """
+
+    def filled(system: Any) -> Any:
+        if isinstance(system, Heater):
+            return _filled(system, brushless=bool(np.median(system.efficiency) > 0.9))
+        if isinstance(system, HeatPump) and system.backup:
+            system = replace(system, backup=filled(system.backup))
+        return _filled(system, speeds=_speeds(system))
+
+    return replace(house, heating=tuple(map(filled, house.heating)), cooling=tuple(map(filled, house.cooling)))
 
 
 def _filled[Part](part: Part, **defaults: Any) -> Part:
     missing = {name: value for name, value in defaults.items() if getattr(part, name) is None}
-    return replace(part, **missing)  # type: ignore[type-var]
+    return replace(part, **missing) if missing else part  # type: ignore[type-var]
 
 
 def _wall_mean(house: House, place: Place, dimension: str, otherwise: float) -> float:
@@ -112,7 +127,6 @@ def _speeds(system: HeatPump | Cooler) -> str:
 
 
 def _heat_pump(pump: HeatPump) -> HeatPump:
-    pump = _filled(pump, speeds=_speeds(pump))
     variable = pump.speeds == "variable"
     burns = pump.backup is not None and pump.backup.fuel != ELECTRICITY
     lockout = 4.44 if burns else -28.9 if variable else -17.8  # 40, −20 and 0 °F
@@ -126,14 +140,14 @@ def _heat_pump(pump: HeatPump) -> HeatPump:
     return _filled(pump, backup_lockout=np.inf if pump.kind == "ground" else backup_lockout)
 
 
-def fan_efficacy(system: Heater | HeatPump | Cooler) -> Number:
+def fan_efficacy(system: Heater | HeatPump | Cooler) -> float:
     """W for each m³/s of an indoor fan. Efficient furnaces and compressors of several speeds have brushless motors."""
     if system.kind in ("room", "seasonal"):
-        watts_per_cfm: Number = 0.0  # it is part of the rating
+        watts_per_cfm = 0.0  # it is part of the rating
     elif system.kind == "mini-split":
         watts_per_cfm = 0.18 if system.distribution else 0.07
     elif isinstance(system, Heater):
-        watts_per_cfm = np.where(system.efficiency > 0.9, BRUSHLESS_FAN, 0.5) if system.distribution else 0.0
+        watts_per_cfm = (BRUSHLESS_FAN if system.brushless else 0.5) if system.distribution else 0.0
     else:
         watts_per_cfm = 0.5 if system.speeds == "single" else BRUSHLESS_FAN
     return watts_per_cfm / CFM

@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 
 from simulators.building.components import ELECTRICITY
-from simulators.building.keys import FEATURES, HEAT_CAPACITIES, KEYS, PRIORS_BY_USE, UNKNOWN_SHADING, WINDOWS
+from simulators.building.keys import (
+    FEATURES,
+    HEAT_CAPACITIES,
+    KEYS,
+    PRIORS_BY_USE,
+    UNKNOWN_SHADING,
+    WINDOWS,
+    bounds_for_fuel,
+)
 from simulators.errors import InputError
 from simulators.priors import Prior
 from simulators.suggest import suggest
@@ -82,33 +90,26 @@ class Description:
     Attributes:
         values: Every key's value, in SI units: as given, assumed, or at the centre of its default prior.
         assumptions: The keys left out that matter to this building.
-        following: The keys that follow from others, run by run, unless a run gives them.
+        derived: The keys that follow from others, run by run, unless a run gives them.
     """
 
     values: Mapping[str, float | str]
     assumptions: tuple[Assumption, ...]
-    following: frozenset[str]
-
-    @property
-    def priors(self) -> dict[str, Prior]:
-        """The default prior of each key left out that should be calibrated. Cut each at `bounds`."""
-        return {each.key: each.prior for each in self.assumptions if each.prior}
+    derived: frozenset[str]
 
     def bounds(self, key: str, fuel: str | None = None) -> tuple[float, float]:
         """A key's physical bounds, in this building or in one heated by `fuel`."""
-        if key == "heating_efficiency" and (fuel or self.values["heating_fuel"]) != ELECTRICITY:
-            return KEYS[key].low, 1.0
-        return KEYS[key].low, KEYS[key].high
+        return bounds_for_fuel(key, KEYS[key], fuel or self.values["heating_fuel"])
 
     def resolve(self, cases: pd.DataFrame) -> Columns:
         """Every key's value in each case, checked against its bounds."""
-        fixed = {key: value for key, value in self.values.items() if key not in self.following}
+        fixed = {key: value for key, value in self.values.items() if key not in self.derived}
         given = {str(key): _checked(str(key), column.to_numpy()) for key, column in cases.items()}
-        if "window_area" in given and not self.following >= set(WINDOWS):
+        if "window_area" in given and not self.derived >= set(WINDOWS):
             whole = float(self.values["window_area"])
             sides = {key: given["window_area"] * (float(fixed[key]) / whole if whole else 0.25) for key in WINDOWS}
             given = sides | given
-        columns = _follow({key: np.full(len(cases), value) for key, value in fixed.items()} | given)
+        columns = _with_derived({key: np.full(len(cases), value) for key, value in fixed.items()} | given)
         too_good = (columns["heating_efficiency"] > 1) & (columns["heating_fuel"] != ELECTRICITY)
         if too_good.any():
             raise InputError(
@@ -119,7 +120,7 @@ class Description:
         return columns
 
 
-def complete(given: Mapping[str, float | str], meters: Iterable[str] = ()) -> Description:
+def describe(given: Mapping[str, float | str], meters: Iterable[str] = ()) -> Description:
     """Fill in every key that `given` leaves out.
 
     Args:
@@ -131,9 +132,13 @@ def complete(given: Mapping[str, float | str], meters: Iterable[str] = ()) -> De
     stated: dict[str, Any] = {key: _checked(key, np.array([value]))[0].item() for key, value in given.items()}
     if "window_area" in stated and stated.keys() & set(WINDOWS):
         raise InputError("window_area: both a total and areas by orientation are given. Keep one of the two.")
+    if "duct_place" not in stated and stated.keys() & {"duct_leakage", "duct_insulation"}:
+        raise InputError(f"duct_place: say where the ducts run: {', '.join(KEYS['duct_place'].choices[1:])}.")
     meters = list(meters)
     features = {FEATURES.get(key) for key in stated if key in _DECLARED_BY.get(FEATURES.get(key, ""), {key})}
     features |= {None, *({ELECTRICITY} & set(meters))}
+    if stated.get("duct_place") == "inside":
+        features.remove("ducts")
 
     fuel = stated.get("heating_fuel") or min(meters or ["gas"], key=lambda meter: meter == ELECTRICITY)
     defaults = {key: spec.value for key, spec in KEYS.items() if isinstance(spec.value, str | float)}
@@ -141,11 +146,11 @@ def complete(given: Mapping[str, float | str], meters: Iterable[str] = ()) -> De
     if stated.keys() & set(WINDOWS):
         defaults |= dict.fromkeys(WINDOWS, 0.0)
     priors, sources = _default_priors(stated, fuel, ELECTRICITY in features)
-    defaults |= {key: _centre(prior) for key, prior in priors.items()}
+    defaults |= {key: _round_centre(prior) for key, prior in priors.items()}
     defaults |= {key: value for key, value in _WITHOUT_FEATURE.items() if FEATURES[key] not in features}
 
     fixed = {key: value for key, value in defaults.items() if pd.notna(value)} | stated
-    columns = _follow({key: np.array([value]) for key, value in fixed.items()})
+    columns = _with_derived({key: np.array([value]) for key, value in fixed.items()})
     values = {key: columns[key][0].item() for key in KEYS}
     unused = _unused(stated)
     assumptions = tuple(
@@ -186,11 +191,12 @@ def _unused(stated: Mapping[str, Any]) -> set[str]:
     return unused
 
 
-def _centre(prior: Prior) -> float:
+def _round_centre(prior: Prior) -> float:
+    """Near the median, but a number that reads well in a list of assumptions."""
     return prior.parameters[0] if prior.family.endswith("normal") else float(np.mean(prior.parameters))
 
 
-def _follow(columns: Columns) -> Columns:
+def _with_derived(columns: Columns) -> Columns:
     for key, rule in _RULES.items():
         if key not in columns:
             columns[key] = rule(columns)

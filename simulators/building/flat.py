@@ -1,11 +1,15 @@
 """The flat keys of a study as a `House` with one space."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from simulators.building import totals
 from simulators.building.components import (
     ELECTRICITY,
     Airing,
     Cooler,
+    Distribution,
     Fan,
     Heater,
     Leakage,
@@ -18,13 +22,13 @@ from simulators.building.components import (
 from simulators.building.description import APPLIANCE_HEAT, Columns, electric_gains
 from simulators.building.house import House
 from simulators.building.keys import ORIENTATIONS, WINDOWS
+from simulators.building.ratings import usual_ducts
 from simulators.building.uses import profiles
 from simulators.building.uses.loads import Load
 from simulators.building.uses.profiles import Profile
 
-WORDS = ("terrain", "use", "heating_fuel", "hot_water_fuel")
-"""The keys whose value all the houses of a batch must share."""
-
+# A building of one space has no attic or crawlspace, so their air is taken as outside's, or as halfway to it.
+_DUCT_PLACES = {"attic": Place.OUTSIDE, "crawlspace": Place.EXTERIOR_WALL, "basement": Place.BUFFER}
 _GAIN_SHARES = 0.3, 0.15, 0.55  # people, lighting and appliances, where only the total is known
 _OFFICE_HOURS = np.interp(np.arange(24), [6, 8, 16, 19], [0, 1, 1, 0])
 # For people, lighting, appliances and hot water. An office's are given by their level while it is closed.
@@ -42,8 +46,8 @@ _PROFILES = {
 
 
 def house_from_keys(c: Columns) -> House:
-    """The batch that resolved keys describe. Its rows must agree on `WORDS`."""
-    terrain, use, fuel, water_fuel = (c[key][0].item() for key in WORDS)
+    """The batch that resolved keys describe. Its rows must agree on every word."""
+    terrain, use, fuel, water_fuel = (c[key][0].item() for key in ("terrain", "use", "heating_fuel", "hot_water_fuel"))
     glazed = np.array([c[key] for key in WINDOWS])
     sides = np.maximum((c["wall_area"] + glazed.sum(axis=0)) / 4 - glazed, 1e-9)  # the façades are taken to be equal
     colour, sun = c["solar_absorptance"], 1 - c["shading"]
@@ -74,7 +78,7 @@ def house_from_keys(c: Columns) -> House:
         ),
     )
     cooler = Cooler(kind="seasonal", efficiency=c["cooling_efficiency"], share=c["cooled_share"])
-    return House(
+    house = House(
         floor_area=c["floor_area"],
         volume=c["volume"],
         storeys=c["storeys"],
@@ -99,10 +103,30 @@ def house_from_keys(c: Columns) -> House:
         ),
         loads=_loads(c, use, water_fuel, 1000 * flow * c["fan_power"]),
     )
+    return totals.with_panels(_with_ducts(house, c), c["solar_panels"])
+
+
+def _with_ducts(house: House, c: Columns) -> House:
+    """With ducts stated, `heating_efficiency` is that of the furnace alone."""
+    if (place := _DUCT_PLACES.get(c["duct_place"][0])) is None:
+        return house
+    ducts, half = usual_ducts(place, house.floor_area, house.storeys, c["duct_insulation"]), c["duct_leakage"] / 2
+    ample = np.all(c["heating_capacity"] > 1e4)  # kW. The air flow follows the capacity, so it is then sized instead
+    return replace(
+        house,
+        distributions=(Distribution(name="ducts", ducts=ducts, supply_leak_share=half, return_leak_share=half),),
+        heating=totals.changed(
+            house.heating,
+            lambda each: each.kind == "seasonal",
+            distribution=lambda _: "ducts",
+            capacity=lambda each: None if ample else each.capacity,
+        ),
+        cooling=tuple(replace(each, distribution="ducts") for each in house.cooling),
+    )
 
 
 def _loads(c: Columns, use: str, water_fuel: str, fans: np.ndarray) -> tuple[Load, ...]:
-    """`internal_gains` stands. Where lighting and appliances are known, it is shared among them and the people."""
+    """The heat of people, lighting and appliances is scaled to add up to `internal_gains`."""
     people, lighting, appliances, hot_water = _PROFILES[use]
     area, known = c["floor_area"], electric_gains(c) > 0
     scale = known * c["internal_gains"] / (c["occupant_gains"] + electric_gains(c) + 1e-12)

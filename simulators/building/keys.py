@@ -7,6 +7,7 @@ from typing import Any
 
 from simulators import units
 from simulators.building.components import ELECTRICITY
+from simulators.building.ratings import USUAL_LEAK
 from simulators.parameters import Parameter, Value
 from simulators.priors import Prior
 
@@ -19,7 +20,9 @@ FEATURES = {
     **dict.fromkeys(("setback.drop", "setback.start", "setback.end"), "setback"),
     **dict.fromkeys(("cooling_setpoint", "cooling_efficiency", "cooled_share"), "cooling"),
     **dict.fromkeys(("electric_heating_share", "lighting", "appliances", "occupant_gains"), ELECTRICITY),
+    **dict.fromkeys(("duct_place", "duct_leakage", "duct_insulation"), "ducts"),
     "heating_capacity": "capacity",
+    "solar_panels": "solar",
 }
 """For some keys, the part of a building without which they do not matter."""
 
@@ -122,6 +125,14 @@ KEYS: Mapping[str, Parameter] = MappingProxyType({
         source=f"{_JUDGED}: 70 W a person, 60 m² each"),
     "internal_gains": _key("Internal heat gains", units.POWER_DENSITY, 0, 700, Prior.lognormal(4.0, 1.5),
         source=f"{_JUDGED}: 2 to 8 W/m²; where electricity is known, the heat of people, lighting and appliances"),
+    "duct_place": _word("Where the ducts run", "inside", "inside", "attic", "crawlspace", "basement",
+        source="None outside the heated space unless stated"),
+    "duct_leakage": _key("Duct leakage, as a share of the flow", units.RATIO, 0, 0.9,
+        Prior.lognormal(2 * USUAL_LEAK, 1.8), better="lower", source=f"{_JUDGED}: untested ducts"),
+    "duct_insulation": _key("Duct insulation", units.RESISTANCE, 0, 10, 4 * units.R_VALUE,
+        usual=(0, 3.6), source=f"{_JUDGED}: R-4, as in older homes"),
+    "solar_panels": _key("Solar panels that are there today", units.PEAK_POWER, 0, 1e4, 0.0,
+        source="None unless stated"),
 })
 
 UNKNOWN_SHADING = Prior.triangular(0, 0.55, 0.95), f"{_JUDGED}, from real homes' bills: blinds, trees and neighbours"
@@ -143,3 +154,8 @@ PRIORS_BY_USE: Mapping[str, Mapping[str, tuple[Prior, str]]] = {
 }
 """The priors, with their sources, that differ from a home's. Hot water is that of 150 m²."""
 # fmt: on
+
+
+def bounds_for_fuel(key: str, parameter: Parameter, heating_fuel: object) -> tuple[float, float]:
+    """A key's physical bounds. Only electric heating can have an efficiency above 1."""
+    return parameter.low, 1.0 if key == "heating_efficiency" and heating_fuel != ELECTRICITY else parameter.high

@@ -8,33 +8,17 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from simulators import units
 from simulators.base import INSTRUMENTS
-from simulators.building import totals
-from simulators.building.components import Distribution, Place
-from simulators.building.description import Columns, Description, complete, electric_gains
+from simulators.building.description import Columns, Description, describe, electric_gains
 from simulators.building.flat import house_from_keys
 from simulators.building.house import House
 from simulators.building.keys import KEYS
-from simulators.building.measures.catalogue import NAMES
+from simulators.building.measures.catalogue import NAMES, natural_leakage_units
 from simulators.building.plausibility import size_slips, summer_rise
-from simulators.building.ratings import USUAL_LEAK, usual_ducts
 from simulators.building.simulator import ONE, HouseSimulator, refuse_measures
-from simulators.errors import InputError
 from simulators.findings import Finding
 from simulators.parameters import Change, Instrument, Parameter, Value, centre
 from simulators.priors import Prior
-
-# A building of one space has no attic or crawlspace, so their air is taken as outside's, or as halfway to it.
-_DUCT_PLACES = {"attic": Place.OUTSIDE, "crawlspace": Place.EXTERIOR_WALL, "basement": Place.BUFFER}
-_OWN_KEYS = {
-    "duct_place": Parameter("inside", "Where the ducts run", choices=("inside", *_DUCT_PLACES)),
-    "duct_leakage": Parameter(
-        2 * USUAL_LEAK, "Duct leakage, as a share of the flow", units.RATIO, 0, 0.9, better="lower"
-    ),
-    "duct_insulation": Parameter(4 * units.R_VALUE, "Duct insulation", units.RESISTANCE, 0, 10, usual=(0, 3.6)),
-    "solar_panels": Parameter(0.0, "Solar panels that are there today", units.PEAK_POWER, 0, 1e4),
-}
 
 
 class Building(HouseSimulator):
@@ -49,8 +33,6 @@ class Building(HouseSimulator):
         self.stated, self._billed = dict(given or {}), tuple(meters)
         refuse_measures(self.stated)
         self.generates = bool(centre(self.stated.get("solar_panels", 0)))
-        if "duct_place" not in self.stated and self.stated.keys() & {"duct_leakage", "duct_insulation"}:
-            raise InputError(f"duct_place: say where the ducts run: {', '.join(_DUCT_PLACES)}.")
         if given is not None:
             self.description.resolve(ONE)
             self.stated |= {key: one.cut(*self.bounds(key, {})) for key, one in given.items() if isinstance(one, Prior)}
@@ -58,14 +40,12 @@ class Building(HouseSimulator):
     @cached_property
     def description(self) -> Description:
         """The completed building, with what was assumed and the default priors."""
-        return complete({key: centre(one) for key, one in self.stated.items() if key not in _OWN_KEYS}, self._billed)
+        return describe({key: centre(one) for key, one in self.stated.items()}, self._billed)
 
     @cached_property
     def described(self) -> House | None:
         """The building with each prior at its centre."""
-        if not self.stated:
-            return None
-        return self.house(ONE)
+        return self.house(ONE) if self.stated else None
 
     @property
     def defaults(self) -> Mapping[str, float | str]:
@@ -76,18 +56,13 @@ class Building(HouseSimulator):
     def own_keys(self) -> Mapping[str, Parameter]:
         """Every key, with the source or the prior of those that matter to this building and were left out."""
         if not self.stated:
-            return {**KEYS, **_OWN_KEYS}
+            return KEYS
         keys, assumed = {}, {each.key: each for each in self.description.assumptions}
         for key, value in self.defaults.items():
             low, high = self.description.bounds(key)
             prior, source = (assumed[key].prior, assumed[key].source) if key in assumed else (None, "")
             keys[key] = replace(KEYS[key], value=prior.cut(low, high) if prior else value, high=high, source=source)
-        leakage = units.AIR_CHANGES.with_units(*units.blower_door(float(self.defaults["volume"]), 1 / units.N_FACTOR))
-        keys |= _OWN_KEYS
-        if self.stated.get("duct_place", "inside") != "inside":
-            leaky = Prior.lognormal(2 * USUAL_LEAK, 1.8).cut(0, 0.9)
-            keys["duct_leakage"] = replace(keys["duct_leakage"], value=leaky, source="Our judgement: untested ducts")
-            keys["duct_insulation"] = replace(keys["duct_insulation"], source="Our judgement: R-4, as in older homes")
+        leakage = natural_leakage_units(float(self.defaults["volume"]))
         return keys | {"infiltration": replace(keys["infiltration"], quantity=leakage)}
 
     def configured(self, stated: Mapping[str, Value], meters: Sequence[str]) -> Self:
@@ -96,8 +71,7 @@ class Building(HouseSimulator):
 
     def house(self, cases: pd.DataFrame) -> House:
         """The batch that cases describe."""
-        columns = self._columns(cases)
-        return totals.with_panels(self._with_ducts(house_from_keys(columns), columns), columns["solar_panels"])
+        return house_from_keys(self._columns(cases))
 
     def apply(self, cases: pd.DataFrame, changes: Sequence[Change] = ()) -> pd.DataFrame:
         """The cases after some measures. Heat that they take out of lighting and appliances leaves the gains too."""
@@ -144,26 +118,4 @@ class Building(HouseSimulator):
 
     def _columns(self, cases: pd.DataFrame) -> Columns:
         """The value in each case of every key that describes the building."""
-        columns = self.description.resolve(cases[[key for key in cases if key not in NAMES and key not in _OWN_KEYS]])
-        for key, parameter in _OWN_KEYS.items():
-            usual = np.full(len(cases), centre(self.stated.get(key, parameter.value)))
-            columns[key] = cases[key].to_numpy() if key in cases else usual
-        return columns
-
-    @staticmethod
-    def _with_ducts(house: House, columns: Columns) -> House:
-        """With ducts stated, `heating_efficiency` is that of the furnace alone."""
-        if (place := _DUCT_PLACES.get(columns["duct_place"][0])) is None:
-            return house
-        half = columns["duct_leakage"] / 2
-        ducts = usual_ducts(place, house.floor_area, house.storeys, columns["duct_insulation"])
-        ducted = {
-            "distribution": lambda _: "ducts",
-            "capacity": lambda each: None if np.all(each.capacity is None or each.capacity > 1e7) else each.capacity,
-        }
-        return replace(
-            house,
-            distributions=(Distribution(name="ducts", ducts=ducts, supply_leak_share=half, return_leak_share=half),),
-            heating=totals.changed(house.heating, lambda each: each.kind == "seasonal", **ducted),
-            cooling=totals.changed(house.cooling, bool, **ducted),
-        )
+        return self.description.resolve(cases[[key for key in cases if key not in NAMES]])

@@ -1,12 +1,14 @@
-"""The resistance of assemblies and ducts, and the area of ducts, from what an auditor can see of them."""
+"""Assemblies, ducts and ventilation, from what an auditor can see of them."""
 
 import numpy as np
 
-from simulators.building.components import Duct, Number, Place
-from simulators.units import INCH, R_VALUE
+from simulators.building.components import Duct, Number, Place, Surface
+from simulators.units import CFM, FOOT, INCH, R_VALUE
 
 USUAL_LEAK = 0.075
 """The share of the air handler's flow that leaks on each side of ducts which were not tested. Our judgement."""
+USUAL_TILT = 26.565
+"""Degrees: a pitch of 6 in 12."""
 
 # By our judgement: the R-value of films and linings, that of the least framing, and the framing's share of the area.
 _FRAMES = {
@@ -34,6 +36,17 @@ def assembly_resistance(kind: str, cavity: Number, continuous: Number = 0.0, fra
         cavity = np.maximum(cavity, R_VALUE)  # an empty cavity
     both = linings * R_VALUE + continuous
     return 1 / (share / (both + through_frame) + (1 - share) / (both + cavity))
+
+
+def usual_roof(plan: Number, inside: Place, label: float = 0.0, tilt: float = USUAL_TILT) -> Surface:
+    """A timber roof of medium shingles over `plan` m², with insulation so labelled."""
+    area, u_value = plan / np.cos(np.radians(tilt)), 1 / assembly_resistance("roof", label)
+    return Surface(kind="roof", area=area, u_value=u_value, inside=inside, tilt=tilt, absorptance=0.85)
+
+
+def usual_ventilation(floor_area: Number, bedrooms: float) -> Number:
+    """m³/s by ASHRAE 62.2, with no credit for leakage."""
+    return CFM * (0.03 * floor_area / FOOT**2 + 7.5 * (bedrooms + 1))
 
 
 def usual_ducts(place: Place, floor_area: Number, storeys: Number, label: Number) -> tuple[Duct, ...]:

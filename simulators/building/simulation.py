@@ -134,7 +134,8 @@ def _energy(flows: list[Flow], spans: Spans, size: int) -> np.ndarray:
 
 def _model(house: House, weather: Weather) -> _Model:
     house, site = complete(house), climate(weather, house.terrain)
-    flows = [flow for each in (*house.loads, *house.water_heaters) for flow in each.flows(site)]
+    flows = [flow for load in house.loads for flow in load.flows(site)]
+    flows += [flow for heater in house.water_heaters for flow in heater.flows(site)]
     fabric = envelope(house, site)
     plant = Plant(house, site, Sizing(house, site, fabric))
     flows += air.fan_flows(house, site) + plant.standby

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simulators.base import Energy, Periods, Simulator
+from simulators.base import GENERATION, Energy, Periods, Simulator, take_generation
 from simulators.building import simulation, totals
 from simulators.building.components import ELECTRICITY
 from simulators.building.house import House
-from simulators.building.measures.catalogue import FIXED, NAMES, PARTS, apply_measures, measure_keys
+from simulators.building.measures.catalogue import NAMES, PARTS, SHARED_BY_BATCH, apply_measures, measure_keys
 from simulators.building.measures.errors import model_error
 from simulators.building.measures.proposal import same
 from simulators.errors import InputError
@@ -67,7 +67,7 @@ class HouseSimulator(Simulator):
     def apply(self, cases: pd.DataFrame, changes: Sequence[Change] = ()) -> pd.DataFrame:
         """The cases after some measures."""
         for change in changes:
-            for key in (key for key in FIXED if np.ptp(change.set.get(key, 0)) > 0):
+            for key in (key for key in SHARED_BY_BATCH if np.ptp(change.set.get(key, 0)) > 0):
                 raise InputError(f"{key} cannot be a prior. Give a number.")
         after = self._changed(cases, changes)
         files = [str(change.set["hpxml"]) for change in changes if "hpxml" in change.set]
@@ -77,13 +77,13 @@ class HouseSimulator(Simulator):
         """The positions of rows that have the same parts, and their houses after measures."""
         columns = {str(key): column.to_numpy() for key, column in cases.items()}
         empty = {key: pd.isna(column) for key, column in columns.items()}
-        exact = [key for key, column in columns.items() if column.dtype == object or key in FIXED]
-        marks = [pd.factorize(columns[key])[0] for key in exact] + [each for each in empty.values() if each.any()]
-        groups = np.unique(marks, axis=1, return_inverse=True)[1].ravel() if marks else np.zeros(len(cases))
+        exact = [key for key, column in columns.items() if column.dtype == object or key in SHARED_BY_BATCH]
+        codes = [pd.factorize(columns[key])[0] for key in exact] + [each for each in empty.values() if each.any()]
+        groups = np.unique(codes, axis=1, return_inverse=True)[1].ravel() if codes else np.zeros(len(cases))
         for group in pd.unique(groups):
             rows = np.flatnonzero(groups == group)
             own = {key: column[rows] for key, column in columns.items() if not empty[key][rows[0]]}
-            done: dict[str, Any] = {
+            work: dict[str, Any] = {
                 key: column[0] if column.dtype == object else column.astype(float)
                 for key, column in own.items()
                 if key in NAMES and column[0] != ""
@@ -92,11 +92,11 @@ class HouseSimulator(Simulator):
             rest = {key: column for key, column in own.items() if key not in NAMES}
             house = self.house(cases if whole else pd.DataFrame(rest, index=range(len(rows))))
             audited = self.described or house
-            if files := done.pop("hpxml", ""):
+            if files := work.pop("hpxml", ""):
                 house = self.proposed(house, files)
-                if "air.seal_to" in done:  # what the proposal seals is not sealed again
+                if "air.seal_to" in work:  # what the proposal seals is not sealed again
                     audited = self.proposed(audited, files)
-            yield rows, apply_measures(house, audited, done)
+            yield rows, apply_measures(house, audited, work)
 
     def simulate(self, cases: pd.DataFrame, weather: Weather, periods: Periods) -> Energy:
         """Run each row of `cases` and sum the energy over each meter's periods."""
@@ -105,17 +105,17 @@ class HouseSimulator(Simulator):
 
         def run(house: House) -> dict[tuple[str, str], np.ndarray]:
             found = simulation.simulate(house, weather, distinct)
-            return found.end_uses | ({(ELECTRICITY, ""): found.generation} if house.solar else {})
+            return found.end_uses | ({(ELECTRICITY, GENERATION): found.generation} if house.solar else {})
 
-        kwh = self._gathered(cases, run) if len(distinct) else {}
+        kwh = self._run_batches(cases, run) if len(distinct) else {}
         edges = np.cumsum([len(own) for own in periods.values()])
         columns = dict(zip(periods, np.split(places.ravel(), edges[:-1]), strict=False))
         end_uses = {(fuel, use): each[:, columns[fuel]] for (fuel, use), each in kwh.items() if fuel in columns}
-        made = end_uses.pop((ELECTRICITY, ""), None)
         used = {meter: np.zeros((len(cases), len(own))) for meter, own in periods.items()}
+        made = take_generation(end_uses)
         for (meter, _), each in end_uses.items():
             used[meter] += each
-        return Energy(used, end_uses, generation={} if made is None else {ELECTRICITY: made})
+        return Energy(used, end_uses, generation=made)
 
     def meters(self, cases: pd.DataFrame) -> list[str]:
         """Every meter that some case draws on, billed or not."""
@@ -135,17 +135,17 @@ class HouseSimulator(Simulator):
             names = ("heat_loss_coefficient", "design_heat_load", "design_temperature")
             return {name: np.atleast_1d(value) for name, value in zip(names, values, strict=True)}
 
-        return self._gathered(cases, figures)
+        return self._run_batches(cases, figures)
 
     def heat_losses(self, cases: pd.DataFrame, weather: Weather) -> pd.DataFrame:
         """The kWh of heat that leave by each path while the heating is on, over the whole weather, a row a case."""
         whole = np.array([[weather.start, weather.end]], dtype="datetime64[s]")
-        paths = self._gathered(cases, lambda house: simulation.heat_losses(house, weather, whole))
+        paths = self._run_batches(cases, lambda house: simulation.heat_losses(house, weather, whole))
         return pd.DataFrame({path: kwh[:, 0] for path, kwh in paths.items() if kwh.any()})
 
     def heat_balance(self, cases: pd.DataFrame, weather: Weather, periods: np.ndarray) -> dict[str, np.ndarray]:
         """Where heat comes from and where it goes, as `simulation.heat_balance` gives it."""
-        return self._gathered(cases, lambda house: simulation.heat_balance(house, weather, periods))
+        return self._run_batches(cases, lambda house: simulation.heat_balance(house, weather, periods))
 
     def review(self, case: pd.DataFrame, bills: Mapping[str, pd.DataFrame]) -> Iterable[Finding]:
         """Electricity that falls to almost nothing in the sunny half of the year, in a building with no panels."""
@@ -175,7 +175,9 @@ class HouseSimulator(Simulator):
                 text = "changes nothing in the house as it is described, which is already at least as good."
                 yield Finding("measure.no_effect", text, "warning")
 
-    def _gathered[K](self, cases: pd.DataFrame, run: Callable[[House], Mapping[K, np.ndarray]]) -> dict[K, np.ndarray]:
+    def _run_batches[K](
+        self, cases: pd.DataFrame, run: Callable[[House], Mapping[K, np.ndarray]]
+    ) -> dict[K, np.ndarray]:
         """What `run` gives for each batch, back in the order of the rows. It is zero where a batch gives nothing."""
         results: dict[K, np.ndarray] = {}
         for rows, house in self.batches(cases):

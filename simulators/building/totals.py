@@ -1,4 +1,4 @@
-"""The single numbers by which an auditor sums up a house, and how to change the house so that it has another."""
+"""The single numbers by which an auditor summarises a house, and how to change the house so that it has another."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -12,6 +12,7 @@ from simulators.building.house import House
 from simulators.building.uses import SolarArray
 from simulators.units import CFM, FOOT, N_FACTOR
 
+SURFACE_GROUPS = ("wall_u", "roof_u", "floor_u")
 _GROUPS = {"wall": "wall_u", "rim joist": "wall_u", "roof": "roof_u", "ceiling": "roof_u", "floor": "floor_u"}
 _FLOW_PER_AREA = 0.55 * CFM / FOOT**2  # of an air handler at 650 ft² a ton, where its capacity is not known
 
@@ -93,9 +94,8 @@ def duct_leakage(house: House) -> Number:
     """Supply and return leakage to outside, as a share of `air_flow`."""
     ducted = [each for each in house.distributions if has_ducts(each)]
     flows = sum(each.supply_leak25 + each.return_leak25 for each in ducted)
-    return flows / air_flow(house) + sum(each.supply_leak_share + each.return_leak_share for each in ducted) / max(
-        len(ducted), 1
-    )
+    shares = sum(each.supply_leak_share + each.return_leak_share for each in ducted)
+    return flows / air_flow(house) + shares / max(len(ducted), 1)
 
 
 def with_duct_leakage(house: House, factor: Number) -> House:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from math import cos, radians, sqrt
+from math import sqrt
 from typing import Any
 
 from simulators import units
@@ -12,7 +12,6 @@ from simulators.building.components import (
     ELECTRICITY,
     Cooler,
     Distribution,
-    Duct,
     FoundationWall,
     Heater,
     HeatPump,
@@ -27,12 +26,11 @@ from simulators.building.components import (
 from simulators.building.house import House
 from simulators.building.hpxml.vocabulary import DIRECTIONS
 from simulators.building.measures.catalogue import duct_leakage_units, leakage_units
-from simulators.building.ratings import USUAL_LEAK, assembly_resistance, usual_ducts
+from simulators.building.ratings import USUAL_LEAK, USUAL_TILT, assembly_resistance, usual_ducts, usual_roof
 from simulators.building.uses import SolarArray, tanks, usual
 from simulators.errors import InputError
 from simulators.units import BTU, R_VALUE
 
-_PITCH = 26.6  # 6 in 12
 _CURTAINS = 0.8
 _BELOW = {
     "unheated basement": Place.BASEMENT,
@@ -142,14 +140,12 @@ def _tops(parts: Parts, read: _Reader, plan: float) -> Iterator[Surface]:
         if each.type == "neighbour":
             continue
         label = read.label("attic.insulation", each.insulation, 100, 19, "roof_u")
-        tilt = 0.0 if each.type == "flat roof" else _PITCH
-        roof = Surface(kind="roof", area=area / cos(radians(tilt)), u_value=1.0, tilt=tilt, absorptance=0.85)
         if each.type in ("cathedral", "flat roof"):
-            yield replace(roof, u_value=1 / assembly_resistance("roof", label))
+            yield usual_roof(area, Place.LIVING, label, 0.0 if each.type == "flat roof" else USUAL_TILT)
             continue
         attic = Place.VENTED_ATTIC if each.type == "vented" else Place.UNVENTED_ATTIC
         yield Surface(kind="ceiling", area=area, u_value=1 / assembly_resistance("ceiling", label), outside=attic)
-        yield replace(roof, u_value=1 / assembly_resistance("roof", 0.0), inside=attic)
+        yield usual_roof(area, attic)
 
 
 def _with_foundation(house: House, parts: Parts, read: _Reader, plan: float, perimeter: float) -> House:
@@ -177,11 +173,7 @@ def _with_foundation(house: House, parts: Parts, read: _Reader, plan: float, per
 
 def _place(house: House, key: str, word: str) -> Place:
     faced = {Place.LIVING, Place.OUTSIDE, *(each.outside for each in house.surfaces)}
-    if (
-        word == "basement"
-        and Place.BASEMENT not in faced
-        and any(w.inside == Place.LIVING for w in house.foundation_walls)
-    ):
+    if word == "basement" and any(wall.inside == Place.LIVING for wall in house.foundation_walls):
         return Place.LIVING
     for place in sorted(faced):
         if place.endswith(word):
@@ -219,7 +211,7 @@ def _with_systems(house: House, parts: Parts, read: _Reader) -> House:
     if not any(each.distribution for each in (*heating, *cooling)):
         raise InputError("parts.ducts: no furnace, heat pump or central air conditioner uses them. Remove them.")
     label = read.label("ducts.insulation", parts.ducts.insulation, 30)
-    ducts: tuple[Duct, ...] = usual_ducts(place, house.floor_area, parts.storeys, label)
+    ducts = usual_ducts(place, house.floor_area, parts.storeys, label)
     house = replace(house, distributions=(Distribution(name="ducts", ducts=ducts),))
     leak = read("ducts.leakage", parts.ducts.leakage, duct_leakage_units(house), 0.8, 2 * USUAL_LEAK, "duct_leakage")
     half = leak / 2 * totals.air_flow(house)
@@ -233,13 +225,12 @@ def _heating(table: Heating, share: float, read: _Reader) -> Heater | HeatPump:
     fuel = table.fuel or (ELECTRICITY if pump or table.type == "baseboard" else "gas")
     if fuel != ELECTRICITY and (pump or table.type == "baseboard"):
         raise InputError(f'parts.heating: a {table.type} runs on electricity. For hot-water heat, use type = "boiler".')
-    usual_value = (
-        (3.5 if table.type == "ground heat pump" else 7.7 * BTU) if pump else 1.0 if fuel == ELECTRICITY else 0.8
-    )
-    quantity = units.HEATING_EFFICIENCY
-    efficiency = read(
-        "heating.efficiency", table.efficiency, quantity, 6 if pump else 1, usual_value, "heating_efficiency"
-    )
+    if pump:
+        usual_value, high = 3.5 if table.type == "ground heat pump" else 7.7 * BTU, 6
+    else:
+        usual_value, high = 1.0 if fuel == ELECTRICITY else 0.8, 1
+    rating = units.HEATING_EFFICIENCY
+    efficiency = read("heating.efficiency", table.efficiency, rating, high, usual_value, "heating_efficiency")
     if efficiency < (1 if pump else 0.1):
         raise InputError('parts.heating.efficiency: this is too low. Give a rating such as "80 AFUE" or "8.5 HSPF2".')
     common: dict[str, Any] = {"efficiency": efficiency, "share": share, "capacity": capacity, "distribution": network}

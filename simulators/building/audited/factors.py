@@ -1,6 +1,6 @@
 """The keys of a house that is known part by part.
 
-Each sums up a group of parts in one number, such as the mean U-value of its walls. Giving it another value scales or
+Each summarises a group of parts in one number, such as the mean U-value of its walls. Giving it another value scales or
 shifts every part of the group alike, so it acts as a factor or an offset on the audit's values, in the audit's units.
 """
 
@@ -100,7 +100,7 @@ def _kind_of_load(load: Load) -> str | None:
     return "outdoor" if load.place == Place.OUTSIDE else "plug" if load.fuel == ELECTRICITY else "fuel"
 
 
-def _setting(key: str, name: str) -> Factor:
+def _setpoint(key: str, name: str) -> Factor:
     return Factor(
         replace(KEYS[key], low=5.0, high=45.0),
         lambda house: getattr(house.thermostat, name),
@@ -227,12 +227,12 @@ FACTORS: Mapping[str, Factor] = {
         *("winter_sun", "summer_sun"),
     ),
     "duct_leakage": _scaling(
-        Parameter(label="Duct leakage, as a share of the flow", quantity=units.RATIO, low=0, high=0.9, better="lower"),
+        KEYS["duct_leakage"],
         lambda house: totals.duct_leakage(house) if any(map(totals.has_ducts, house.distributions)) else None,
         totals.with_duct_leakage,
     ),
-    "heating_setpoint": _setting("heating_setpoint", "heating"),
-    "cooling_setpoint": _setting("cooling_setpoint", "cooling"),
+    "heating_setpoint": _setpoint("heating_setpoint", "heating"),
+    "cooling_setpoint": _setpoint("cooling_setpoint", "cooling"),
     "setback.drop": _setback("change", "setback.drop"),
     "setback.start": _setback("start", "setback.start"),
     "setback.end": _setback("end", "setback.end"),
@@ -263,7 +263,7 @@ FACTORS: Mapping[str, Factor] = {
     "fuel_appliances": _loads("Appliances that burn fuel", lambda load: _kind_of_load(load) == "fuel"),
     "outdoor_loads": _loads("Pool, car and other outdoor use", lambda load: _kind_of_load(load) == "outdoor"),
     "solar_panels": Factor(
-        Parameter(label="Solar panels that are there today", quantity=units.PEAK_POWER, low=0, high=1e4),
+        KEYS["solar_panels"],
         lambda house: sum(each.power for each in house.solar) / 1000,
         totals.with_panels,
     ),

@@ -14,13 +14,13 @@ from simulators.base import INSTRUMENTS
 from simulators.building import totals
 from simulators.building.audited.factors import FACTORS, Factor, other_use
 from simulators.building.audited.uncertainty import default_prior, unlisted_use
-from simulators.building.audited.wording import changes
+from simulators.building.audited.wording import describe_changes
 from simulators.building.audited.write_back import calibrated_hpxml
-from simulators.building.components import ELECTRICITY
+from simulators.building.defaults import with_motors
 from simulators.building.house import House
 from simulators.building.hpxml import Home, read_hpxml
-from simulators.building.keys import KEYS
-from simulators.building.measures.catalogue import NAMES, duct_leakage_units, leakage_units
+from simulators.building.keys import KEYS, bounds_for_fuel
+from simulators.building.measures.catalogue import NAMES, duct_leakage_units, leakage_units, natural_leakage_units
 from simulators.building.measures.proposal import as_proposed
 from simulators.building.simulator import HouseSimulator, refuse_measures
 from simulators.errors import InputError
@@ -28,7 +28,8 @@ from simulators.findings import Finding
 from simulators.parameters import Change, Instrument, Parameter, Value, centre
 from simulators.priors import Prior
 
-_INSTEAD = {
+_NO_SUCH_PART = "this house has no such part. Add it to the description, or remove this key."
+_REPLACEMENTS = {
     "hot_water": "hot_water_use",
     "lighting": "lighting_use",
     "appliances": "plug_loads",
@@ -66,7 +67,7 @@ class AuditedHouse(HouseSimulator):
             key: value.cut(*self.bounds(key, {})) for key, value in self.stated.items() if isinstance(value, Prior)
         }
         self.generates = bool(self.described.solar)
-        self.findings = (*(self.home.findings if self.home else ()), *self._left_out())
+        self.findings = (*(self.home.findings if self.home else ()), *self._review_description())
 
     @classmethod
     def from_hpxml(cls, path: str | Path, building: str | None = None) -> Self:
@@ -76,7 +77,7 @@ class AuditedHouse(HouseSimulator):
     @cached_property
     def described(self) -> House:
         """The audit's house with the study's overrides."""
-        house = self._written(self._audit, {key: centre(value) for key, value in self.stated.items()})
+        house = with_motors(self._with_values(self._audit, {key: centre(value) for key, value in self.stated.items()}))
         own = {key: "stated" for key in self.stated if key in house.origins}
         return replace(house, origins={**house.origins, **own})  # type: ignore[dict-item]
 
@@ -101,7 +102,7 @@ class AuditedHouse(HouseSimulator):
             elif meter in self._billed and (unlisted := unlisted_use(meter, house)):
                 one = replace(one, value=unlisted[0].cut(low, high), source=f"Our judgement: {unlisted[1]}")
             keys[key] = one
-        natural = units.AIR_CHANGES.with_units(*units.blower_door(float(house.volume), 1 / units.N_FACTOR))
+        natural = natural_leakage_units(float(house.volume))
         leakage = float(self.defaults["air_leakage"]) / units.N_FACTOR
         return keys | {"infiltration": replace(KEYS["infiltration"], value=leakage, source="", quantity=natural)}
 
@@ -110,8 +111,8 @@ class AuditedHouse(HouseSimulator):
         """The flat keys that have no meaning here, and the keys of parts that this house lacks."""
         fixed = "this house is described part by part, so this key is not used."
         reasons = dict.fromkeys(KEYS, f"{fixed} Change it in the description itself.")
-        reasons |= {key: f"{fixed} Use {other}." for key, other in _INSTEAD.items()}
-        reasons |= dict.fromkeys(FACTORS, "this house has no such part. Add it to the description, or remove this key.")
+        reasons |= {key: f"{fixed} Use {other}." for key, other in _REPLACEMENTS.items()}
+        reasons |= dict.fromkeys(FACTORS, _NO_SUCH_PART)
         return {key: reason for key, reason in reasons.items() if key not in self.own_keys}
 
     def configured(self, stated: Mapping[str, Value], meters: Sequence[str]) -> Self:
@@ -124,7 +125,7 @@ class AuditedHouse(HouseSimulator):
             str(key): column.to_numpy(float) if pd.api.types.is_numeric_dtype(column) else column.iloc[0]
             for key, column in cases.items()
         }
-        return self._written(self.described, _as_ach50(columns))
+        return self._with_values(self.described, _as_ach50(columns))
 
     def apply(self, cases: pd.DataFrame, changes: Sequence[Change] = ()) -> pd.DataFrame:
         """The cases after some measures."""
@@ -140,7 +141,7 @@ class AuditedHouse(HouseSimulator):
         """A key's physical bounds, once a measure has set these `new` values."""
         one = self._factors[key].parameter if key in self._factors else self.keys[key]
         fuel = new.get("heating_fuel") or self.stated.get("heating_fuel") or totals.main_fuel(self._audit)
-        return one.low, 1.0 if key == "heating_efficiency" and fuel != ELECTRICITY else one.high
+        return bounds_for_fuel(key, one, fuel)
 
     @property
     def instruments(self) -> Mapping[str, Instrument]:
@@ -155,7 +156,7 @@ class AuditedHouse(HouseSimulator):
         if self.home is None:
             return super().proposed(house, files)
         for file in files.splitlines():
-            house = as_proposed(house, self._audit, self._proposal(file).house)
+            house = as_proposed(house, with_motors(self._audit), with_motors(self._proposal(file).house))
         return house
 
     def review_change(self, change: Change) -> Iterable[Finding]:
@@ -166,25 +167,22 @@ class AuditedHouse(HouseSimulator):
             if not 0.9 < size < 1.1:
                 text = f"describes a house with {size:.0%} of the audit's floor area. Check that it is the same home."
                 yield Finding("hpxml.inconsistent", text, "warning")
-            new = self._proposal(file).house.not_modelled.keys() - self._audit.not_modelled.keys()
-            if new:
-                text = (
-                    f"includes things that are not modelled, so its saving leaves them out: {'; '.join(sorted(new))}."
-                )
+            if new := sorted(self._proposal(file).house.not_modelled.keys() - self._audit.not_modelled.keys()):
+                text = f"includes things that are not modelled, so its saving leaves them out: {'; '.join(new)}."
                 yield Finding("hpxml.not_modelled", text, "warning")
 
     def interpret(self, cases: pd.DataFrame) -> Iterable[Finding]:
         """What calibration changed in the audit, such as "The attic performs like R-19, not R-30"."""
         audit = {key: factor.read(self._audit) for key, factor in FACTORS.items()}
         audit = {key: self.defaults.get(key) if key not in self.stated or v is None else v for key, v in audit.items()}
-        return changes(cases, self.parameters, audit, self.described, self._system)
+        return describe_changes(cases, self.parameters, audit, self.described, self._system)
 
     def exported(self, cases: pd.DataFrame) -> Mapping[str, bytes]:
         """`calibrated.xml`: the audit's file with each value at its posterior median."""
         if self.home is None:
             return {}
         middle = cases.drop(columns=list(NAMES.intersection(cases))).median(numeric_only=True)
-        return {"calibrated.xml": calibrated_hpxml(self.home, self._written(self.described, middle.to_dict()))}
+        return {"calibrated.xml": calibrated_hpxml(self.home, self._with_values(self.described, middle.to_dict()))}
 
     @property
     def _factors(self) -> dict[str, Factor]:
@@ -197,20 +195,18 @@ class AuditedHouse(HouseSimulator):
             self._proposals[file] = read_hpxml(file, proposed=True)
         return self._proposals[file]
 
-    def _written(self, house: House, values: Mapping[Any, Any]) -> House:
+    def _with_values(self, house: House, values: Mapping[Any, Any]) -> House:
         factors = self._factors
         for key in sorted(values.keys() - factors.keys()):
             raise InputError(f"{key}: this house has no such key. It has: {', '.join(factors)}.")
         for key, factor in factors.items():
             if key in values:
                 if factor.read(house) is None:
-                    raise InputError(
-                        f"{key}: this house has no such part. Add it to the description, or remove this key."
-                    )
+                    raise InputError(f"{key}: {_NO_SUCH_PART}")
                 house = factor.write(house, values[key])
         return house
 
-    def _left_out(self) -> Iterable[Finding]:
+    def _review_description(self) -> Iterable[Finding]:
         house = self.described
         if house.not_modelled:
             text = (

@@ -27,7 +27,7 @@ class Width:
     """A prior's width for a value that was measured, stated or assumed.
 
     Attributes:
-        meters: Those on which it mainly tells.
+        meters: Those that it mainly affects.
         group: Its entry in `LEARNED`, if any.
         offset: The widths are sds, not lognormal factors.
         centre: The prior's median over the audit's value.
@@ -53,7 +53,7 @@ def _cooling(house: House) -> set[str]:
     return {ELECTRICITY} if house.cooling else set()
 
 
-def _climate(house: House) -> set[str]:
+def _hvac(house: House) -> set[str]:
     return _heating(house) | _cooling(house)
 
 
@@ -73,14 +73,14 @@ LEARNED = {"envelope": (-0.34, 0.43), "household": (-0.17, 0.51), "thermostat": 
 """For each group, how far its priors are moved and the sd that is added to them: of the logarithm, or in K."""
 
 WIDTHS = {
-    "air_leakage": Width(1.3, 1.45, 1.7, _climate, "envelope", always=True),
-    "wall_u": Width(1.15, 1.25, 1.7, _climate, "envelope", always=True),
-    "roof_u": Width(1.2, 1.35, 1.9, _climate, "envelope", always=True),
-    "floor_u": Width(1.2, 1.35, 1.7, _climate, "envelope", always=True),
-    "foundation_loss": Width(1.3, 1.4, 1.6, _climate, "envelope", always=True),
-    "window_u": Width(1.1, 1.15, 1.25, _climate, always=True),
-    "solar_gain": Width(1.2, 1.4, 1.4, _climate, centre=0.85, always=True),  # audits seldom record trees or neighbours
-    "duct_leakage": Width(1.25, 1.5, 1.9, _climate, always=True),
+    "air_leakage": Width(1.3, 1.45, 1.7, _hvac, "envelope", always=True),
+    "wall_u": Width(1.15, 1.25, 1.7, _hvac, "envelope", always=True),
+    "roof_u": Width(1.2, 1.35, 1.9, _hvac, "envelope", always=True),
+    "floor_u": Width(1.2, 1.35, 1.7, _hvac, "envelope", always=True),
+    "foundation_loss": Width(1.3, 1.4, 1.6, _hvac, "envelope", always=True),
+    "window_u": Width(1.1, 1.15, 1.25, _hvac, always=True),
+    "solar_gain": Width(1.2, 1.4, 1.4, _hvac, centre=0.85, always=True),  # audits seldom record trees or neighbours
+    "duct_leakage": Width(1.25, 1.5, 1.9, _hvac, always=True),
     "heating_setpoint": Width(0.7, 1.4, 1.8, _heating, "thermostat", offset=True, always=True),
     "cooling_setpoint": Width(0.7, 1.6, 2.0, _cooling, "thermostat", offset=True, always=True),
     "heating_efficiency": Width(1.03, 1.06, 1.12, _heating, always=True),
@@ -116,13 +116,13 @@ def default_prior(key: str, value: float, house: House, billed: Collection[str])
 
 
 def _matters(key: str, house: House) -> bool:
-    if key in ("wall_u", "roof_u", "floor_u"):
-        whole = sum(totals.conductance(totals.members(house, each)) for each in ("wall_u", "roof_u", "floor_u"))
+    if key in totals.SURFACE_GROUPS:
+        whole = sum(totals.conductance(totals.members(house, each)) for each in totals.SURFACE_GROUPS)
         return bool(totals.conductance(totals.members(house, key)) > MIN_SHARE * whole)
     if key == "heating_efficiency":  # resistance heat has nothing to lose
         main = totals.largest(house.heating)
-        return totals.fuel_of(main) != ELECTRICITY or (
-            main is not None and not np.isclose(main.efficiency, 1, atol=0.05)
+        return main is not None and (
+            totals.fuel_of(main) != ELECTRICITY or not np.isclose(main.efficiency, 1, atol=0.05)
         )
     return True
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from simulators import units
 from simulators.building import totals
+from simulators.building.components import ELECTRICITY
 from simulators.building.house import House
 from simulators.findings import Finding
 from simulators.parameters import Parameter
@@ -38,7 +39,7 @@ _SENTENCES = {
 }
 
 
-def changes(
+def describe_changes(
     draws: pd.DataFrame,
     parameters: Mapping[str, Parameter],
     audit: Mapping[str, Any],
@@ -52,11 +53,12 @@ def changes(
         if isinstance(prior, Prior):
             level, start = float(prior.cdf(middle)), float(prior.cdf(audit[key]))
             beyond = level - max(start, 0.5) if level > 0.5 else min(start, 0.5) - level
-            moved += [(beyond, key)] * (beyond >= MIN_SHIFT)
+            if beyond >= MIN_SHIFT:
+                moved.append((beyond, key))
     for _, key in sorted(moved, reverse=True):
         write = _writer(key, parameters[key], house, system)
         low, middle, high = np.quantile(draws[key], [0.05, 0.5, 0.95])
-        ends = (high, low) if key in ("wall_u", "roof_u", "floor_u") else (low, high)
+        ends = (high, low) if key in totals.SURFACE_GROUPS else (low, high)
         against = "not" if not low <= audit[key] <= high else "against the audit's"
         claim = _SENTENCES[key].format(write(middle))
         claim += "" if key == "foundation_loss" else f", {against} {write(audit[key])}"
@@ -68,13 +70,13 @@ def changes(
 def _writer(key: str, parameter: Parameter, house: House, system: units.System) -> Callable[[float], str]:
     named = {unit.name: unit for unit in parameter.quantity.units}
     unit, digits = parameter.quantity.unit(system), 2
-    if key in ("wall_u", "roof_u", "floor_u"):
+    if key in totals.SURFACE_GROUPS:
         unit = named["R" if system == "US" else "RSI"]
     elif key in ("foundation_loss", "solar_gain", "duct_leakage"):
         return lambda value: f"{value:.0%}"
     elif key == "window_u" and system == "US":
         return lambda value: f"U-{unit.from_si(value):.2f}"
-    elif key == "heating_efficiency" and totals.main_fuel(house) != "electricity":
+    elif key == "heating_efficiency" and totals.main_fuel(house) != ELECTRICITY:
         return lambda value: f"{value:.0%} AFUE"
     elif key.endswith("efficiency"):
         main = totals.largest(house.heating if key == "heating_efficiency" else house.cooling)

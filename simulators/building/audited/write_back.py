@@ -13,13 +13,13 @@ from simulators.building import totals
 from simulators.building.audited.factors import FACTORS, OTHER_USE, other_use
 from simulators.building.components import ELECTRICITY, HeatPump
 from simulators.building.house import House
-from simulators.building.hpxml.air import chosen_measurement
+from simulators.building.hpxml.air import LEAKAGE_VALUES, chosen_measurement
 from simulators.building.hpxml.document import Node, identifier
 from simulators.building.hpxml.enclosure import MAX_R_VALUE
 from simulators.building.hpxml.glazing import blinds
 from simulators.building.hpxml.reading import Home, choose_building, read_document
 from simulators.building.hpxml.vocabulary import FUELS
-from simulators.units import BTU, CFM, FAHRENHEIT, R_VALUE, TEMPERATURE, THERM
+from simulators.units import BTU, CFM, R_VALUE, TEMPERATURE, THERM
 
 _GLAZED = """UFactor SHGC VisibleTransmittance NFRCCertified ThirdPartyCertification WindowFilm ExteriorShading
     InteriorShading InsectScreen StormWindow MoveableInsulation Overhangs WeatherStripping Operable FractionOperable
@@ -52,6 +52,7 @@ _ORDER = {
         TotalExternalStaticPressureMeasurement""",
     "MiscLoads": "PlugLoad PlugLoadControl FuelLoad",
 }
+_SIZES = ("Area", "Length", "ExposedPerimeter", "DuctSurfaceArea", "ConditionedFloorArea", "ConditionedFloorAreaServed")
 _WRITTEN_TOGETHER = ("setback.start", "setback.end", "window_g", "solar_gain")  # only their effect is kept
 _MIXED_PER_HOT = 1.38  # litres at the tap's temperature that hold the heat of one at the tank's
 
@@ -102,7 +103,7 @@ def _add(parent: Element, tag: str, name: str | None = None) -> Element:
     return child
 
 
-def _reach(parent: Element, path: str) -> Element:
+def _find_or_add(parent: Element, path: str) -> Element:
     """The element at a path, which is made if it is not there."""
     for tag in path.split("/"):
         found = parent.find(tag)
@@ -114,7 +115,7 @@ def _reach(parent: Element, path: str) -> Element:
 
 def _put(parent: Element, path: str, value: Any) -> None:
     text = value if isinstance(value, str) else np.format_float_positional(value, 5, fractional=False, trim="-")
-    (parent if path == "." else _reach(parent, path)).text = text
+    (parent if path == "." else _find_or_add(parent, path)).text = text
 
 
 def _scale(parent: Element, path: str, factor: Any, default: float | None = None) -> None:
@@ -131,14 +132,7 @@ def _scale(parent: Element, path: str, factor: Any, default: float | None = None
 def _resize(details: Element, audit: House, house: House) -> None:
     """Where the study overrides the floor area or the volume."""
     size, volume = house.floor_area / audit.floor_area, house.volume / audit.volume
-    for tag in (
-        "Area",
-        "Length",
-        "ExposedPerimeter",
-        "DuctSurfaceArea",
-        "ConditionedFloorArea",
-        "ConditionedFloorAreaServed",
-    ):
+    for tag in _SIZES:
         _scale(details, f".//{tag}", size)
     for tag in ("ConditionedBuildingVolume", "InfiltrationVolume"):
         _scale(details, f".//{tag}", volume)
@@ -170,13 +164,12 @@ def _envelope(details: Node, parts: dict[str, Element], before: House, house: Ho
         for season, share in passed.items():
             _put(element, f"InteriorShading/{season}ShadingCoefficient", share / excess)
     test = chosen_measurement(details).element
-    paths = ("BuildingAirLeakage/AirLeakage", "EffectiveLeakageArea", "SpecificLeakageArea")
-    if test is not None and any(test.findtext(path, "").strip() for path in paths):
-        for path in paths:
+    if test is not None and any(test.findtext(path, "").strip() for path in LEAKAGE_VALUES):
+        for path in LEAKAGE_VALUES:
             _scale(test, path, totals.ratio(totals.ach50(house), totals.ach50(before)))
     else:
         assert details.element is not None
-        test = _reach(details.element, "Enclosure/AirInfiltration/AirInfiltrationMeasurement")
+        test = _find_or_add(details.element, "Enclosure/AirInfiltration/AirInfiltrationMeasurement")
         _put(test, "HousePressure", 50.0)
         _put(test, "BuildingAirLeakage/UnitofMeasure", "CFM")
         _put(test, "BuildingAirLeakage/AirLeakage", house.leakage.flow50 / CFM)
@@ -214,25 +207,26 @@ def _systems(details: Element, parts: dict[str, Element], before: House, house: 
             _put(test, "DuctLeakage/Value", share or flow / CFM)
             _put(test, "DuctLeakage/TotalOrToOutside", "to outside")
     if details.find("Systems/HVAC") is not None:
-        _thermostat(_reach(details, "Systems/HVAC/HVACControl"), house)
+        _thermostat(_find_or_add(details, "Systems/HVAC/HVACControl"), house)
 
 
 def _thermostat(control: Element, house: House) -> None:
     new, fahrenheit = house.thermostat, TEMPERATURE.unit("US").from_si
-    for load, easing, level, eased, offsets, sign in (
+    for load, prefix, level, setback, offsets, sign in (
         ("Heating", "Setback", new.heating, new.setback, new.heating_offsets, -1),
         ("Cooling", "Setup", new.cooling, new.setup, new.cooling_offsets, 1),
     ):
-        for days, own in zip(("Weekday", "Weekend"), (offsets[:24], offsets[24:]), strict=True) if offsets else ():
-            hourly = ", ".join(f"{fahrenheit(level + offset):.2f}" for offset in own)
-            _put(control, f"extension/{days}SetpointTemps{load}Season", hourly)
-        if not offsets:
-            _put(control, f"SetpointTemp{load}Season", fahrenheit(level))
-        if not offsets and (eased.change or control.find(f"{easing}Temp{load}Season") is not None):
-            _put(control, f"{easing}Temp{load}Season", fahrenheit(level) + sign * eased.change / FAHRENHEIT)
-        if not offsets and eased.change:
-            _put(control, f"Total{easing}HoursperWeek{load}", str(round(float(eased.end - eased.start) % 24 * 7)))
-            _put(control, f"extension/{easing}StartHour{load}", str(round(float(eased.start)) % 24))
+        if offsets:
+            for days, own in (("Weekday", offsets[:24]), ("Weekend", offsets[24:])):
+                hourly = ", ".join(f"{fahrenheit(level + offset):.2f}" for offset in own)
+                _put(control, f"extension/{days}SetpointTemps{load}Season", hourly)
+            continue
+        _put(control, f"SetpointTemp{load}Season", fahrenheit(level))
+        if setback.change or control.find(f"{prefix}Temp{load}Season") is not None:
+            _put(control, f"{prefix}Temp{load}Season", fahrenheit(level + sign * setback.change))
+        if setback.change:
+            _put(control, f"Total{prefix}HoursperWeek{load}", str(round(float(setback.end - setback.start) % 24 * 7)))
+            _put(control, f"extension/{prefix}StartHour{load}", str(round(float(setback.start)) % 24))
 
 
 def _loads(details: Element, parts: dict[str, Element], before: House, house: House) -> None:
@@ -243,14 +237,14 @@ def _loads(details: Element, parts: dict[str, Element], before: House, house: Ho
             factors[load.name, load.end_use] = load.power / audited[load.name, load.fuel]
     for (name, use), factor in factors.items():
         if use == "lighting":
-            _scale(_reach(details, "Lighting"), f"extension/{name.title()}UsageMultiplier", factor, 1.0)
+            _scale(_find_or_add(details, "Lighting"), f"extension/{name.title()}UsageMultiplier", factor, 1.0)
         elif name in parts and use != "hot_water_pump":
             _scale(parts[name], "extension/UsageMultiplier", factor, 1.0)
     words = {meter: word for word, meter in reversed(FUELS.items())}
     for meter in sorted(totals.meters(house) & words.keys()):
         if kwh := other_use(meter).read(house):
             tag, unit, size = ("PlugLoad", "kWh", 1.0) if meter == ELECTRICITY else ("FuelLoad", "therm", THERM)
-            element = _add(_reach(details, "MiscLoads"), tag, f"{OTHER_USE}{len(parts)}{meter.title()}")
+            element = _add(_find_or_add(details, "MiscLoads"), tag, f"{OTHER_USE}{len(parts)}{meter.title()}")
             _put(element, f"{tag}Type", "other")
             _put(element, "Load/Units", f"{unit}/year")
             _put(element, "Load/Value", kwh / size)
@@ -264,9 +258,9 @@ def _loads(details: Element, parts: dict[str, Element], before: House, house: Ho
 
 
 def _hot_water(details: Element, written: House, house: House) -> None:
-    """The taps take up whatever the washing machines, whose use has been written already, do not."""
+    """The washing machines' use has been written already. The rest of the change goes to the taps."""
     if house.water_heaters:
         have, want = (each.water_heaters[0].water for each in (written, house))
         mixed = np.maximum(want.mixed + _MIXED_PER_HOT * (want.hot - have.hot), 0)
         path = "extension/WaterFixturesUsageMultiplier"
-        _scale(_reach(details, "Systems/WaterHeating"), path, totals.ratio(mixed, have.mixed), 1.0)
+        _scale(_find_or_add(details, "Systems/WaterHeating"), path, totals.ratio(mixed, have.mixed), 1.0)

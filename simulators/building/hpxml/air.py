@@ -1,21 +1,21 @@
 """Reads air leakage and ventilation fans. Defaults are OpenStudio-HPXML's unless they say otherwise."""
 
 from collections.abc import Iterator
-from math import sqrt
 from typing import Any
 
 from simulators.building.components import ELECTRICITY, Fan, Leakage, Place
+from simulators.building.defaults import LEAK_AREA_PER_FLOW50, LEAK_EXPONENT
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node
 from simulators.building.hpxml.enclosure import Enclosure
 from simulators.building.hpxml.vocabulary import scaled
-from simulators.units import CFM, FOOT, INCH
+from simulators.building.ratings import usual_ventilation
+from simulators.units import CFM, FOOT, INCH, N_FACTOR
 
 MEASUREMENTS = "Enclosure/AirInfiltration/AirInfiltrationMeasurement"
-EXPONENT = 0.65
+LEAKAGE_VALUES = ("BuildingAirLeakage/AirLeakage", "EffectiveLeakageArea", "SpecificLeakageArea")
 MAX_ACH50 = 150
 
-_FLOW50_PER_AREA = sqrt(2 * 4 / 1.204) * (50 / 4) ** EXPONENT  # m³/s through an effective leakage area of 1 m²
 _MIN_STOREY, _RIM_JOIST = 1.8, 9 * INCH  # m
 _SHELTER: dict[str, Any] = {"exposed": "exposed", "normal": "normal", "well-shielded": "sheltered"}
 # ACH50 by the year of building, and factors for the auditor's impression. Our judgement, from US surveys.
@@ -35,17 +35,12 @@ _TEST_SENSIBLE = 0.34  # the share of the summer test's enthalpy that is sensibl
 
 def chosen_measurement(details: Node) -> Node:
     """Of the measurements of leakage, the first at a stated pressure; else the first with a number."""
-    nodes = details.all(MEASUREMENTS)
-    ranked = sorted(
-        nodes,
-        key=lambda node: [
-            not node.text(path)
-            for path in ("BuildingAirLeakage/AirLeakage|EffectiveLeakageArea|SpecificLeakageArea", "HousePressure")
-        ],
+    details.ignore(MEASUREMENTS)
+    return min(
+        details.all(MEASUREMENTS),
+        key=lambda node: (not node.text("|".join(LEAKAGE_VALUES)), not node.text("HousePressure")),
+        default=details.one(MEASUREMENTS),
     )
-    for node in nodes:
-        node.skip()
-    return ranked[0] if ranked else details.one(MEASUREMENTS)
 
 
 def read_leakage(home: Context, enclosure: Enclosure, flue: bool) -> Leakage:
@@ -54,8 +49,8 @@ def read_leakage(home: Context, enclosure: Enclosure, flue: bool) -> Leakage:
     node = chosen_measurement(details)
     volume = node.number("InfiltrationVolume", home.volume / FOOT**3, low=1) * FOOT**3
     amount = node.number("BuildingAirLeakage/AirLeakage")
-    hole = scaled(node.number("EffectiveLeakageArea"), INCH**2)
-    hole = hole or scaled(node.number("SpecificLeakageArea", high=0.1), home.dwelling.floor_area)
+    leak_area = scaled(node.number("EffectiveLeakageArea"), INCH**2)
+    leak_area = leak_area or scaled(node.number("SpecificLeakageArea", high=0.1), home.dwelling.floor_area)
     flow50 = natural = 0.0
     if amount is not None:
         sizes = {"ach": volume / 3600, "cfm": CFM, "achnatural": volume / 3600, "cfmnatural": CFM}
@@ -63,9 +58,9 @@ def read_leakage(home: Context, enclosure: Enclosure, flue: bool) -> Leakage:
         if node.word("BuildingAirLeakage/UnitofMeasure").endswith("natural"):
             natural = flow * 3600 / home.volume
         else:
-            flow50 = flow * (50 / node.number("HousePressure", 50.0, low=1, high=300)) ** EXPONENT
-    elif hole is not None:
-        flow50 = hole * _FLOW50_PER_AREA
+            flow50 = flow * (50 / node.number("HousePressure", 50.0, low=1, high=300)) ** LEAK_EXPONENT
+    elif leak_area is not None:
+        flow50 = leak_area / LEAK_AREA_PER_FLOW50
     else:
         year = details.number("BuildingSummary/BuildingConstruction/YearBuilt", 1975)
         ach50 = next(ach for since, ach in _BY_AGE if year >= since) * node.choice(
@@ -73,10 +68,10 @@ def read_leakage(home: Context, enclosure: Enclosure, flue: bool) -> Leakage:
         )
         home.assume("air_leakage", f"The file has no blower-door result. {ach50:.2g} ACH50 is assumed.")
         flow50 = ach50 * volume / 3600
-    if (ach50 := flow50 * 3600 / volume + 20 * natural) > MAX_ACH50:
+    if (ach50 := flow50 * 3600 / volume + N_FACTOR * natural) > MAX_ACH50:
         raise node.error(f"comes to {ach50:,.0f} ACH50, which no house has. Check UnitofMeasure: CFM or ACH.")
     estimated = node.word("TypeOfInfiltrationMeasurement") in ("estimate", "checklist")
-    home.obtained("air_leakage", "assumed" if estimated else "stated" if natural else "measured")
+    home.record_origin("air_leakage", "assumed" if estimated else "stated" if natural else "measured")
     share = 1.0
     if node.word("TypeOfInfiltrationLeakage") == "unit total" and home.dwelling.kind != "detached":
         share = node.number("extension/Aext", _outside_share(enclosure), high=1)
@@ -126,11 +121,11 @@ def read_fans(home: Context) -> Iterator[Fan]:
         elif cooling:
             flow = 2 * home.dwelling.square_feet if flow is None else flow
             yield Fan(kind="cooling", flow=flow * CFM, power=node.number("FanPower", 0.1 * flow), name=node.id)
-            node.skip()
+            node.ignore()
         else:
             if garage:
                 home.approximated[f"{node.where}, which airs the garage"] = ELECTRICITY
-            node.skip()
+            node.ignore()
 
 
 def _local(node: Node, flow: float | None, home: Context) -> Fan:
@@ -140,7 +135,7 @@ def _local(node: Node, flow: float | None, home: Context) -> Fan:
     )
     count = node.number("Count|Quantity", 1 if kitchen else baths)
     flow = (100 if kitchen else 50) if flow is None else flow
-    node.text("FanType")
+    node.ignore("FanType")
     return Fan(
         kind="exhaust",
         flow=count * flow * CFM,
@@ -151,19 +146,15 @@ def _local(node: Node, flow: float | None, home: Context) -> Fan:
     )
 
 
-def _usual_flow(home: Context) -> float:
-    """cfm by ASHRAE 62.2, with no credit for leakage."""
-    return 0.03 * home.dwelling.square_feet + 7.5 * (home.dwelling.bedrooms + 1)
-
-
 def _whole_house(node: Node, flow: float | None, home: Context) -> Fan:
     kind, efficacy = node.choice("FanType", _FANS, _FANS["exhaust only"])
     name = node.word("FanType")
     if central := name.startswith("central"):
         home.approximated[f"{node.where}: the air handler's extra running to bring in fresh air"] = ELECTRICITY
+    usual_flow = float(usual_ventilation(home.dwelling.floor_area, home.dwelling.bedrooms)) / CFM
     hours = node.number("HoursInOperation", 8.0 if central else 24.0, high=24)
     if flow is None:
-        flow = _usual_flow(home) * 24 / max(hours, 1)
+        flow = usual_flow * 24 / max(hours, 1)
     power = node.number("FanPower", efficacy * flow)
     heat = node.number("AdjustedSensibleRecoveryEfficiency", high=1)
     rated = node.number("SensibleRecoveryEfficiency", 0.65 * name.endswith("ventilator"), high=1)
@@ -174,10 +165,10 @@ def _whole_house(node: Node, flow: float | None, home: Context) -> Fan:
         "AdjustedTotalRecoveryEfficiency|TotalRecoveryEfficiency", 0.5 * name.startswith("energy"), high=1
     )
     if node.flag("IsSharedSystem"):  # its ratings are those of the whole building's fan
-        own = node.number("extension/InUnitFlowRate", min(flow, _usual_flow(home)))
+        own = node.number("extension/InUnitFlowRate", min(flow, usual_flow))
         flow, power = own * (1 - node.number("FractionRecirculation", 0.0, high=1)), power * own / max(flow, 1)
     moisture = min(max((total - _TEST_SENSIBLE * heat) / (1 - _TEST_SENSIBLE), 0), 1)
-    node.text("FanLocation")
+    node.ignore("FanLocation")
     return Fan(
         kind=kind,
         flow=flow * CFM,

@@ -26,20 +26,15 @@ def read_bills(root: Node, building_id: str, only_building: bool) -> dict[str, p
                 fuel = energy.choice("FuelType", FUELS)
                 unit = _UNITS.get(energy.word("UnitofMeasure"), energy.text("UnitofMeasure"))
                 rows = [_bill(each, f"{fuel} bill {number}", unit) for number, each in enumerate(details, 1)]
-                meters.setdefault(fuel, []).append(_exclusive(pd.DataFrame(rows, columns=COLUMNS)))
-    return {fuel: _together(tables) for fuel, tables in meters.items()}
+                meters.setdefault(fuel, []).append(_with_exclusive_ends(pd.DataFrame(rows, columns=COLUMNS)))
+    return {fuel: _combined(tables) for fuel, tables in meters.items()}
 
 
 def _bill(detail: Node, where: str, unit: str) -> tuple:
     node = Node(detail.element, where, detail.source)
     amount = node.number("Consumption", float("nan"), low=-1e9)
-    return (
-        _time(node, "StartDateTime"),
-        _time(node, "EndDateTime"),
-        amount,
-        unit,
-        node.word("ReadingType") == "estimate",
-    )
+    estimated = node.word("ReadingType") == "estimate"
+    return _time(node, "StartDateTime"), _time(node, "EndDateTime"), amount, unit, estimated
 
 
 def _time(node: Node, path: str) -> pd.Timestamp:
@@ -51,7 +46,7 @@ def _time(node: Node, path: str) -> pd.Timestamp:
     return time.tz_localize(None)
 
 
-def _exclusive(bills: pd.DataFrame) -> pd.DataFrame:
+def _with_exclusive_ends(bills: pd.DataFrame) -> pd.DataFrame:
     """Some programs end a bill at 23:59:59, and some at the start of its last day. Both become the next midnight."""
     bills = bills.assign(end=bills["end"].dt.round("15min")).sort_values("start", kind="stable", ignore_index=True)
     gaps = bills["start"].shift(-1) - bills["end"]
@@ -61,7 +56,7 @@ def _exclusive(bills: pd.DataFrame) -> pd.DataFrame:
     return bills
 
 
-def _together(tables: list[pd.DataFrame]) -> pd.DataFrame:
+def _combined(tables: list[pd.DataFrame]) -> pd.DataFrame:
     first, keys = tables[0], ["start", "end", "unit"]
     if all(table[keys].equals(first[keys]) and not table.equals(first) for table in tables[1:]):
         return first.assign(

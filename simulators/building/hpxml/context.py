@@ -34,13 +34,13 @@ class Context:
     approximated: dict[str, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
 
-    def obtained(self, factor: str, origin: Origin) -> None:
+    def record_origin(self, factor: str, origin: Origin) -> None:
         """Record how a value was obtained. A factor is as uncertain as the weakest of its values."""
         self.origins[factor] = min(origin, self.origins.get(factor, origin), key=_WEAKEST_FIRST.index)
 
     def assume(self, factor: str, text: str) -> None:
         """Record that a value which matters was assumed, and tell the reader of the results."""
-        self.obtained(factor, "assumed")
+        self.record_origin(factor, "assumed")
         self.findings.append(Finding("hpxml.assumed", text, subject=factor))
 
     def first_of(self, *places: Place) -> Place:

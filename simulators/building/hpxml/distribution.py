@@ -1,21 +1,22 @@
 """Reads ducts, pipes and the thermostat. Defaults are OpenStudio-HPXML's unless they say otherwise."""
 
 from dataclasses import replace
+from datetime import date
 from math import ceil
 from typing import Any
 
 from simulators.building.components import Distribution, Duct, Place, Setback, Thermostat
+from simulators.building.defaults import LEAK_EXPONENT
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node
 from simulators.building.hpxml.vocabulary import celsius
 from simulators.building.ratings import USUAL_LEAK, duct_area, duct_resistance
 from simulators.units import CFM, FAHRENHEIT, FOOT, R_VALUE
 
-_DAYS_BEFORE = (0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334)
 _SIDES: dict[str, Any] = {"supply": "supply", "return": "return"}
 _SHAPES = {"rectangular": 1.0, "round": 0.0, "oval": 0.0}
 # The share of the flow that leaks on each side, by what the auditor saw. Our judgement.
-_SEEN = {
+_BY_INSPECTION = {
     "connections sealed w mastic": 0.025,
     "no observable leaks": 0.05,
     "some observable leaks": USUAL_LEAK,
@@ -31,14 +32,13 @@ def read_distribution(node: Node, home: Context) -> Distribution:
         for load in ("Heating", "Cooling")
     )
     served = node.number("ConditionedFloorAreaServed", home.dwelling.square_feet) * FOOT**2
-    for other in node.all("DistributionSystemType/HydronicDistribution|DistributionSystemType/Other"):
-        other.skip()
+    node.ignore("DistributionSystemType/HydronicDistribution|DistributionSystemType/Other")
     air = node.one("DistributionSystemType/AirDistribution")
     ducted = air.word("AirDistributionType") != "fan coil" or air.one("Ducts")
     if not air or not ducted or min(heating, cooling) < 1:
-        air.skip()
+        air.ignore()
         if min(heating, cooling) < 1:
-            home.obtained("duct_leakage", "stated")
+            home.record_origin("duct_leakage", "stated")
         return Distribution(name=node.id, heating_efficiency=heating, cooling_efficiency=cooling)
     ducts = _ducts(air, served, home)
     outer = tuple(duct for duct in ducts if duct.place != Place.LIVING and duct.area > 0)
@@ -50,8 +50,7 @@ def read_distribution(node: Node, home: Context) -> Distribution:
         flow, share = _leak([each for each in tests if each.word("DuctType") in (side, "")], outside, home)
         leaks: dict[str, Any] = {f"{side}_leak25": flow, f"{side}_leak_share": share}
         found = replace(found, **leaks)
-    for test in tests:
-        test.skip()
+    air.ignore("DuctLeakageMeasurement")
     return found
 
 
@@ -87,22 +86,29 @@ def _leak(tests: list[Node], outside: float, home: Context) -> tuple[float, floa
     measured = [test for test in tests if test.text("DuctLeakage/Value")]
     if not measured:
         seen = next(
-            (_SEEN[word] for test in tests if (word := test.word("LeakinessObservedVisualInspection")) in _SEEN), 0
+            (
+                _BY_INSPECTION[word]
+                for test in tests
+                if (word := test.word("LeakinessObservedVisualInspection")) in _BY_INSPECTION
+            ),
+            0,
         )
         if outside:
             home.assume("duct_leakage", "The ducts' leakage was not measured. A usual one is assumed.")
         return 0.0, (seen or USUAL_LEAK) * outside
     test = min(measured, key=lambda each: each.word("DuctLeakage/TotalOrToOutside") == "total")
     method = test.word("DuctLeakageTestMethod")
-    value = test.required("DuctLeakage/Value") * (1.0 if test.word("DuctType") else 0.5)
     size = test.choice(
-        "DuctLeakage/Units", {"cfm25": CFM, "cfm50": CFM * 0.5**0.65, "percent": 0.0, "cfm per std 152": CFM}
+        "DuctLeakage/Units", {"cfm25": CFM, "cfm50": CFM * 0.5**LEAK_EXPONENT, "percent": 0.0, "cfm per std 152": CFM}
     )
-    home.obtained(
+    home.record_origin(
         "duct_leakage", "assumed" if method == "visual inspection" else "measured" if method and size else "stated"
     )
+    value = test.required("DuctLeakage/Value", high=1e9 if size else 99)
     if not size and value >= 1:  # the schema asks for a fraction, and some programs write the percentage
-        value = test.required("DuctLeakage/Value", high=99) / 100 * (1.0 if test.word("DuctType") else 0.5)
+        value /= 100
+    if not test.word("DuctType"):  # it is of both sides
+        value /= 2
     if test.word("DuctLeakage/TotalOrToOutside") == "total":
         value *= outside
     return (value * size, 0.0) if size else (0.0, value)
@@ -134,28 +140,29 @@ def _season(node: Node) -> tuple[int, int]:
 
     def day(end: str, month: float, of_month: float) -> int:
         month = node.number(f"{end}Month", month, low=1, high=12)
-        return int(_DAYS_BEFORE[int(month) - 1] + node.number(f"{end}DayOfMonth", of_month, low=1, high=31))
+        days_before = (date(2001, int(month), 1) - date(2001, 1, 1)).days
+        return days_before + int(node.number(f"{end}DayOfMonth", of_month, low=1, high=31))
 
     first, last = day("Begin", 1, 1), day("End", 12, 31)
     return first, 366 if last == 365 else last
 
 
 def _setpoints(
-    node: Node, home: Context, load: str, easing: str, usual: float, start: float
+    node: Node, home: Context, load: str, prefix: str, usual: float, start: float
 ) -> tuple[float, Setback, tuple[float, ...]]:
     stated = node.number(f"SetpointTemp{load}Season", low=40, high=110)
     weekday, weekend = (
         node.numbers(f"extension/{days}SetpointTemps{load}Season", 24, 35, 110) for days in ("Weekday", "Weekend")
     )
-    home.obtained(f"{load.lower()}_setpoint", "stated" if stated or weekday else "assumed")
-    start = node.number(f"extension/{easing}StartHour{load}", start, high=24)
-    hours = node.number(f"Total{easing}HoursperWeek{load}", high=168)
-    eased = node.number(f"{easing}Temp{load}Season", low=35, high=110)
+    home.record_origin(f"{load.lower()}_setpoint", "stated" if stated or weekday else "assumed")
+    start = node.number(f"extension/{prefix}StartHour{load}", start, high=24)
+    hours = node.number(f"Total{prefix}HoursperWeek{load}", high=168)
+    away = node.number(f"{prefix}Temp{load}Season", low=35, high=110)
     if weekday:
         hourly = weekday + (weekend or weekday)
         level = max(hourly) if load == "Heating" else min(hourly)
         return celsius(level), Setback(0.0, start, start), tuple((each - level) * FAHRENHEIT for each in hourly)
     level = stated or usual
     daily = min((49 if hours is None else hours) / 7, 23.99)
-    change = 0.0 if eased is None else (level - eased if load == "Heating" else eased - level)
+    change = 0.0 if away is None else (level - away if load == "Heating" else away - level)
     return celsius(level), Setback(change * FAHRENHEIT, start, (start + daily) % 24), ()

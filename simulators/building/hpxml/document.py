@@ -156,10 +156,10 @@ class Node:
         found = {each.word("Units"): each.number("Value") for each in self.all(path)}
         return {unit: value for unit, value in found.items() if value is not None}
 
-    def skip(self) -> None:
-        """Count all of it as read, since it makes no difference to this home."""
-        if self.element is not None:
-            self.read.update(self.element.iter())
+    def ignore(self, path: str = ".") -> None:
+        """Count all that is at a path as read, since it makes no difference to this home."""
+        for node in self.all(path):
+            self.read.update(node.element.iter())  # type: ignore[union-attr]
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.source}, {self.where}: {cause}")

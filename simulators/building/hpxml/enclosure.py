@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from math import atan, degrees, hypot, inf
+from math import atan, degrees, inf
 from typing import Any, Literal
 
 from simulators.building.components import ATTICS, UNHEATED, FoundationWall, Layer, Place, Slab, Space, Surface, Window
+from simulators.building.defaults import PLASTERBOARD
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node, by_id
 from simulators.building.hpxml.glazing import read_window
 from simulators.building.hpxml.vocabulary import ABSENT, azimuth, place, scaled
-from simulators.building.ratings import assembly_resistance
+from simulators.building.ratings import assembly_resistance, usual_roof
 from simulators.building.totals import group_of
 from simulators.findings import Finding
 from simulators.units import FOOT, INCH, R_VALUE
@@ -19,9 +20,7 @@ OPAQUE = "Roofs/Roof|Walls/Wall|RimJoists/RimJoist|Floors/Floor|FrameFloors/Fram
 MIN_COVERED = 0.5  # of the mean area of a storey
 MAX_R_VALUE = 200.0
 INNER_FILM = 0.12  # m²K/W
-_OWN = (Place.LIVING, *UNHEATED)
-_USUAL_PITCH = 6.0  # in 12
-_GYPSUM = 0.079  # m²K/W
+_SIMULATED = (Place.LIVING, *UNHEATED)
 
 _KINDS: dict[str, Any] = {"Roof": "roof", "Wall": "wall", "RimJoist": "rim joist"}
 _COLOURS = ("dark", "medium dark", "medium", "medium light", "light", "reflective")
@@ -56,7 +55,7 @@ def read_enclosure(home: Context) -> Enclosure:
     enclosure = home.details.one("Enclosure")
     nodes = by_id(enclosure.all(f"{OPAQUE}|FoundationWalls/FoundationWall"))
     slab_nodes = enclosure.all("Slabs/Slab")
-    for node in (*nodes.values(), *slab_nodes):  # the words that are exact settle those that are not
+    for node in (*nodes.values(), *slab_nodes):  # "attic - vented" in one part settles "attic" in another
         sides = [side for side in ("InteriorAdjacentTo", "ExteriorAdjacentTo") if node.word(side).endswith("vented")]
         home.places.update(place(node, side) for side in sides)
     parts = {
@@ -66,10 +65,12 @@ def read_enclosure(home: Context) -> Enclosure:
     if not any(isinstance(part, Surface) and part.inside == Place.LIVING for part in parts.values()):
         raise home.details.error("has no wall, roof or floor around conditioned space. Export the whole audit.")
     windows, extras = _openings(enclosure, nodes, parts, home)
-    kept = [part for part in (*parts.values(), *extras) if part.area > 0 and part.inside in _OWN]
+    kept = [part for part in (*parts.values(), *extras) if part.area > 0 and part.inside in _SIMULATED]
     surfaces = tuple(part for part in kept if isinstance(part, Surface) and part.inside != part.outside)
     walls = tuple(part for part in kept if isinstance(part, FoundationWall))
-    slabs = tuple(slab for node in slab_nodes if (slab := _slab(node, home, walls)).area > 0 and slab.inside in _OWN)
+    slabs = tuple(
+        slab for node in slab_nodes if (slab := _slab(node, home, walls)).area > 0 and slab.inside in _SIMULATED
+    )
     surfaces = _with_spaces_closed(home, surfaces, walls)
     bounds: tuple[Surface | FoundationWall | Slab, ...] = (*surfaces, *walls, *slabs)
     home.places = {each.inside for each in bounds} | {each.outside for each in surfaces}
@@ -80,7 +81,7 @@ def read_enclosure(home: Context) -> Enclosure:
 def _opaque(node: Node, home: Context) -> Surface:
     inside = place(node, "InteriorAdjacentTo", Place.LIVING, home.places)
     outside = place(node, "ExteriorAdjacentTo", Place.OUTSIDE, home.places)
-    if outside == Place.LIVING or inside not in _OWN:
+    if outside == Place.LIVING or inside not in _SIMULATED:
         inside, outside = outside, inside
     kind = _KINDS.get(node.tag) or _floor_or_ceiling(node, outside)
     colours = _WALL_ABSORPTANCE
@@ -94,13 +95,13 @@ def _opaque(node: Node, home: Context) -> Surface:
         inside=inside,
         outside=outside,
         azimuth=azimuth(node),
-        tilt=degrees(atan(node.number("Pitch", _USUAL_PITCH, high=100) / 12)) if kind == "roof" else 0.0,
+        tilt=degrees(atan(node.number("Pitch", 6.0, high=100) / 12)) if kind == "roof" else 0.0,
         absorptance=node.number("SolarAbsorptance", usual, high=1),
         emittance=node.number("Emittance", 0.9, high=1),
         construction="masonry" if node.one("WallType/*|FloorType/*").tag in _MASONRY else "frame",
         radiant_barrier=node.flag("RadiantBarrier"),
     )
-    node.one("WallType|FloorType").skip()
+    node.ignore("WallType|FloorType")
     return replace(surface, u_value=1 / (R_VALUE * _assembly(node, surface, home)))
 
 
@@ -117,9 +118,9 @@ def _assembly(node: Node, surface: Surface, home: Context) -> float:
     factor = group_of(surface)
     insulation = node.one("Insulation")
     if (stated := insulation.number("AssemblyEffectiveRValue", low=0.1, high=MAX_R_VALUE)) is not None:
-        insulation.skip()
+        insulation.ignore()
         if factor:
-            home.obtained(factor, "stated")
+            home.record_origin(factor, "stated")
         return stated
     unknown = _UNKNOWN.get(surface.kind, 0.0)
     share = node.number("Studs/FramingFactor|Rafters/FramingFactor|FloorJoists/FramingFactor", high=1)
@@ -129,7 +130,7 @@ def _assembly(node: Node, surface: Surface, home: Context) -> float:
         if (label := _label(layer)) is not None
     ]
     if factor and layers:
-        home.obtained(factor, "stated")
+        home.record_origin(factor, "stated")
     elif factor:
         home.assume(factor, f"{node.where} has no R-value. R-{unknown:g} of insulation is assumed.")
         layers = [(False, unknown)]
@@ -158,14 +159,14 @@ def _foundation_wall(node: Node, home: Context) -> FoundationWall | Surface:
     bare = node.number("Thickness", 8.0, high=60) * INCH / _CONDUCTIVITY.get(node.word("Type"), 1.8)
     insulation, finish = node.one("Insulation"), node.word("InteriorFinish/Type")
     if (stated := insulation.number("AssemblyEffectiveRValue", low=0.1, high=MAX_R_VALUE)) is not None:
-        insulation.skip()
+        insulation.ignore()
         finish = "none"  # it is part of the assembly
         bare = min(bare, max(stated * R_VALUE - INNER_FILM, 0.01))
         layers = [Layer(max(stated * R_VALUE - INNER_FILM - bare, 0))]
     else:
         layers = [_layer(layer, height) for layer in insulation.all("Layer")]
     layers = [layer for layer in layers if layer.resistance > 0 and layer.bottom != layer.top]
-    home.obtained("foundation_loss", "stated" if insulation else "assumed")
+    home.record_origin("foundation_loss", "stated" if insulation else "assumed")
     if outside in (Place.GROUND, Place.OUTSIDE):
         return FoundationWall(
             area=area,
@@ -174,10 +175,10 @@ def _foundation_wall(node: Node, home: Context) -> FoundationWall | Surface:
             inside=inside,
             resistance=bare,
             insulation=tuple(layers),
-            finish=None if not finish else 0.0 if finish in ABSENT else _GYPSUM,
+            finish=None if not finish else 0.0 if finish in ABSENT else PLASTERBOARD,
             loss_factor=node.number("extension/HeatLossFactor", 1.0, high=20),
         )
-    if outside == Place.LIVING or inside not in _OWN:
+    if outside == Place.LIVING or inside not in _SIMULATED:
         inside, outside = outside, inside
     resistance = 2 * INNER_FILM + bare + sum(layer.resistance for layer in layers)
     if outside != Place.NEIGHBOUR:  # below the other space's floor it faces soil that the house keeps warm
@@ -210,7 +211,7 @@ def _slab(node: Node, home: Context, walls: tuple[FoundationWall, ...]) -> Slab:
         depth = None if any(wall.inside == inside for wall in walls) else depth
     else:
         depth = depth or 0.0
-    home.obtained("foundation_loss", "stated")
+    home.record_origin("foundation_loss", "stated")
     return Slab(
         area=area * FOOT**2,
         perimeter=node.number("ExposedPerimeter|Perimeter", 4.1 * area**0.5) * FOOT,
@@ -272,7 +273,7 @@ def _openings(
                 "must include them. Correct the areas, or attach them to the surfaces that they are in."
             )
         parts[name] = replace(parts[name], area=max(parts[name].area - area, 0))
-    return [window for window in windows if window.area > 0 and window.inside in _OWN], extras
+    return [window for window in windows if window.area > 0 and window.inside in _SIMULATED], extras
 
 
 def _hosts(node: Node, parts: dict[str, Surface | FoundationWall]) -> list[str]:
@@ -302,15 +303,7 @@ def _with_spaces_closed(
             home.assume("roof_u", f"The {space} has no Roof. A bare one of usual pitch is assumed.")
             plan = sum(each.area for each in surfaces if each.outside == space and each.kind == "ceiling")
             plan = plan or sum(each.area for each in surfaces if each.outside == space)  # behind knee walls
-            roof = Surface(
-                kind="roof",
-                area=plan * hypot(1, _USUAL_PITCH / 12),
-                u_value=1 / assembly_resistance("roof", 0.0),
-                inside=space,
-                tilt=degrees(atan(_USUAL_PITCH / 12)),
-                absorptance=_SHINGLE_ABSORPTANCE[2],
-            )
-            surfaces = (*surfaces, roof)
+            surfaces = (*surfaces, usual_roof(plan, space))
         elif space not in walled:
             home.approximated[f"The {space}, whose outer walls are not given; it is taken as halfway to outside"] = ""
             surfaces = tuple(
@@ -338,9 +331,11 @@ def _vents(enclosure: Node, home: Context) -> list[Space]:
         rates: dict[str, float | None] = {}
         for node in enclosure.all(path):
             rates |= {each.word("UnitofMeasure"): each.number("Value") for each in node.all("VentilationRate")}
-            node.skip()  # the rest repeats what the surfaces say
-        if space in home.places and rates.get("sla") is not None:
+            node.ignore()  # the rest repeats what the surfaces say
+        if space not in home.places:
+            continue
+        if rates.get("sla") is not None:
             spaces.append(Space(place=space, leakage_area=rates["sla"]))
-        elif space in home.places and rates.get("achnatural") is not None:
+        elif rates.get("achnatural") is not None:
             spaces.append(Space(place=space, leakage_area=0.0, air_changes=rates["achnatural"]))
     return spaces

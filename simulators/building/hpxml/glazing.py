@@ -43,12 +43,12 @@ def read_window(node: Node, home: Context) -> Window:
     u_factor, shgc = node.number("UFactor", low=0.02, high=2.5), node.number("SHGC", usual_shgc, high=1)
     if u_factor is None and not node.word("GlassLayers"):
         home.assume("window_u", f"{node.where} has no U-factor and no number of panes. Double glazing is assumed.")
-    home.obtained("window_u", "stated" if u_factor else "assumed")
+    home.record_origin("window_u", "stated" if u_factor else "assumed")
     u_factor = u_factor or usual_u * (_SKYLIGHT if node.tag == "Skylight" else 1.0)
     if storm := node.one("StormWindow"):  # correlations on PNNL's measurements
         lost, passed = (0.766, 0.8) if "low-e" in storm.word("GlassType") else (0.6435, 0.9)
         u_factor, shgc = min(u_factor, (1 - lost) * u_factor + 0.1533), passed * shgc
-        storm.skip()
+        storm.ignore()
     overhang = _overhang(node.one("Overhangs"))
     operable = node.number("FractionOperable", 0.67 * node.flag("Operable", node.tag == "Window"), high=1)
     winter, summer = (
@@ -70,7 +70,7 @@ def read_window(node: Node, home: Context) -> Window:
 def _by_make(node: Node) -> tuple[float, float]:
     frame, glass, gas = node.one("FrameType/*"), node.word("GlassType"), node.word("GasFill")
     column = int(frame.flag("ThermalBreak")) if frame.tag in ("Aluminum", "Metal") else 2
-    node.one("FrameType").skip()
+    node.ignore("FrameType")
     rows = {"single-pane": "single", "triple-pane": "triple", "multi-layered": "triple", "glass block": "glass block"}
     row = rows.get(node.word("GlassLayers"), "double")
     if row == "double" and "low-e" in glass:

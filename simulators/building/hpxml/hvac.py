@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from simulators.building.components import ELECTRICITY, Cooler, Distribution, Heater, HeatPump, Place, Speeds
+from simulators.building.defaults import BOILER_HOURS, BRUSHLESS_FAN, COIL_FLOW, FURNACE_FLOW, LOOP_PUMP, STOVE_FAN
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.distribution import read_distribution
 from simulators.building.hpxml.document import Node, by_id
-from simulators.building.hpxml.vocabulary import FUELS, celsius, place, scaled
+from simulators.building.hpxml.vocabulary import FUELS, celsius, load_shares, place, scaled
 from simulators.building.totals import has_ducts
-from simulators.units import BTU, HSPF2_PER_HSPF, SEER2_PER_SEER
+from simulators.units import BTU, CFM, DUCTLESS_HSPF2_PER_HSPF, HSPF2_PER_HSPF, SEER2_PER_SEER, TON
 
 PLANT = "Systems/HVAC/HVACPlant"
 
@@ -27,11 +28,9 @@ _COOLERS: dict[str, Any] = {
     "ground-to-air": "ground",
 }
 _SPEEDS: dict[str, Any] = {"single stage": "single", "two stage": "two", "variable speed": "variable"}
-_DUCTLESS_HSPF2 = 0.90
 # For equipment with no rating: about the US legal minimum of its year. With no year, that of 2005.
 _YEARS = (1975, 1992, 2006, 2015)
 _AFUE, _SEER, _HSPF = (0.65, 0.78, 0.80, 0.80), (7.0, 10.0, 13.0, 14.0), (6.0, 6.8, 7.7, 8.2)
-_TON = 12_000 * BTU
 
 
 @dataclass(frozen=True)
@@ -45,9 +44,7 @@ class Systems:
 
 def read_systems(home: Context) -> Systems:
     """All that heats and cools, with its ducts and pipes."""
-    plant = by_id(
-        home.details.all("|".join(f"{PLANT}/{tag}" for tag in ("HeatingSystem", "CoolingSystem", "HeatPump")))
-    )
+    plant = by_id(home.details.all(f"{PLANT}/HeatingSystem|{PLANT}/CoolingSystem|{PLANT}/HeatPump"))
     networks = by_id(home.details.all("Systems/HVAC/HVACDistribution"))
     distributions = {name: replace(read_distribution(node, home), name=name) for name, node in networks.items()}
     heaters = {name: _heater(node, home, networks) for name, node in plant.items() if node.tag == "HeatingSystem"}
@@ -61,7 +58,7 @@ def read_systems(home: Context) -> Systems:
             cooling.append(_cooler(node, home, networks))
         if node.text("IntegratedHeatingSystemFuel"):
             heating.append(_built_in(node, "IntegratedHeatingSystem", "Fuel", "AnnualEfficiency", "Capacity"))
-    heating, cooling = _shared_out(heating, home, "Heat"), _shared_out(cooling, home, "Cool")
+    heating, cooling = _with_shares(heating, home, "Heat"), _with_shares(cooling, home, "Cool")
     for name, heater in heaters.items():
         if heater.kind != "furnace" and heater.distribution and has_ducts(distributions[heater.distribution]):
             home.approximated[f"{plant[name].where}: heat lost by the ducts that it feeds"] = heater.fuel
@@ -71,14 +68,9 @@ def read_systems(home: Context) -> Systems:
     return Systems(tuple(heating), tuple(cooling), kept, flue, heaters)
 
 
-def _shared_out[S: (Heater | HeatPump, Cooler)](systems: list[S], home: Context, load: str) -> list[S]:
-    """Systems with no stated share, which is read as NaN, divide what the others leave."""
-    stated = float(np.nansum([each.share for each in systems]))
-    if stated > 1.02:
-        raise home.details.error(f"its systems' Fraction{load}LoadServed add up to {stated:.2f}. Make them 1 at most.")
-    rest = max(1 - stated, 0) / max(sum(np.isnan(each.share) for each in systems), 1)
-    shares = [rest if np.isnan(each.share) else each.share / max(stated, 1) for each in systems]
-    return [replace(each, share=float(share)) for each, share in zip(systems, shares, strict=True) if share > 0]
+def _with_shares[S: (Heater | HeatPump, Cooler)](systems: list[S], home: Context, load: str) -> list[S]:
+    shares = load_shares([float(each.share) for each in systems], home.details, f"Fraction{load}LoadServed")
+    return [replace(each, share=share) for each, share in zip(systems, shares, strict=True) if share > 0]
 
 
 def _network(node: Node, networks: Collection[str]) -> str | None:
@@ -94,7 +86,7 @@ def _capacity(node: Node, path: str) -> float | None:
     return value * BTU if value > 0 else None
 
 
-def _usual(node: Node, home: Context, factor: str, table: tuple[float, ...], unit: str) -> float:
+def _assumed_rating(node: Node, home: Context, factor: str, table: tuple[float, ...], unit: str) -> float:
     value = float(np.interp(node.number("YearInstalled|ModelYear", 2005), _YEARS, table))
     home.assume(factor, f"{node.where} has no efficiency rating. {value:.3g} {unit} is assumed.")
     return value
@@ -121,16 +113,16 @@ def _heater(node: Node, home: Context, networks: Collection[str]) -> Heater:
     if efficiency is None and fuel in (ELECTRICITY, "heat"):
         efficiency = 1.0
     elif efficiency is None:
-        efficiency = _usual(node, home, "heating_efficiency", (0.6,) * 4 if kind == "stove" else _AFUE, "AFUE")
-    home.obtained("heating_efficiency", "stated")
+        efficiency = _assumed_rating(node, home, "heating_efficiency", (0.6,) * 4 if kind == "stove" else _AFUE, "AFUE")
+    home.record_origin("heating_efficiency", "stated")
     pilot = make.flag("PilotLight") * make.number("extension/PilotLightBtuh", 500.0) * BTU
-    make.skip()  # its burner and damper are in its rating
+    make.ignore()  # its burner and damper are in its rating
     capacity = _capacity(node, "HeatingCapacity")
-    auxiliary = scaled(node.number("ElectricAuxiliaryEnergy") if kind == "boiler" else None, 1000 / 2080)  # hours
+    auxiliary = scaled(node.number("ElectricAuxiliaryEnergy") if kind == "boiler" else None, 1000 / BOILER_HOURS)
     if kind == "furnace":
-        auxiliary = _blower(node, capacity, 240)
+        auxiliary = _blower(node, capacity, FURNACE_FLOW)
     elif kind == "stove":
-        auxiliary = node.number("extension/FanPowerWatts", 40.0 * (make.tag == "Stove"))
+        auxiliary = node.number("extension/FanPowerWatts", STOVE_FAN * (make.tag == "Stove"))
     return Heater(
         kind=kind,
         fuel=fuel,
@@ -144,15 +136,16 @@ def _heater(node: Node, home: Context, networks: Collection[str]) -> Heater:
     )
 
 
-def _blower(node: Node, capacity: float | None, cfm_per_ton: float, ground: bool = False) -> float | None:
+def _blower(node: Node, capacity: float | None, flow_per_watt: float, ground: bool = False) -> float | None:
     """W at full output, where the file says how much the fan or a ground loop's pump takes."""
     if capacity is None:
         return None
     fan = node.number("extension/FanPowerWattsPerCFM", high=5)
-    pump = node.number("extension/PumpPowerWattsPerTon") if ground else None
+    pump = scaled(node.number("extension/PumpPowerWattsPerTon"), 1 / TON) if ground else None
     if fan is None and pump is None:
         return None
-    return capacity / _TON * (cfm_per_ton * (0.375 if fan is None else fan) + ground * (80 if pump is None else pump))
+    blowing = flow_per_watt / CFM * (BRUSHLESS_FAN if fan is None else fan)
+    return capacity * (blowing + ground * (LOOP_PUMP if pump is None else pump))
 
 
 def _built_in(node: Node, prefix: str, fuel_path: str, rating_path: str, capacity_path: str) -> Heater:
@@ -183,24 +176,30 @@ def _heat_pump(node: Node, home: Context, networks: Collection[str], heaters: di
     kind: Any = _kind(node, home).replace("central", "air")
     network, ratings = _network(node, networks), node.ratings("AnnualHeatingEfficiency")
     share = node.number("FractionHeatLoadServed", np.nan, high=1)
-    hspf = ratings.get("hspf") or scaled(ratings.get("hspf2"), 1 / (HSPF2_PER_HSPF if network else _DUCTLESS_HSPF2))
+    hspf = ratings.get("hspf") or scaled(
+        ratings.get("hspf2"), 1 / (HSPF2_PER_HSPF if network else DUCTLESS_HSPF2_PER_HSPF)
+    )
     cop = ratings.get("cop")
     if kind in ("room", "ground"):
-        efficiency = cop or scaled(hspf, BTU) or _usual(node, home, "heating_efficiency", (3.0,) * 4, "COP")
+        efficiency = cop or scaled(hspf, BTU) or _assumed_rating(node, home, "heating_efficiency", (3.0,) * 4, "COP")
     else:  # a season's mean is about 0.7 of the COP at 47 °F
         efficiency = (
-            scaled(hspf, BTU) or scaled(cop, 0.7) or BTU * _usual(node, home, "heating_efficiency", _HSPF, "HSPF")
+            scaled(hspf, BTU)
+            or scaled(cop, 0.7)
+            or BTU * _assumed_rating(node, home, "heating_efficiency", _HSPF, "HSPF")
         )
     if share != 0 and not 1 <= efficiency <= 8:
         raise node.error(f"has a heating rating that comes to a COP of {efficiency:.2g}. Check its Units and Value.")
-    home.obtained("heating_efficiency", "stated")
+    home.record_origin("heating_efficiency", "stated")
     backup = None
-    node.text("BackupType")
+    node.ignore("BackupType")
     if name := node.reference("BackupSystem"):
         if name not in heaters:
             raise node.error(f"has '{name:.60}' as its backup, which is no HeatingSystem here. Correct the idref.")
         backup = replace(heaters[name], share=1.0)
-        if network and backup.distribution != network:  # EnergyPlus counts a loss there, and we count none
+        # OpenStudio-HPXML takes the power off a locked-out heat pump's fan, but EnergyPlus still counts a loss in its
+        # ducts. We stop the fan, and so may use a fifth less fuel.
+        if network and backup.distribution != network:
             home.approximated[f"{node.where}: heat lost by its idle ducts while the separate backup runs"] = backup.fuel
     elif node.text("BackupSystemFuel"):
         backup = _built_in(node, "Backup", "SystemFuel", "AnnualHeatingEfficiency", "HeatingCapacity")
@@ -221,7 +220,7 @@ def _heat_pump(node: Node, home: Context, networks: Collection[str], heaters: di
         backup=backup,
         compressor_lockout=None if compressor is None else celsius(compressor),
         backup_lockout=None if locked is None else celsius(locked),
-        auxiliary_power=_blower(node, capacity, 360, kind == "ground"),
+        auxiliary_power=_blower(node, capacity, COIL_FLOW, kind == "ground"),
         name=node.id,
     )
 
@@ -250,10 +249,10 @@ def _cooler(node: Node, home: Context, networks: Collection[str]) -> Cooler:
     if not rating and "evaporative" in node.word("CoolingSystemType"):
         rating = 40.0  # only a fan and a pump run
     elif not rating:
-        rating = _usual(node, home, "cooling_efficiency", _SEER, "SEER") if share != 0 else _SEER[-1]
+        rating = _assumed_rating(node, home, "cooling_efficiency", _SEER, "SEER") if share != 0 else _SEER[-1]
     if share != 0 and not 3 <= rating <= 60:
         raise node.error(f"has a cooling rating that comes to {rating:.3g} Btu/Wh. Check its Units and Value.")
-    home.obtained("cooling_efficiency", "stated")
+    home.record_origin("cooling_efficiency", "stated")
     capacity = _capacity(node, "CoolingCapacity")
     return Cooler(
         kind=kind,
@@ -262,7 +261,7 @@ def _cooler(node: Node, home: Context, networks: Collection[str]) -> Cooler:
         capacity=capacity,
         speeds=_speeds(node),
         distribution=network,
-        auxiliary_power=_blower(node, capacity, 360, kind == "ground"),
+        auxiliary_power=_blower(node, capacity, COIL_FLOW, kind == "ground"),
         name=node.id,
     )
 

@@ -108,7 +108,7 @@ def _washing(home: Context) -> Appliances:
                 factor = node.number("EnergyFactor", low=0.1)
                 own = _label(node, usual.DISHWASHER, "PlaceSettingCapacity", factor and 215 / factor)
                 load, water = usual.dishwasher(home.dwelling, node.id, own)
-            node.text("Count|NumberofUnits|Type")
+            node.ignore("Count|NumberofUnits|Type")
             loads.append(_placed(replace(load, power=load.power / len(nodes)), node, home))
             litres += water / len(nodes) * node.number("extension/UsageMultiplier", 1.0)
     nodes = home.details.all("Appliances/ClothesDryer")
@@ -121,7 +121,7 @@ def _washing(home: Context) -> Appliances:
         for load in usual.dryer(home.dwelling, node.id, fuel, factor, vented, label, rating):
             loads.append(_placed(replace(load, power=load.power / len(nodes)), node, home))
         flow = node.number("VentedFlowRate|extension/VentedFlowRate", 100.0) * CFM
-        node.text("Count|NumberofUnits|Type|ControlType")
+        node.ignore("Count|NumberofUnits|Type|ControlType")
         if vented and loads[-1].place == Place.LIVING and home.dwelling.occupied:
             fans.append(Fan(kind="exhaust", flow=flow, hours=1 / len(nodes), name=node.id))
     return Appliances(tuple(loads), litres, tuple(fans))
@@ -134,7 +134,7 @@ def _kitchen(home: Context) -> Iterator[Load]:
     for node in fridges:
         kwh = node.number("RatedAnnualkWh", home.dwelling.refrigerator if node is first else 243.6)
         load = usual.refrigerator(node.id, kwh * node.number("Count|NumberofUnits", 1.0))
-        node.text("PrimaryIndicator|Type|Volume")
+        node.ignore("PrimaryIndicator|Type|Volume")
         yield _placed(load, node, home, Place.LIVING if node is first else spare_room)
     for node in home.details.all("Appliances/Freezer"):
         kwh = node.number("RatedAnnualkWh", 319.8) * node.number("Count|NumberofUnits", 1.0)
@@ -145,7 +145,7 @@ def _kitchen(home: Context) -> Iterator[Load]:
         fuel = node.choice("FuelType", FUELS, ELECTRICITY)
         for load in usual.cooking(home.dwelling, node.id, fuel, node.flag("IsInduction"), convection):
             yield _placed(replace(load, power=load.power / max(len(ranges), 1)), node, home)
-    oven.skip()
+    oven.ignore()
 
 
 def _lights(home: Context) -> Iterator[Load]:
@@ -197,7 +197,7 @@ def _plugs(home: Context) -> Iterator[Load]:
         else:
             home.approximated[f"{node.where}: {kind:.40}, whose use is not given"] = ELECTRICITY
             continue
-        home.obtained("plug_loads", "stated" if node.one("Load") else "assumed")
+        home.record_origin("plug_loads", "stated" if node.one("Load") else "assumed")
         yield _as_stated(replace(load, place=home.location(node, default=load.place)), node)
     for node in home.details.all("MiscLoads/FuelLoad"):
         kind, fuel = node.word("FuelLoadType"), node.choice("FuelType", FUELS, "gas")
@@ -217,7 +217,7 @@ def _outdoors(node: Node, use: str, kwh: float, profile: Profile = profiles.CONS
 def _pools(home: Context) -> Iterator[Load]:
     for node in home.details.all("Pools/Pool|Spas/PermanentSpa|HotTubs/HotTub"):
         if node.word("Type") in ABSENT:
-            node.skip()
+            node.ignore()
             continue
         profile, heaters = (profiles.POOL, _POOL_HEATERS) if node.tag == "Pool" else (profiles.SPA, _SPA_HEATERS)
         for pump in node.all("Pumps/Pump|PoolPumps/PoolPump|HotTubPumps/HotTubPump"):
@@ -242,21 +242,19 @@ def _cars(home: Context) -> Iterator[Load]:
         car = node.one("VehicleType/BatteryElectricVehicle|VehicleType/PlugInHybridElectricVehicle")
         if car.reference("ConnectedCharger") and not listed:
             rated = {unit: value for unit, value in node.ratings("FuelEconomyCombined").items() if value}
-            per_mile = rated.get("kwh/mile") or 1 / (
-                rated.get("mile/kwh") or scaled(rated.get("mpge"), 1 / 33.7) or 1 / _KWH_A_MILE
-            )
+            miles_a_kwh = rated.get("mile/kwh") or scaled(rated.get("mpge"), 1 / 33.7) or 1 / _KWH_A_MILE
+            per_mile = rated.get("kwh/mile") or 1 / miles_a_kwh
             places = {
                 each.word("Location"): each.number("Percentage", 0.0, high=1)
                 for each in car.all("FractionChargedLocation")
             }
-            kwh = (
-                node.number("MilesDrivenPerYear", _MILES) * per_mile * places.get("home", _CHARGED_AT_HOME) / _CHARGING
-            )
+            at_home = node.number("MilesDrivenPerYear", _MILES) * places.get("home", _CHARGED_AT_HOME)
+            kwh = at_home * per_mile / _CHARGING
             yield _as_stated(_outdoors(node, "car", home.dwelling.occupied * kwh), node)
         if not car or car.reference("ConnectedCharger") or listed:
-            node.skip()
-            for charger in home.details.all("Systems/ElectricVehicleChargers") if car else ():
-                charger.skip()
+            node.ignore()
+            if car:
+                home.details.ignore("Systems/ElectricVehicleChargers")
 
 
 def read_panels(home: Context) -> Iterator[SolarArray]:
@@ -273,7 +271,7 @@ def read_panels(home: Context) -> Iterator[SolarArray]:
         if node.flag("IsSharedSystem"):  # a building's panels are shared out by bedrooms
             beds = max(home.dwelling.bedrooms, 1)
             power *= beds / node.required("extension/NumberofBedroomsServed", low=beds)
-        home.obtained("solar_panels", "stated")
+        home.record_origin("solar_panels", "stated")
         yield SolarArray(
             name=node.id,
             power=power,

@@ -1,6 +1,8 @@
 """HPXML's words for fuels, places and directions, in versions 3 and 4."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+
+import numpy as np
 
 from simulators.building.components import ELECTRICITY, Place
 from simulators.building.hpxml.document import Node
@@ -58,6 +60,14 @@ def azimuth(node: Node, prefix: str = "") -> float | None:
     point = node.choice(f"{prefix}Orientation", DIRECTIONS, -1.0)
     degrees = node.number(f"{prefix}Azimuth", point, high=360)
     return None if degrees < 0 else degrees % 360
+
+
+def load_shares(stated: Sequence[float], owner: Node, tag: str) -> list[float]:
+    """Systems' shares of a load. Those with none stated, given as NaN, divide what the others leave."""
+    if (total := float(np.nansum(stated))) > 1.02:
+        raise owner.error(f"its systems' {tag} add up to {total:.2f}. Make them 1 at most.")
+    rest = max(1 - total, 0) / max(np.isnan(stated).sum(), 1)
+    return np.nan_to_num(np.divide(stated, max(total, 1)), nan=rest).tolist()
 
 
 def celsius(fahrenheit: float) -> float:

@@ -10,7 +10,7 @@ from simulators.building.components import ELECTRICITY, Heater, Place
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node
 from simulators.building.hpxml.loads import read_profile
-from simulators.building.hpxml.vocabulary import FUELS, azimuth, celsius, scaled
+from simulators.building.hpxml.vocabulary import FUELS, azimuth, celsius, load_shares, scaled
 from simulators.building.uses import HotWater, Load, WaterHeater, profiles, tanks, usual
 from simulators.building.uses.collectors import Collector
 from simulators.units import BTU, FAHRENHEIT, FOOT, GALLON, R_VALUE
@@ -41,25 +41,23 @@ def read_water(
     """The water heaters, a circulating pump, and whether one of them has an open flue in the living space."""
     section = home.details.one("Systems/WaterHeating")
     if not (nodes := section.all("WaterHeatingSystem")):
-        section.skip()
+        section.ignore()
         return (), (), False
     water, pumps = _use(section, appliances, home)
-    shares = np.array([node.number("FractionDHWLoadServed", np.nan, high=1) for node in nodes])
-    if np.nansum(shares) > 1.02:
-        raise nodes[0].error(f"the FractionDHWLoadServed add up to {np.nansum(shares):.2f}. Make them add up to 1.")
-    shares = np.nan_to_num(shares, nan=max(1 - np.nansum(shares), 0) / max(np.isnan(shares).sum(), 1))
+    stated = [node.number("FractionDHWLoadServed", np.nan, high=1) for node in nodes]
+    shares = load_shares(stated, section, "FractionDHWLoadServed")
     heaters = tuple(
         replace(
             _heater(node, home, boilers),
             water=water,
-            share=float(share),
+            share=share,
             setpoint=celsius(node.number("HotWaterTemperature", 125.0, low=90, high=212)),
             place=home.location(node, default=home.utility_room),
             **_solar(node, home),
         )
         for node, share in zip(nodes, shares, strict=True)
     )
-    home.obtained("hot_water_use", "assumed" if home.dwelling.residents is None else "stated")
+    home.record_origin("hot_water_use", "assumed" if home.dwelling.residents is None else "stated")
     return heaters, pumps, any(each.place == Place.LIVING and each.to_place < 0.7 for each in heaters)
 
 
@@ -70,7 +68,7 @@ def _heater(node: Node, home: Context, boilers: Mapping[str, Heater]) -> WaterHe
         if name not in boilers:
             raise node.error("is heated by a boiler, but its RelatedHVACSystem names none. Give the boiler's id.")
         fuel = boilers[name].fuel
-        node.text("FuelType")
+        node.ignore("FuelType")
     else:
         fuel = node.choice("FuelType", FUELS, ELECTRICITY if kind == "heat pump" else None)
     usual_volume = 66 * GALLON if kind == "heat pump" else tanks.usual_volume(home.dwelling.bedrooms, fuel)
@@ -81,7 +79,7 @@ def _heater(node: Node, home: Context, boilers: Mapping[str, Heater]) -> WaterHe
     uef, ef = (node.number(path, low=low, high=high) for path in ("UniformEnergyFactor", "EnergyFactor"))
     rating, uniform = uef or ef, uef is not None
     if rating is None:
-        rating = {"heat pump": 2.3, "tankless": 0.82}.get(kind, 0.59) if fuel != ELECTRICITY or low == 1 else 0.92
+        rating = 2.3 if kind == "heat pump" else 0.92 if fuel == ELECTRICITY else 0.82 if kind == "tankless" else 0.59
         if kind not in ("indirect", "coil"):
             home.assume("hot_water_use", f"{node.where} has no energy factor. {rating:g} is assumed.")
     first_hour = node.number("FirstHourRating", 60.0)
@@ -115,12 +113,12 @@ def _solar(heater: Node, home: Context) -> dict[str, Any]:
     systems = home.details.one("Systems")
     for node in systems.all("SolarThermal/SolarThermalSystem[SolarFraction]"):
         if node.reference("ConnectedTo") in ("", heater.id):
-            node.skip()
+            node.ignore()
             return {"solar_share": node.number("SolarFraction", 0.0, high=1)}
     for node in systems.all("SolarThermal/SolarThermalSystem[CollectorArea]"):
         if node.reference("ConnectedTo") in ("", heater.id) and node.word("SystemType") in ("", "hot water"):
             area = node.required("CollectorArea", low=1, high=2000)
-            node.text("CollectorType")
+            node.ignore("CollectorType")
             collector = Collector(
                 area=area * FOOT**2,
                 optical=node.number("CollectorRatedOpticalEfficiency", 0.7, high=1),

@@ -9,6 +9,7 @@ import numpy as np
 
 from simulators import units
 from simulators.building import totals
+from simulators.building.defaults import with_motors
 from simulators.building.house import House
 from simulators.building.measures import envelope, equipment
 from simulators.parameters import Parameter
@@ -27,9 +28,8 @@ _UEF = units.Quantity(units.Unit("", aliases=("UEF",)))
 
 
 def _number(label: str, part: str, quantity: units.Quantity, low: float, high: float, *usual: float) -> Parameter:
-    return Parameter(
-        nan, label, quantity, low, high, parts=(part,), usual=(usual[0], usual[1]) if usual else (low, high)
-    )
+    least, most = usual or (low, high)
+    return Parameter(nan, label, quantity, low, high, parts=(part,), usual=(least, most))
 
 
 def _word(label: str, part: str, *choices: str) -> Parameter:
@@ -45,9 +45,9 @@ _KEYS = {
     "windows.u_value": _number("New windows: U-value", "windows", units.U_VALUE, 0.3, 7.5, 0.6, 3.5),
     "windows.shgc": _number("New windows: solar heat gain coefficient", "window glass", _SHARE, 0, 1),
     "air.seal_to": _number("Air leakage", "air leakage", BLOWER_DOOR, 0, 100, 0.3, 30),
-    "air.seal_by": _number("Cut in air leakage", "air leakage", _SHARE, 0, 1, 0, 0.9),
+    "air.seal_by": _number("Share of the air leakage that is sealed", "air leakage", _SHARE, 0, 1, 0, 0.9),
     "ducts.seal_to": _number("Duct leakage", "duct leakage", _SHARE, 0, 0.9),
-    "ducts.seal_by": _number("Cut in duct leakage", "duct leakage", _SHARE, 0, 1),
+    "ducts.seal_by": _number("Share of the duct leakage that is sealed", "duct leakage", _SHARE, 0, 1),
     "ducts.insulate_to": _number("Ducts: insulation", "duct insulation", units.RESISTANCE, 0, 10, 0.5, 3.6),
     "fresh_air.flow": _number("New ventilation: flow", "ventilation", units.AIR_FLOW, 0, 10, 0.005, 0.5),
     "fresh_air.heat_recovery": _number("New ventilation: heat recovery", "ventilation", _SHARE, 0, 1),
@@ -78,7 +78,7 @@ _KEYS = {
 }
 # fmt: on
 NAMES = frozenset(_KEYS)
-FIXED = ("solar.azimuth", "solar.tilt")
+SHARED_BY_BATCH = ("solar.azimuth", "solar.tilt")
 """The numbers that all the houses of a batch must share."""
 
 PARTS = {
@@ -106,6 +106,11 @@ def leakage_units(house: House) -> units.Quantity:
     return BLOWER_DOOR.with_units(*units.blower_door(float(np.mean(house.volume)), 1.0)[1:])
 
 
+def natural_leakage_units(volume: float) -> units.Quantity:
+    """Natural air changes, and the blower-door results that come to them in a building of `volume` m³."""
+    return units.AIR_CHANGES.with_units(*units.blower_door(volume, 1 / units.N_FACTOR))
+
+
 def duct_leakage_units(house: House) -> units.Quantity:
     """A share of the air handler's flow, or a flow at 25 Pa."""
     return _SHARE.with_units(units.Unit("CFM25", units.CFM / float(np.mean(totals.air_flow(house))), ("CFM@25",)))
@@ -126,8 +131,9 @@ def apply_measures(house: House, audited: House, values: Mapping[str, Any]) -> H
         own = {key.partition(".")[2]: value for key, value in values.items() if key.startswith(f"{name}.")}
         if own:
             house = measure(house, audited, **own) if measure is envelope.air else measure(house, **own)
+    house = with_motors(house)
     return replace(
         house,
-        heating=equipment.no_worse(house.heating, before.heating, audited.heating),
-        cooling=equipment.no_worse(house.cooling, before.cooling, audited.cooling),
+        heating=equipment.at_least_as_efficient(house.heating, before.heating, audited.heating),
+        cooling=equipment.at_least_as_efficient(house.cooling, before.cooling, audited.cooling),
     )

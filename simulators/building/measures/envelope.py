@@ -12,7 +12,7 @@ import numpy as np
 from simulators.building import totals
 from simulators.building.components import Fan, FoundationWall, Layer, Number, Place, Surface
 from simulators.building.house import House
-from simulators.building.ratings import assembly_resistance, duct_resistance
+from simulators.building.ratings import assembly_resistance, duct_resistance, usual_ventilation
 from simulators.building.totals import changed, ratio
 from simulators.errors import InputError
 
@@ -140,7 +140,7 @@ def ducts(
 
 def fresh_air(house: House, flow: Number | None = None, heat_recovery: Number | None = None) -> House:
     """Whole-house ventilation, in place of any that runs most of the day. The default flow is ASHRAE 62.2's."""
-    rate = 0.00015 * house.floor_area + 0.0035 * (house.bedrooms + 1) if flow is None else flow
+    rate = usual_ventilation(house.floor_area, house.bedrooms) if flow is None else flow
     fan = Fan(kind="exhaust", flow=rate, power=rate * _FAN_POWER[heat_recovery is not None], name="new ventilation")
     if heat_recovery is not None:
         fan = replace(fan, kind="balanced", heat_recovery=heat_recovery)

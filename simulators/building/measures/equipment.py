@@ -30,12 +30,12 @@ _OLD_TANK = {False: 0.58, True: 0.9}  # the share of its fuel that reaches the t
 def _by_ducts(house: House, systems: tuple[Any, ...], ductless: bool = False) -> dict[str | None, tuple[Any, ...]]:
     """The systems that each new unit replaces, by the ducts that it uses. Those with none join the main ducts."""
 
-    def blows(system: Any) -> bool:
+    def is_ducted(system: Any) -> bool:
         return bool(system.distribution) and system.kind != "boiler" and not ductless
 
-    main = largest(filter(blows, house.heating)) or largest(filter(blows, house.cooling))
+    main = largest(filter(is_ducted, house.heating)) or largest(filter(is_ducted, house.cooling))
     usual = main.distribution if main else None
-    names = [each.distribution if blows(each) else usual for each in systems]
+    names = [each.distribution if is_ducted(each) else usual for each in systems]
     return {
         name: tuple(each for each, own in zip(systems, names, strict=True) if own == name) for name in names or [usual]
     }
@@ -46,7 +46,9 @@ def _total(systems: tuple[Any, ...]) -> Number:
     return sum(each.share for each in systems) if systems else 1.0
 
 
-def no_worse(new: tuple[Any, ...], calibrated: tuple[Any, ...], audited: tuple[Any, ...]) -> tuple[Any, ...]:
+def at_least_as_efficient(
+    new: tuple[Any, ...], calibrated: tuple[Any, ...], audited: tuple[Any, ...]
+) -> tuple[Any, ...]:
     """Systems after the work. A new one with a better rating than its like performs at least as well as that did."""
     old, rated = largest(calibrated), largest(audited)
     if old is None or rated is None:
@@ -215,10 +217,10 @@ def thermostat(
 ) -> House:
     """Changes are counted from the temperatures that the bills imply, which need not be those on the dial."""
 
-    def eased(old: Setback, change: Number | None, start: int, end: int, offsets: tuple[float, ...]) -> Setback:
+    def deepened(old: Setback, change: Number | None, start: int, end: int, offsets: tuple[float, ...]) -> Setback:
         if change is None:
             return old
-        if offsets:  # an hourly schedule may ease these hours already
+        if offsets:  # an hourly schedule may set these hours back already
             hours = np.arange(start, start + (end - start) % 24) % 24
             change = np.maximum(change - np.abs(np.reshape(offsets, (-1, 24))[0, hours]).mean(), 0)
         if not np.any(old.change) or np.all(old.start == old.end):
@@ -230,8 +232,8 @@ def thermostat(
         old,
         heating=old.heating - lower_heating,
         cooling=old.cooling + raise_cooling,
-        setback=eased(old.setback, setback, 23, 6, old.heating_offsets),
-        setup=eased(old.setup, setup, 9, 15, old.cooling_offsets),
+        setback=deepened(old.setback, setback, 23, 6, old.heating_offsets),
+        setup=deepened(old.setup, setup, 9, 15, old.cooling_offsets),
     )
     return replace(house, thermostat=new)
 

@@ -67,20 +67,15 @@ def _systems(house: House) -> Iterator[Suggestion]:
     main = totals.largest(house.heating)
     if isinstance(main, Heater) and house.thermostat.setback.change <= 0 and not house.thermostat.heating_offsets:
         yield Suggestion("Thermostat setback", {"thermostat.setback": "6 F"}, 10, "It is not turned down at night.")
-    if (
-        isinstance(main, Heater)
-        and main.kind in ("furnace", "boiler")
-        and main.fuel != ELECTRICITY
-        and main.efficiency < 0.88
-    ):
-        yield Suggestion(
-            f"Condensing {main.kind}", {"furnace.efficiency": "95 AFUE"}, 20, f"Its AFUE is {main.efficiency:.0%}."
-        )
-    if main and (isinstance(main, Heater) or (main.kind != "ground" and main.efficiency < 8.2 * BTU)):
-        reason = (
-            f"It heats with {main.fuel}." if isinstance(main, Heater) else f"Its HSPF is {main.efficiency / BTU:.1f}."
-        )
-        yield Suggestion("Heat pump", {"heat_pump.efficiency": "9 HSPF2"}, 15, reason)
+    burns = isinstance(main, Heater) and main.kind in ("furnace", "boiler") and main.fuel != ELECTRICITY
+    if main and burns and main.efficiency < 0.88:
+        reason = f"Its AFUE is {main.efficiency:.0%}."
+        yield Suggestion(f"Condensing {main.kind}", {"furnace.efficiency": "95 AFUE"}, 20, reason)
+    pump: dict[str, str | float] = {"heat_pump.efficiency": "9 HSPF2"}
+    if isinstance(main, Heater):
+        yield Suggestion("Heat pump", pump, 15, f"It heats with {main.fuel}.")
+    elif main and main.kind != "ground" and main.efficiency < 8.2 * BTU:
+        yield Suggestion("Heat pump", pump, 15, f"Its HSPF is {main.efficiency / BTU:.1f}.")
     cooler = totals.largest(house.cooling)
     if cooler and cooler.kind == "central" and isinstance(main, Heater) and cooler.efficiency < 12 * BTU:
         reason = f"Its SEER is {cooler.efficiency / BTU:.0f}."

@@ -59,7 +59,7 @@ def test_a_garage_with_no_walls_is_halfway_to_outside_and_named(edited):
 def test_parts_that_bound_no_space_of_this_dwelling_are_left_out(audited, edited):
     slab = '<Slab><SystemIdentifier id="S"/><InteriorAdjacentTo>other housing unit</InteriorAdjacentTo><Area>9</Area>'
     changes = wall("other multifamily buffer space", "outside") | {"</Slabs>": f"{slab}</Slab></Slabs>"}
-    assert same(read_hpxml(edited(changes)).house, audited.described)
+    assert same(read_hpxml(edited(changes)).house, audited.home.house)
 
 
 def test_rare_words_of_the_schema_are_read(audited, edited):
@@ -205,3 +205,21 @@ def test_a_value_beyond_what_the_reader_accepts_is_written_at_the_limit(audited)
 def test_the_ducts_of_a_boilers_fan_coil_are_named(edited):
     [(name, meter)] = read_hpxml(edited({"<Furnace/>": "<Boiler/>"})).house.not_modelled.items()
     assert ("ducts" in name, meter) == (True, "gas")
+
+
+@pytest.mark.parametrize(("value", "share"), [(1.5, 0.0075), (12, 0.06), (0.12, 0.06)])
+def test_one_duct_test_in_per_cent_is_shared_by_both_sides(edited, value, share):
+    [tests] = re.findall("<DuctLeakageMeasurement>.*</DuctLeakageMeasurement>", edited().read_text("utf-8"), re.DOTALL)
+    leak = f"<DuctLeakage><Units>Percent</Units><Value>{value}</Value></DuctLeakage>"
+    [ducts] = read_hpxml(
+        edited({tests: f"<DuctLeakageMeasurement>{leak}</DuctLeakageMeasurement>"})
+    ).house.distributions
+    assert (ducts.supply_leak_share, ducts.return_leak_share) == pytest.approx((share, share))
+
+
+def test_calibration_does_not_change_the_make_of_a_compressor_or_a_fan(audited, yearly):
+    """SEER 15 and AFUE 90% are where an unstated make changes."""
+    near = pd.DataFrame({"cooling_efficiency": np.array([14.9, 15.1]) * BTU, "heating_efficiency": [0.899, 0.901]})
+    together = yearly(audited, near)
+    assert together[0] == pytest.approx(together[1], rel=0.003)
+    assert yearly(audited, near.iloc[[1]])[0] == pytest.approx(together[1], rel=1e-4)
