@@ -1,7 +1,7 @@
 """Bills as a file gives them, before any is merged or left out."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import pandas as pd
 
@@ -17,16 +17,10 @@ from calibration.words import counted
 from simulators.errors import InputError
 from simulators.findings import Finding
 
+type Unusable = tuple[pd.Timestamp, pd.Timestamp, float, str]
+"""A row that lacks a date or its use: its start, end and kWh, and the reason in words."""
+
 MAX_BILLS = 40_000
-
-
-class Unusable(NamedTuple):
-    """A row that lacks a date or its use."""
-
-    start: pd.Timestamp
-    end: pd.Timestamp
-    kwh: float
-    reason: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +53,7 @@ class BillRecord:
 
     def since(self, day: pd.Timestamp) -> Self:
         """The bills that start on or after a day."""
-        later = tuple(row for row in self.unusable if not row.start < day and not row.end < day)
+        later = tuple(row for row in self.unusable if not row[0] < day and not row[1] < day)
         return replace(self, rows=self.rows[self.rows["start"] >= day], unusable=later)
 
 
@@ -156,7 +150,7 @@ def split_unusable(rows: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Unusable, ..
     """The rows that have both dates and a use, and the others."""
     cells = rows[["start", "end", "kwh"]].to_numpy(object)
     lacking = pd.isna(cells).any(axis=1)
-    unusable = tuple(Unusable(start, end, kwh, _reason(start, kwh)) for start, end, kwh in cells[lacking])
+    unusable = tuple((start, end, kwh, _reason(start, kwh)) for start, end, kwh in cells[lacking])
     return rows[~lacking].reset_index(drop=True), unusable
 
 

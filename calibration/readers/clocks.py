@@ -46,10 +46,6 @@ class Stamps:
         """The stamps of these rows."""
         return replace(self, table=self.table.loc[rows], shown=self.shown.loc[rows], offsets=self.offsets.loc[rows])
 
-    def with_offset(self, hours: float) -> Self:
-        """The same, known to be so many hours ahead of UTC."""
-        return replace(self, offsets=pd.Series(hours, self.shown.index))
-
     def resampled(self, times: pd.DatetimeIndex) -> Self:
         """Other times on the `steady` clock, each with the offset of the next of these stamps, which are in order."""
         near = np.searchsorted(self.steady.to_numpy(), times.to_numpy()).clip(max=len(self.shown) - 1)

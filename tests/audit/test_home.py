@@ -69,6 +69,16 @@ def test_weather_of_another_place_is_a_failure_until_it_is_confirmed(tables, exa
     assert levels(tables, "weather.far_away", "weather.files") == ("failure", "note")
 
 
+def test_a_postcode_or_the_studys_position_shows_that_the_weather_is_of_another_place(tables, tmp_path):
+    phoenix = re.sub(r"(?s)<GeoLocation>.*</GeoLocation>", "", HOME.read_text()).replace("60656", "85004")
+    (home := tmp_path / "home.xml").write_text(phoenix)
+    given = tables["weather"] | {"latitude": 33.4, "longitude": -112}
+    for change in ({"building": {"hpxml": home}}, {"weather": given}):
+        assert [one.code for one in load_study(tables | change).findings if one.level == "failure"] == [
+            "weather.far_away"
+        ]
+
+
 def test_a_negative_bill_is_a_failure_until_it_is_confirmed(tables, tmp_path):
     (home := tmp_path / "home.xml").write_text(
         re.sub(r"(?s)(>kWh<.*?<Consumption>)", r"\1-", HOME.read_text(), count=1)

@@ -1,6 +1,7 @@
 import contextlib
 import copy
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -79,8 +80,9 @@ def test_a_study_saved_on_windows_reads_the_same(tmp_path, encoding, newline):
 
 def test_a_measure_is_described_in_the_units_that_were_typed(tables):
     tables["measures"] = [{"name": "Pump", "set": {"heating_fuel": "Electric", "heating_efficiency": "9  HSPF2"}}]
+    tables["measures"][0]["scale"] = {"infiltration": {"uniform": [0.5, 0.7]}}
     [measure] = load_study(tables).measures
-    assert [part.split(" to ")[1] for part in measure.changes.split("; ")] == ["electricity", "9 HSPF2"]
+    assert re.fullmatch(r".* to electricity; .* to 9 HSPF2; .* × about 0.6 \(probably 0.51 to 0.69\)", measure.changes)
 
 
 def test_letter_case_of_words_does_not_matter(tables):
@@ -228,6 +230,7 @@ def test_a_calorific_value_is_for_the_unit_in_the_file_and_not_that_of_the_price
     bills = pd.DataFrame({"start": ["2013-01-01"], "end": ["2013-12-31"], "m3": [1500]})
     study = load_study(edited(tables, "bills/gas", {"file": bills, "calorific_value": 11, "price": "1.50 $/ccf"}))
     assert study.economics.prices["gas"] == pytest.approx(1.5 / (11 * 2.831685))
+    assert study.inputs.set_index("key").loc["bills.gas.calorific_value", "value"] == "11"
 
 
 def test_a_file_that_is_not_toml_names_its_line(tmp_path):

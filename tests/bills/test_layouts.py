@@ -221,3 +221,10 @@ def test_periods_with_holes_and_instants_and_net_bills():
         pd.Timestamp("2023-01-31"),
         True,
     )
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_row_a_day_may_have_a_row_of_units_and_its_columns_in_reverse(tmp_path, order):
+    rows = [["Date", *(f"{hour}:00" for hour in range(24))], ["", *["kWh"] * 24], ["2021-06-01", *"123" * 8]]
+    text = "\n".join(",".join(row[::order]) for row in rows)
+    assert read_intervals(saved(tmp_path, text))["kwh"].tolist() == [1, 2, 3] * 8

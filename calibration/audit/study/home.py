@@ -6,11 +6,9 @@ from contextlib import suppress
 from calibration.audit.study.errors import Errors
 from calibration.audit.study.schema import BillsTable, StudyFile, WeatherTable
 from calibration.bills import bills_from_periods
-from calibration.readers.weather.site import MAX_DISTANCE, distance, locate_postcode, position
+from calibration.readers.weather.site import locate_postcode
 from simulators.building.hpxml import Home
 from simulators.errors import InputError
-from simulators.findings import Finding
-from simulators.weather import Weather
 
 
 def with_home(file: StudyFile, home: Home, errors: Errors) -> StudyFile:
@@ -19,13 +17,6 @@ def with_home(file: StudyFile, home: Home, errors: Errors) -> StudyFile:
     if any(table.file is not None for table in file.bills.values()) or errors.within("bills"):
         return file.model_copy(update={"weather": weather})
     return file.model_copy(update={"weather": weather, "bills": _billed(file.bills, home, errors)})
-
-
-def check_place(home: Home, weather: Weather, errors: Errors) -> None:
-    """Weather from far away. A postcode may be a placeholder, so only a stated position counts."""
-    if (far := distance((home.site.latitude, home.site.longitude), position(weather))) > MAX_DISTANCE:
-        text = f"The weather is of a place {far:,.0f} km from the home. `koh weather` fetches the home's own."
-        errors.fail("weather.files", Finding("weather.far_away", text))
 
 
 def _placed(table: WeatherTable, home: Home) -> WeatherTable:

@@ -10,9 +10,10 @@ import pandas as pd
 
 from calibration.audit.periods import whole
 from calibration.audit.study.building import OwnSimulator, read_building
-from calibration.audit.study.economics import Letterhead, read_economics, read_letterhead
+from calibration.audit.study.economics.letterhead import Letterhead, read_letterhead
+from calibration.audit.study.economics.reading import read_economics
 from calibration.audit.study.errors import Errors
-from calibration.audit.study.home import check_place, with_home
+from calibration.audit.study.home import with_home
 from calibration.audit.study.measurements import Measurement, read_measurement
 from calibration.audit.study.measures import Measure, read_measures, read_packages, uncertain_changes
 from calibration.audit.study.meters import billed_meters, read_meter
@@ -138,9 +139,8 @@ def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator) -> Stu
     weather, typical, meters, bills = None, tuple[Weather, ...](), {}, {}
     if not errors.within("weather"):
         with errors.at("weather"):
-            weather, typical = read_site_weather(file.weather, folder, not simulator or simulator.needs_sun, errors)
-    if home and weather:
-        check_place(home, weather, errors)
+            needs_sun = not simulator or simulator.needs_sun
+            weather, typical = read_site_weather(file.weather, folder, home, needs_sun, errors)
     for fuel in billed:
         if weather and not errors.within(f"bills.{fuel}"):
             with errors.at(f"bills.{fuel}"):
@@ -194,7 +194,7 @@ def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator) -> Stu
         options=file.calibration,
         assumptions=assumptions,
         confirmed=tuple(file.confirm),
-        hashes=_hashes(file, measures, folder) | pricing.hashes | dict(simulator.hashes),
+        hashes=_hashes(file, measures, fuels, folder) | dict(simulator.hashes),
         findings=tuple(errors.findings),
     )
     if precomputed and precomputed.returned:
@@ -202,8 +202,8 @@ def _read(content: Mapping[str, Any], folder: Path, passed: OwnSimulator) -> Stu
     return study
 
 
-def _hashes(file: StudyFile, measures: Sequence[Measure], folder: Path) -> dict[str, str]:
-    """The SHA-256 of the bills, the weather and the proposed houses, by role."""
+def _hashes(file: StudyFile, measures: Sequence[Measure], fuels: Sequence[str], folder: Path) -> dict[str, str]:
+    """The SHA-256 of the bills, the tariffs, the weather and the proposed houses, by role."""
 
     def digest(source: Any) -> str:
         if isinstance(source, Weather):
@@ -212,6 +212,7 @@ def _hashes(file: StudyFile, measures: Sequence[Measure], folder: Path) -> dict[
 
     assert file.weather
     sources = {f"bills.{fuel}": table.file for fuel, table in file.bills.items()}
+    sources |= {f"bills.{f}.tariff": own.tariff.file for f, own in file.bills.items() if own.tariff and f in fuels}
     sources |= {"weather.typical": file.weather.typical}
     sources |= {f"weather.files[{number}]": source for number, source in enumerate(file.weather.files, 1)}
     sources |= {f"{measure.key}.hpxml": measure.table.hpxml for measure in measures}

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from calibration.audit.study.building import find_parameter
-from calibration.audit.study.economics import LIFE, PackageTable
+from calibration.audit.study.economics.tables import LIFE, PackageTable
 from calibration.audit.study.errors import Errors
 from calibration.audit.study.schema import MeasureTable
 from calibration.audit.study.values import Number, flatten, plain_name, read_number, read_value
@@ -16,7 +16,7 @@ from simulators import units
 from simulators.base import Simulator
 from simulators.errors import InputError
 from simulators.findings import Finding
-from simulators.parameters import Change, Parameter, Value, centre, in_words
+from simulators.parameters import Change, Parameter, Value, centre
 from simulators.priors import Prior
 from simulators.suggest import suggest
 
@@ -173,6 +173,16 @@ def _describe(
     parameters, words = simulator.parameters, []
     for key, value in new.items():
         with_unit = isinstance(typed.get(key), str) and not isinstance(value, str)
-        shown = " ".join(str(typed[key]).split()) if with_unit else parameters[key].write(value, system)
+        shown = " ".join(str(typed[key]).split()) if with_unit else _written(value, parameters[key], system)
         words.append(parameters[key].label if key == PROPOSAL else f"{parameters[key].label or key} to {shown}")
-    return "; ".join(words + [f"{parameters[key].label or key} × {in_words(one)}" for key, one in factors.items()])
+    words += [f"{parameters[key].label or key} × {_written(one, Parameter(), system)}" for key, one in factors.items()]
+    return "; ".join(words)
+
+
+def _written(value: Value, parameter: Parameter, system: units.System) -> str:
+    """A value with its unit. A client reads this, so a prior is given by its middle and its 90% range."""
+    if not isinstance(value, Prior):
+        return parameter.write(value, system)
+    unit = parameter.quantity.unit(system)
+    low, middle, high = (unit.write(unit.from_si(float(value.quantile(p))), 3) for p in (0.05, 0.5, 0.95))
+    return f"about {middle} (probably {low} to {high})"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from calibration.audit.periods import DAY, bill_of, days_in
-from calibration.audit.study.economics import PriceKeys
+from calibration.audit.study.economics.prices import PriceKeys
 from calibration.audit.study.errors import Errors
 from calibration.audit.study.schema import BillsTable
 from calibration.audit.study.values import locate

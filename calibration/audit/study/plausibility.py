@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from calibration.audit.study.economics import DOLLARS, PRICES, Economics
+from calibration.audit.study.economics import Economics
+from calibration.audit.study.economics.prices import DOLLARS, PRICES
 from calibration.audit.study.errors import Errors
 from calibration.audit.study.measures import Measure, retrofits, uncertain_changes
 from calibration.audit.study.schema import StudyFile

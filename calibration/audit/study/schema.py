@@ -8,7 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, fi
 from pydantic_core import ErrorDetails
 
 from calibration.audit.study.building import BuildingTable, BuiltInTable
-from calibration.audit.study.economics import CostKeys, EconomicsTable, PackageTable, PriceKeys, ReportTable
+from calibration.audit.study.economics.letterhead import ReportTable
+from calibration.audit.study.economics.prices import PriceKeys
+from calibration.audit.study.economics.tables import CostKeys, EconomicsTable, PackageTable
 from calibration.audit.study.errors import Errors
 from calibration.audit.study.values import (
     DateOrder,

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from calibration.audit.study.economics import Economics, Letterhead, Pricing
+from calibration.audit.study.economics import Economics, Letterhead
+from calibration.audit.study.economics.reading import Pricing
 from calibration.audit.study.measurements import Measurement
 from calibration.audit.study.measures import Measure, retrofits
 from calibration.audit.study.meters import BilledMeter
@@ -106,6 +107,10 @@ class Study:
         for number, each in enumerate(self.measurements, 1):
             label, unit = self.parameters[each.key].label or each.key, self.parameters[each.key].unit(self.units)
             rows.append((f"measurements[{number}]", f"{label}, measured", each.description, unit, ""))
+        for name, meter in self.meters.items():
+            if (content := meter.calorific_value) and meter.unit:
+                label, unit = f"Calorific value of {name}", f"kWh/{meter.unit}"
+                rows.append((f"bills.{name}.calorific_value", label, f"{content:g}", unit, ""))
         return pd.DataFrame(rows, columns=["key", "label", "value", "unit", "source"])
 
     @property

@@ -11,13 +11,15 @@ from calibration.audit.study.errors import Errors
 from calibration.audit.study.schema import WeatherTable
 from calibration.audit.study.values import locate
 from calibration.readers.weather import check_same_place, match_bias, read_weather
+from calibration.readers.weather.site import MAX_DISTANCE, distance, position
+from simulators.building.hpxml import Home
 from simulators.errors import InputError
 from simulators.findings import Finding
 from simulators.weather import Weather
 
 
 def read_site_weather(
-    table: WeatherTable | None, folder: Path, needs_sun: bool, errors: Errors
+    table: WeatherTable | None, folder: Path, home: Home | None, needs_sun: bool, errors: Errors
 ) -> tuple[Weather, tuple[Weather, ...]]:
     """The billed weather, and the typical years."""
     if table is None:
@@ -31,6 +33,10 @@ def read_site_weather(
 
     weather = read(table.files, typical=False)
     errors.findings += weather.findings
+    places = [(table.latitude, table.longitude), *([(home.site.latitude, home.site.longitude)] if home else [])]
+    if (far := max(distance(place, position(weather)) for place in places)) > MAX_DISTANCE:
+        text = f"The weather is of a place {far:,.0f} km from the building. `koh weather` fetches the building's own."
+        errors.fail("weather.files", Finding("weather.far_away", text))
     if table.typical is None:
         years = _whole_years(weather, "weather.files")
         span = f"{years[0].start:%B %Y} to {years[-1].end - DAY:%B %Y}"

@@ -54,8 +54,9 @@ def _times_of_day(names: list[str]) -> tuple[dict[int, str], str] | None:
     """The start of each column's interval, if the columns share a day evenly. A column past the day's end gets ""."""
     if len(names) < min(DAILY_COUNTS):
         return None
-    for pattern in (_CLOCK, _NUMBER):
+    for pattern, order in product((_CLOCK, _NUMBER), (1, -1)):
         found, shared = _alike_columns(names, pattern)
+        found = dict(list(found.items())[::order])
         count = next((n for n in DAILY_COUNTS if n <= len(found) <= n + n // 24), None)
         if count is None:
             continue
@@ -123,6 +124,8 @@ def _melted(grid: Grid, place: int, across: dict[int, str], shared: str, key: st
     """A row for each filled cell of the columns `across`. Its label is the file's row number with a small fraction."""
     titles, names, body = grid.cells.iloc[:place], grid.cells.iloc[place], grid.cells.iloc[place + 1 :]
     body = body[body.iloc[:, min(across)] != names.iloc[min(across)]]
+    if len(body) and not re.search(r"\d", "".join(body.iloc[0])):  # a row of units
+        names, shared, body = names + " " + body.iloc[0], f"{shared} {body.iloc[0, min(across)]}", body.iloc[1:]
     # A day of 25 hours cannot be put on the clock, so it is left out.
     body = body[(body[[column for column, mark in across.items() if not mark]].isin(["", "0"])).all(axis=1)]
     across = {column: mark for column, mark in across.items() if mark}
@@ -136,7 +139,7 @@ def _melted(grid: Grid, place: int, across: dict[int, str], shared: str, key: st
     columns = [*body[kept].to_numpy(object)[rows].T, np.array(list(across.values()))[slots], values[rows, slots]]
     header = [*names[kept], key, f"Usage {unit.name if unit else ''}"]
     table = pd.DataFrame(dict(enumerate(columns)), index=body.index[rows] + (slots + 1) / 1000, dtype=str)
-    top = pd.DataFrame([header], index=[names.name], dtype=str)
+    top = pd.DataFrame([header], index=[grid.cells.index[place]], dtype=str)
     return replace(grid, cells=pd.concat([titles.iloc[:, : len(header)], top, table]).fillna(""))
 
 

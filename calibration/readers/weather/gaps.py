@@ -57,7 +57,7 @@ def fill(
     notes = []
     if short.any():
         text = (
-            f"The temperature was filled in for {counted(short.sum(), 'hour')}, the first on "
+            f"The temperature was filled in for {counted(int(short.sum()), 'hour')}, the first on "
             f"{times[short.argmax()]:%Y-%m-%d}, from the times around. The longest gap was {lengths[short].max()} h."
         )
         notes.append(Finding("weather.temperature_filled", text))

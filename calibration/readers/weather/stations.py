@@ -1,7 +1,7 @@
 """Weather from a table of hourly or daily readings, which need hold no more than a temperature."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -163,7 +163,7 @@ def _times(table: Table, column: str, longitude: float | None, options: TableOpt
     if step >= DAY - HOUR:  # a day keeps the date that it shows
         return stamps.shown.dt.floor("D"), wanted
     if stamps.offsets.isna().all() and not np.isnan(offset := _stated_offset(table)):
-        stamps = stamps.with_offset(offset)
+        stamps = replace(stamps, offsets=stamps.offsets.fillna(offset))
     if wanted is None and (local := preamble.stated(table, "local time zone", _NUMBER)):
         wanted = _number(local)
     elif wanted is None and zone:

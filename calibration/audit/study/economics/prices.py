@@ -13,7 +13,6 @@ from calibration.audit.study.values import Amount, File, LowerCase, Number, Posi
 from calibration.bills.units import fuel_in, kwh_per, named_unit
 from calibration.economics.tariff import DAYS, WEEK, Metering, Rates, Tariff
 from calibration.economics.urdb import read_urdb
-from calibration.storage import sha256
 from simulators.errors import InputError
 from simulators.parameters import Parameter, centre
 from simulators.priors import Prior
@@ -138,13 +137,11 @@ class MeterPrice:
         tariff: At the middle of any prior.
         scale: A factor on its prices of energy and demand.
         source: Where the price comes from, if it was assumed.
-        digest: The SHA-256 of the tariff's file, if it has one.
     """
 
     tariff: Tariff
     scale: float | Prior = 1.0
     source: str = ""
-    digest: str = ""
 
 
 def read_price(meter: str, keys: PriceKeys, currency: str, folder: Path) -> MeterPrice | None:
@@ -153,7 +150,7 @@ def read_price(meter: str, keys: PriceKeys, currency: str, folder: Path) -> Mete
     priced = table.file or table.price is not None or table.tiers
     if priced and keys.price is not None:
         raise InputError("the tariff has its own prices. Leave out price; to make them uncertain, give tariff.scale.")
-    scale, source, digest = read_number(table.scale, Parameter(low=0)), "", ""
+    scale, source = read_number(table.scale, Parameter(low=0)), ""
     price: float | None = None
     if keys.price is not None:
         if scale != 1:
@@ -166,17 +163,14 @@ def read_price(meter: str, keys: PriceKeys, currency: str, folder: Path) -> Mete
             price, source = PRICES[fuel] / kwh_per("MMBtu"), _EIA
         elif keys.tariff is None:
             return None
-    if table.file:
-        if fuel_in(meter) not in ("electricity", None):
-            raise InputError("the Utility Rate Database holds electricity tariffs. Write this one as a table.")
-        tariff, digest = read_urdb(folder / table.file), sha256(folder / table.file)
-    else:
-        tariff = _tariff(table, price, units)
+    if table.file and fuel_in(meter) not in ("electricity", None):
+        raise InputError("the Utility Rate Database holds electricity tariffs. Write this one as a table.")
+    tariff = read_urdb(folder / table.file) if table.file else _tariff(table, price, units)
     if table.export is not None:
         metering = tariff.metering if table.file else "net billing"
         tariff = replace(tariff, export=units.parse(table.export), metering=metering)
     tariff = replace(tariff, metering=table.metering or tariff.metering, true_up=table.true_up)
-    return MeterPrice(tariff, scale, source, digest)
+    return MeterPrice(tariff, scale, source)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -79,11 +79,6 @@ class Pricing:
     rebates: tuple[Rebate, ...]
     model_error: float | None
 
-    @property
-    def hashes(self) -> dict[str, str]:
-        """SHA-256 of each tariff's file, by role."""
-        return {f"bills.{meter}.tariff": price.digest for meter, price in self.meters.items() if price.digest}
-
 
 def read_economics(
     table: EconomicsTable, bills: Mapping[str, PriceKeys], meters: Sequence[str], folder: Path, errors: Errors
@@ -111,7 +106,7 @@ def read_economics(
             if price and keys.tariff:
                 words[name] = _describe(price.tariff, table.currency)
                 inputs[f"{key}.tariff"] = Parameter(words[name], f"Tariff of {name}")
-                _check_spread(price.tariff, f"{key}.tariff", bool(price.digest), errors)
+                _check_spread(price.tariff, f"{key}.tariff", bool(keys.tariff.file), errors)
         if name not in prices:
             text = f"There is no price for {name}, so money is not stated where its use changes. Set {key}.price."
             errors.findings.append(Finding("economics.no_price", text, subject=name))
