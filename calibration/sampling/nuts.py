@@ -66,18 +66,22 @@ def compile_sampler() -> None:
 
 
 def _sampler(density: Density, search: Search, chains: int, rng: np.random.Generator) -> tuple[Callable[..., Run], int]:
-    """A function that runs a round, and the length of warm-up that the first one needs."""
-    overlay = Overlay(density.entry, search.modes) if search.modes else None
-    entry, centre = (overlay.entry, np.zeros(density.size)) if overlay else (density.entry, density.start)
+    """A function that runs a round, shaped by any `earlier` draws; and the warm-up that the first one needs."""
+    at_modes = Overlay(density.entry, search.modes) if search.modes else None
+    centre = np.zeros(density.size) if at_modes else density.start
 
     def start(seed: int) -> np.ndarray:
         return centre + np.random.default_rng(seed).uniform(-2, 2, density.size)
 
-    def draw(**settings: Any) -> Run:
+    def draw(earlier: np.ndarray | None = None, **settings: Any) -> Run:
+        overlay = at_modes
+        if earlier is not None and len(search.modes) == 1 and earlier[..., 0].size > 10 * density.size:
+            overlay = Overlay.of_draws(density.entry, earlier)
+        entry = overlay.entry if overlay else density.entry
         run = run_chains(entry, start, chains=chains, seed=int(rng.integers(2**63)), **settings)
         return run | {"position": overlay.restore(run["position"], rng)} if overlay else run
 
-    return draw, _WARM_UP if overlay else 4 * _WARM_UP
+    return draw, _WARM_UP if at_modes else 4 * _WARM_UP
 
 
 def _until_trusted(
@@ -104,7 +108,7 @@ def _until_trusted(
         wanted = np.clip(max(enough, 1.2 * needed), 1.5 * total, 3 * total)
         length = int(np.ceil((min(wanted, limit) - total) / len(run["diverging"])))
         log.info("Adding %d draws to each chain", length)
-        latest = draw(draws=length, **settings)
+        latest = draw(draws=length, earlier=run["position"] if diagnosis.r_hat <= APART else None, **settings)
         run = {name: np.concatenate([run[name], latest[name]], axis=1) for name in run}
     return run, diagnosis
 

@@ -10,10 +10,12 @@ terms. The xₖ so picked follow p exactly, however rough the approximations are
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from numba import carray
+from scipy import special
 
 from calibration.backend.entry import REJECTED, SIGNATURE, Entry, call, pointer
 from calibration.backend.simd import WIDTH, fill, fma, load, store
@@ -22,18 +24,20 @@ from simulators.jit import c_function, jit
 
 # A tail's slope changes around the score _KNEE, so as to be right at the score _TAIL.
 _KNEE, _SHARPNESS, _TAIL = 1.2, 3.0, 2.5
+_SCALES, _POINTS, _SPREAD = (1, 0.65, 0.3, 0), 64, 1.2  # the sizes tried for a bend, on normal points with this sd
 
 
 class Overlay:
-    """The overlaid density of `inner`, as an `entry`."""
+    """The overlaid density of `inner`, as an `entry`. `extents` stands for what `reaches` finds at a single mode."""
 
-    def __init__(self, inner: Entry, modes: Sequence[Mode]) -> None:
+    def __init__(self, inner: Entry, modes: Sequence[Mode], extents: np.ndarray | None = None) -> None:
         shapes, matrices = [], []
         for mode in modes:
             covariance = mode.power(-1)
             sd = np.sqrt(np.diag(covariance))
             values, axes = np.linalg.eigh(covariance / np.outer(sd, sd))
-            tails = np.maximum(reaches(inner, mode, _TAIL) - _TAIL, 0) / (_TAIL - _KNEE)
+            reached = reaches(inner, mode, _TAIL) if extents is None else extents
+            tails = np.maximum(reached - _TAIL, 0) / (_TAIL - _KNEE)
             shapes.append([mode.position, sd, *np.where(tails > 0.1, tails, 0)])
             matrices.append([axes * np.sqrt(values.clip(1e-16)) @ axes.T, mode.power(1)])
         constants = np.array([[m.height, m.log_mass - m.height] for m in modes])
@@ -45,6 +49,31 @@ class Overlay:
                 curve[:-1], curve[-1] = form, axis
         self._parts = inner, np.array(shapes), np.array(matrices), constants, curves
         self.entry = Entry(c_function(_evaluate, SIGNATURE), *self._parts, np.empty((0, 0)))
+        self._scale_bends(curves.reshape(-1, len(sd) + 1, len(sd))[:, -1])
+
+    @classmethod
+    def of_draws(cls, inner: Entry, draws: np.ndarray) -> Self:
+        """From draws (..., size) around one mode, which show a skewed posterior's shape better than its peak does."""
+        rows = draws.reshape(-1, draws.shape[-1])
+        low, below, centre, above, high = np.quantile(rows, special.ndtr([-_TAIL, -1, 0, 1, _TAIL]), axis=0)
+        scores, sd = special.ndtri((rows.argsort(axis=0).argsort(axis=0) + 0.5) / len(rows)), (above - below) / 2
+        variances, axes = np.linalg.eigh(np.corrcoef(scores, rowvar=False) * np.outer(sd, sd))
+        mode = Mode(centre, inner(centre)[0], 1 / variances.clip(1e-16 * variances[-1]), axes)
+        return cls(inner, [mode], np.abs([low - centre, high - centre]) / sd)
+
+    def _scale_bends(self, axes: np.ndarray) -> None:
+        """Shrink each bend, in place, to the size at which the gradient is most like a standard normal's.
+
+        A bend is measured at the mode. Further out a ridge may straighten, and following the bend then does harm.
+        """
+        points = _SPREAD * np.random.default_rng(0).standard_normal((_POINTS, axes.shape[1]))
+
+        def misfit(axis: np.ndarray, trial: np.ndarray) -> float:
+            axis[:] = trial
+            return sum(float(np.sum((self.entry(point)[1] + point) ** 2)) for point in points)
+
+        for axis in filter(np.any, axes):
+            axis[:] = min(np.outer(_SCALES, axis), key=partial(misfit, axis))
 
     def restore(self, positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draws from the inner density, for draws (..., size) from the overlaid one."""

@@ -93,6 +93,30 @@ def test_the_overlays_gradient_matches_finite_differences(build, widening):
         np.testing.assert_allclose(entry(point)[1], slopes, rtol=1e-5, atol=1e-6)
 
 
+def test_an_overlay_fitted_to_draws_has_their_long_tail_and_their_correlation():
+    with pm.Model() as model:
+        pm.Normal("near", pm.Gumbel("skewed", 3, 2), 0.5)
+    rng, density = np.random.default_rng(0), Density(model)
+    first = rng.gumbel(3, 2, 20_000)
+    draws = np.column_stack([first, rng.normal(first, 0.5)])
+    restored = Overlay.of_draws(density.entry, draws).restore(rng.standard_normal(draws.shape), rng)
+    levels = [0.5, 0.99]
+    np.testing.assert_allclose(np.quantile(restored, levels, axis=0), np.quantile(draws, levels, axis=0), atol=0.2)
+    assert np.corrcoef(restored.T)[0, 1] == pytest.approx(np.corrcoef(draws.T)[0, 1], abs=0.02)
+
+
+def test_a_bend_that_the_ridge_does_not_keep_up_is_shrunk(monkeypatch):
+    with pm.Model() as model:
+        wide = pm.Normal("wide", shape=3)
+        pm.Normal("narrow", 0.3 * pt.tanh(wide[0] ** 2 * 1.5), 0.05)
+    density, points = Density(model), np.random.default_rng(1).standard_normal((500, 4))
+    modes = find_modes(density, np.random.default_rng(0)).modes[:1]
+    shrunk = Overlay(density.entry, modes).entry
+    monkeypatch.setattr("calibration.sampling.overlay._SCALES", (1,))
+    whole = Overlay(density.entry, modes).entry
+    assert np.mean([shrunk(point)[0] - whole(point)[0] for point in points]) > 10
+
+
 def test_a_mode_is_found_though_most_starts_end_with_a_poor_nuisance():
     with pm.Model() as model:
         a, nuisance = pm.Normal("a"), pm.Normal("nuisance", shape=3)

@@ -31,7 +31,7 @@ def _multiply(a: np.ndarray, b: np.ndarray, flip_a: bool, flip_b: bool) -> np.nd
                 sums = fma(load(a, 0, k), load(b, j, k), sums)
             out[0, j] = total(sums)
         return out
-    if rows * inner * max(columns, WIDTH) <= SMALL**3 and inner <= 2 * SMALL:
+    if rows * inner * max(columns, WIDTH) <= SMALL**3 and (inner <= 2 * SMALL or (rows == 1 and columns <= SMALL)):
         small.product(a, small.transpose(b) if flip_b else b, flip_a, np.bool_(0), out)
         return out
     v = np.empty(8, np.int32)  # Fortran sees every matrix transposed, so it is asked for outᵀ = bᵀ aᵀ

@@ -16,6 +16,7 @@ from calibration.koh.emulators.kernel import KernelEmulator
 from calibration.koh.posterior import extension
 from calibration.koh.prediction import Prediction, spread_over
 from calibration.koh.problem import Problem
+from calibration.koh.sites import locate
 from simulators.errors import InputError
 from simulators.jit import one_blas_thread
 
@@ -181,7 +182,7 @@ def predict(
         if len(new) > max(extension.MANY, len(others)):
             eta, delta = _draw_through(draws, others, new, of_delta, rng, conditioned)
         else:
-            eta, delta = _draw_at(draws, new, of_delta, rng, conditioned)[..., o:]
+            eta, delta = _draw_once_each(draws, new, of_delta, rng, conditioned)
         sds = np.sqrt(draws.own["lambda"][:, None] * draws.new_factors(len(new), rng)) * of_noise
         table, errors = pd.DataFrame(new, pd.DataFrame(x).index, data.inputs), sds * rng.standard_normal(sds.shape)
     process = draws.own["rho"][:, None] * eta + delta
@@ -222,6 +223,20 @@ def _draw_at(
             delta += (of_delta[..., :o] @ pull)[..., 0]
         parts.append(np.array([eta, delta]))
     return np.concatenate(parts, axis=1)
+
+
+def _draw_once_each(
+    draws: Draws, new: np.ndarray, weights: np.ndarray, rng: np.random.Generator, conditioned: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """η and δ at `new`. An x that was observed, or that comes twice, is drawn once, since the cost is cubic."""
+    data, o = draws.data, len(draws.data.z)
+    if data.own_discrepancy:  # its kernel may hold white noise
+        eta, delta = _draw_at(draws, new, weights, rng, conditioned)[..., o:]
+        return eta, delta
+    points, place = locate(new, data.x)
+    eta, delta = _draw_at(draws, points[o:], np.ones(len(points) - o), rng, conditioned)
+    delta[:, :o] /= data.delta_weights
+    return eta[:, place], delta[:, place] * weights
 
 
 def _draw_through(
