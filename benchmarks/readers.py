@@ -20,7 +20,7 @@ import pvlib
 from calibration.bills import prepare_bills, read_bills, read_intervals
 from calibration.readers.series import read_series
 from calibration.readers.tables import read_table
-from calibration.readers.weather import read_weather
+from calibration.readers.weather import read_weather, reading
 
 HEATING_MONTHS = [10, 11, 12, 1, 2, 3, 4]
 
@@ -65,6 +65,7 @@ def speed(data: Path, folder: Path) -> None:
     for name, job in jobs.items():
         seconds = []
         for _ in range(3):
+            reading._weather.cache_clear()
             start = time.process_time()
             job()
             seconds.append(time.process_time() - start)
