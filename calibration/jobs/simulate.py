@@ -1,6 +1,7 @@
 """A year of a house as it is described, with no calibration."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from calibration.audit.periods import whole
 from calibration.readers.weather import read_weather
+from simulators.base import Energy
 from simulators.building import simulation
 from simulators.building.components import ELECTRICITY
 from simulators.building.house import House
@@ -72,32 +74,22 @@ def _study(path: Path, weather: str | Path | Weather | None) -> SimulatedYear:
     runs = [model.simulate(case, year, dict.fromkeys(study.fuels, whole(year))) for year in years]
     for reason in (reason for run in runs for reason in run.failures.values()):
         raise InputError(f"{path}: the model failed: {reason}")
-    kwh = _mean([run.kwh for run in runs])
-    made = sum(_mean([run.generation for run in runs]).values())
-    return _year(kwh, made, _mean([run.end_uses for run in runs]), {}, (), texts(model.findings))
+    return _mean_year(runs, [sum(run.generation.values()) for run in runs], texts(model.findings))
 
 
 def _house(house: House, years: tuple[Weather, ...], notes: tuple[str, ...]) -> SimulatedYear:
     runs = [simulation.simulate(house, year, whole(year)) for year in years]
-    loads = _mean([{name: run.loads[name] for name in ("heating", "cooling")} for run in runs])
-    made = round(float(np.mean([run.generation for run in runs])), 1)
-    kwh, end_uses = _mean([run.kwh for run in runs]), _mean([run.end_uses for run in runs])
-    return _year(kwh, made, end_uses, loads, tuple(house.not_modelled), notes)
+    year = _mean_year(runs, [run.generation for run in runs], notes)
+    return replace(year, loads=_mean([run.loads for run in runs]), not_modelled=tuple(house.not_modelled))
 
 
-def _year(
-    kwh: dict[str, float],
-    made: float,
-    end_uses: dict[tuple[str, str], float],
-    loads: dict[str, float],
-    not_modelled: tuple[str, ...],
-    notes: tuple[str, ...],
-) -> SimulatedYear:
-    by_fuel: dict[str, dict[str, float]] = {}
-    for (fuel, use), amount in end_uses.items():
-        if amount:
-            by_fuel.setdefault(fuel, {})[use] = amount
-    return SimulatedYear(dict.fromkeys(FUELS, 0.0) | kwh, made, by_fuel, loads, not_modelled, notes)
+def _mean_year(runs: Sequence[Energy | simulation.Results], generation: list, notes: tuple[str, ...]) -> SimulatedYear:
+    end_uses: dict[str, dict[str, float]] = {}
+    for (fuel, use), kwh in _mean([run.end_uses for run in runs]).items():
+        if kwh:
+            end_uses.setdefault(fuel, {})[use] = kwh
+    fuels = dict.fromkeys(FUELS, 0.0) | _mean([run.kwh for run in runs])
+    return SimulatedYear(fuels, round(float(np.mean(generation)), 1), end_uses, {}, (), notes)
 
 
 def _mean[K](years: list[dict[K, np.ndarray]]) -> dict[K, float]:

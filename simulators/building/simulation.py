@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simulators.building.climate import ROOM, Climate, climate, saturated
 from simulators.building.components import ELECTRICITY, Flow, Place
 from simulators.building.defaults import complete
 from simulators.building.house import House
 from simulators.building.physics import air, controls, sizing
-from simulators.building.physics.climate import ROOM, Climate, climate, saturated
-from simulators.building.physics.envelope import Envelope, envelope
+from simulators.building.physics.envelope import CONVECTIVE_SUN, Envelope, envelope
 from simulators.building.physics.network import Field, Network, Part, Spans, Sum, run
-from simulators.building.physics.signals import Value, hourly, total
+from simulators.building.physics.signals import Signal, Value, hourly, total
 from simulators.building.physics.sizing import HeatLoss, Sizing
 from simulators.building.physics.systems import Plant
 from simulators.weather import Weather
@@ -28,8 +28,7 @@ class Results:
     Attributes:
         end_uses: By (fuel, end use), before any generation.
         generation: Of electricity.
-        loads: The `heating` and sensible `cooling` that the equipment delivers, duct losses included. `unmet` is the
-            part of the heating that it was too small for, which is metered as if its backup supplied it.
+        loads: The `heating` and sensible `cooling` that the equipment delivers, duct losses included.
     """
 
     end_uses: dict[tuple[str, str], np.ndarray]
@@ -50,7 +49,6 @@ class _Model:
     site: Climate
     network: Network
     envelope: Envelope
-    plant: Plant
     flows: list[Flow]
 
 
@@ -58,15 +56,13 @@ def simulate(house: House, weather: Weather, periods: np.ndarray) -> Results:
     """The energy used in (n, 2) `datetime64` periods, which may overlap or be shorter than an hour."""
     spans, model = Spans.of(periods, weather), _model(house, weather)
     sums: dict[tuple[str, str] | str, list[tuple[Field, Field | None]]] = defaultdict(list)
-    sums.update(heating=[], cooling=[], unmet=[])
-    for stage in model.plant.stages:
+    sums.update(heating=[], cooling=[])
+    for stage in model.network.stages:
         part, cools = stage.part, stage.end_use == "cooling"
         sums[stage.fuel, stage.end_use].append(((part, "fuel"), None))
         sums["cooling" if cools else "heating"].append(((part, "load"), None))
-        if stage.has_auxiliary:
+        if np.any((Signal() + part.values["auxiliary"]).constant):
             sums[ELECTRICITY, "fans"].append(((part, "auxiliary_use"), None))
-        if stage.unlimited and not cools:
-            sums["unmet"].append(((part, "load"), None))
     if any(fan.kind == "cooling" for fan in house.fans):
         sums[ELECTRICITY, "ventilation"].append(((model.network.room, "cooling_fan_use"), None))
     found = run(model.network, spans, sums)
@@ -96,8 +92,9 @@ def heat_balance(house: House, weather: Weather, periods: np.ndarray) -> dict[st
     sums["airing"] = [((room, "airing_loss"), None)]
     sums["stored"] = [((part, "stored"), None) for part in (room, *model.network.elements[Place.LIVING])]
     flows, size = run(model.network, spans, sums), model.network.size
-    sun = model.envelope.sun_on_air[Place.LIVING] + model.envelope.sun_on_surfaces[Place.LIVING]
-    sunlight = [Flow(end_use="sun", scale=weight, profile=series) for weight, series in sun.terms]
+    sunlight = [
+        Flow(end_use="sun", scale=weight, profile=series) for weight, series in model.envelope.sun[Place.LIVING].terms
+    ]
     inside = [flow for flow in model.flows if flow.place == Place.LIVING]
     gains = [Flow(end_use="gains", scale=flow.scale * flow.sensible, profile=flow.profile) for flow in inside]
     return flows | {"internal_gains": _energy(gains, spans, size), "sun": _energy(sunlight, spans, size)}
@@ -110,7 +107,7 @@ def heat_losses(house: House, weather: Weather, periods: np.ndarray) -> dict[str
     """
     spans, model = Spans.of(periods, weather), _model(house, weather)
     sums = _paths(model, (model.network.room, "heating_on"))
-    sums["ducts"] = [((stage.part, "duct_loss"), None) for stage in model.plant.stages if stage.end_use != "cooling"]
+    sums["ducts"] = [((stage.part, "duct_loss"), None) for stage in model.network.stages if stage.end_use != "cooling"]
     return {name: np.maximum(kwh, 0) for name, kwh in run(model.network, spans, sums).items()}
 
 
@@ -145,9 +142,9 @@ def _model(house: House, weather: Weather) -> _Model:
     for place, zone in zones.items():
         own = [flow for flow in flows if flow.place == place]
         convected = total(hourly(flow.profile, flow.scale * flow.sensible * (1 - flow.radiant)) for flow in own)
-        zone["convected"] = convected + fabric.sun_on_air[place]
+        zone["convected"] = convected + fabric.sun[place] * CONVECTIVE_SUN
         zone["radiated"] = total(hourly(flow.profile, flow.scale * flow.sensible * flow.radiant) for flow in own)
-        zone["sun"], zone["air"] = fabric.sun_on_surfaces[place], ROOM
+        zone["sun"], zone["air"] = fabric.sun[place] * (1 - CONVECTIVE_SUN), ROOM
     network = Network(
         size=house.size,
         outdoor=site.air,
@@ -155,11 +152,9 @@ def _model(house: House, weather: Weather) -> _Model:
         elements={place: [each.part for each in own] for place, own in fabric.elements.items()},
         soils=fabric.soils,
         room=Part(controls.setpoints(house, site) | air.room_air(house, site) | _moisture(house, site, flows)),
-        systems=list(dict.fromkeys(stage.system for stage in plant.stages)),
-        ducts=list(plant.ducts.values()),
-        stages=[(stage.part, stage.system, stage.ducts) for stage in plant.stages],
+        stages=plant.stages,
     )
-    return _Model(site, network, fabric, plant, flows)
+    return _Model(site, network, fabric, flows)
 
 
 def _moisture(house: House, site: Climate, flows: list[Flow]) -> dict[str, Value]:

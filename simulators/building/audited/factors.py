@@ -263,9 +263,7 @@ FACTORS: Mapping[str, Factor] = {
     "fuel_appliances": _loads("Appliances that burn fuel", lambda load: _kind_of_load(load) == "fuel"),
     "outdoor_loads": _loads("Pool, car and other outdoor use", lambda load: _kind_of_load(load) == "outdoor"),
     "solar_panels": Factor(
-        KEYS["solar_panels"],
-        lambda house: sum(each.power for each in house.solar) / 1000,
-        totals.with_panels,
+        KEYS["solar_panels"], lambda house: sum(each.power for each in house.solar) / 1000, totals.with_panels
     ),
 }
 """In the order in which they are written into a house."""

@@ -5,9 +5,9 @@ from typing import Any
 
 from simulators.building.components import ELECTRICITY, Fan, Leakage, Place
 from simulators.building.defaults import LEAK_AREA_PER_FLOW50, LEAK_EXPONENT
+from simulators.building.house import House
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node
-from simulators.building.hpxml.enclosure import Enclosure
 from simulators.building.hpxml.vocabulary import scaled
 from simulators.building.ratings import usual_ventilation
 from simulators.units import CFM, FOOT, INCH, N_FACTOR
@@ -43,8 +43,8 @@ def chosen_measurement(details: Node) -> Node:
     )
 
 
-def read_leakage(home: Context, enclosure: Enclosure, flue: bool) -> Leakage:
-    """Leakage to outside. `flue` says whether the equipment implies an open flue."""
+def read_leakage(house: House, home: Context) -> Leakage:
+    """Leakage to outside, once the enclosure and the burners are read."""
     details = home.details
     node = chosen_measurement(details)
     volume = node.number("InfiltrationVolume", home.volume / FOOT**3, low=1) * FOOT**3
@@ -74,37 +74,37 @@ def read_leakage(home: Context, enclosure: Enclosure, flue: bool) -> Leakage:
     home.record_origin("air_leakage", "assumed" if estimated else "stated" if natural else "measured")
     share = 1.0
     if node.word("TypeOfInfiltrationLeakage") == "unit total" and home.dwelling.kind != "detached":
-        share = node.number("extension/Aext", _outside_share(enclosure), high=1)
+        share = node.number("extension/Aext", _outside_share(house), high=1)
     return Leakage(
         flow50=flow50 * share,
         air_changes=natural * share,
-        height=scaled(node.number("InfiltrationHeight", low=1, high=200), FOOT) or _height(home, enclosure, volume),
+        height=scaled(node.number("InfiltrationHeight", low=1, high=200), FOOT) or _height(home, house, volume),
         base_height=max(details.number("BuildingSummary/BuildingConstruction/UnitHeightAboveGrade", 0, low=-50), 0)
         * FOOT,
         shelter=details.choice("BuildingSummary/Site/ShieldingofHome", _SHELTER, "normal"),
-        flue=details.flag("Enclosure/AirInfiltration/extension/HasFlueOrChimneyInConditionedSpace", flue),
+        flue=details.flag("Enclosure/AirInfiltration/extension/HasFlueOrChimneyInConditionedSpace", home.flue),
     )
 
 
-def _height(home: Context, enclosure: Enclosure, volume: float) -> float:
+def _height(home: Context, house: House, volume: float) -> float:
     """The storeys above grade, with what shows of a heated basement or crawlspace that is not one of them."""
-    walls = [wall for wall in enclosure.foundation_walls if wall.inside == Place.LIVING]
+    walls = [wall for wall in house.foundation_walls if wall.inside == Place.LIVING]
     below = [wall for wall in walls if home.levels > home.storeys or wall.height < _MIN_STOREY]
     # The volume holds a cathedral ceiling's height, but may leave out a basement that the floor area counts.
     ceiling = home.details.number("BuildingSummary/BuildingConstruction/AverageCeilingHeight", 0.0) * FOOT
     height = home.storeys * max(ceiling, volume / home.dwelling.floor_area)
     if not below:
         return height
-    rim = any(each.kind == "rim joist" and each.inside == Place.LIVING for each in enclosure.surfaces)
+    rim = any(each.kind == "rim joist" and each.inside == Place.LIVING for each in house.surfaces)
     return height + max(wall.height - wall.depth for wall in below) + rim * _RIM_JOIST
 
 
-def _outside_share(enclosure: Enclosure) -> float:
+def _outside_share(house: House) -> float:
     """The share of a dwelling's envelope that does not face its neighbours or a garage."""
     shared = (Place.NEIGHBOUR, Place.HEATED_COMMON, Place.BUFFER, Place.NON_FREEZING, Place.GARAGE)
-    parts: tuple[Any, ...] = (*enclosure.surfaces, *enclosure.windows, *enclosure.foundation_walls, *enclosure.slabs)
+    parts: tuple[Any, ...] = (*house.surfaces, *house.windows, *house.foundation_walls, *house.slabs)
     whole = sum(part.area for part in parts if part.inside == Place.LIVING)
-    inner = sum(part.area for part in enclosure.surfaces if part.inside == Place.LIVING and part.outside in shared)
+    inner = sum(part.area for part in house.surfaces if part.inside == Place.LIVING and part.outside in shared)
     return float(1 - inner / whole)
 
 

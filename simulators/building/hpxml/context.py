@@ -1,8 +1,8 @@
-"""What the readers of a home's parts share."""
+"""What the readers of a home's parts share. Each `with_…` reader adds its parts to the `House` read so far."""
 
 from dataclasses import dataclass, field
 
-from simulators.building.components import UNHEATED, Origin, Place
+from simulators.building.components import UNHEATED, Heater, Origin, Place
 from simulators.building.hpxml.document import Node
 from simulators.building.hpxml.vocabulary import place
 from simulators.building.uses.usual import Dwelling
@@ -20,6 +20,9 @@ class Context:
         storeys: Above grade.
         levels: Conditioned, with a basement.
         places: The places that its surfaces face.
+        heaters: Each HeatingSystem, by its id.
+        appliance_water: The litres of hot water that its machines draw a day.
+        flue: Whether some burner draws its air from the rooms.
         origins: How the values behind each factor were obtained.
         approximated: The meter of each thing that is read but not modelled as what it is; "" for the heating's.
     """
@@ -30,6 +33,9 @@ class Context:
     storeys: float
     levels: float
     places: set[Place] = field(default_factory=set)
+    heaters: dict[str, Heater] = field(default_factory=dict)
+    appliance_water: float = 0.0
+    flue: bool = False
     origins: dict[str, Origin] = field(default_factory=dict)
     approximated: dict[str, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)

@@ -1,18 +1,19 @@
 """Reads roofs, walls, floors, doors and foundations. Defaults are OpenStudio-HPXML's unless they say otherwise."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import atan, degrees, inf
 from typing import Any, Literal
 
 from simulators.building.components import ATTICS, UNHEATED, FoundationWall, Layer, Place, Slab, Space, Surface, Window
 from simulators.building.defaults import PLASTERBOARD
+from simulators.building.house import House
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node, by_id
 from simulators.building.hpxml.glazing import read_window
 from simulators.building.hpxml.vocabulary import ABSENT, azimuth, place, scaled
 from simulators.building.ratings import assembly_resistance, usual_roof
-from simulators.building.totals import group_of
+from simulators.building.totals import group_of, has_insulated_deck
 from simulators.findings import Finding
 from simulators.units import FOOT, INCH, R_VALUE
 
@@ -41,16 +42,7 @@ _CONDUCTIVITY = {"concrete block": 0.77, "concrete block foam core": 0.41, "conc
                  "concrete block vermiculite core": 0.37, "double brick": 0.79, "wood": 0.12}  # fmt: skip
 
 
-@dataclass(frozen=True)
-class Enclosure:
-    surfaces: tuple[Surface, ...]
-    windows: tuple[Window, ...]
-    foundation_walls: tuple[FoundationWall, ...]
-    slabs: tuple[Slab, ...]
-    spaces: tuple[Space, ...]
-
-
-def read_enclosure(home: Context) -> Enclosure:
+def with_enclosure(house: House, home: Context) -> House:
     """Everything between the spaces and the weather, with the openings taken out of the walls and roofs."""
     enclosure = home.details.one("Enclosure")
     nodes = by_id(enclosure.all(f"{OPAQUE}|FoundationWalls/FoundationWall"))
@@ -75,7 +67,8 @@ def read_enclosure(home: Context) -> Enclosure:
     bounds: tuple[Surface | FoundationWall | Slab, ...] = (*surfaces, *walls, *slabs)
     home.places = {each.inside for each in bounds} | {each.outside for each in surfaces}
     _check_covered(home, surfaces, slabs)
-    return Enclosure(surfaces, tuple(windows), walls, slabs, tuple(_vents(enclosure, home)))
+    house = replace(house, surfaces=surfaces, windows=tuple(windows), foundation_walls=walls, slabs=slabs)
+    return replace(house, spaces=tuple(_vents(enclosure, home)), insulated_deck=has_insulated_deck(surfaces))
 
 
 def _opaque(node: Node, home: Context) -> Surface:

@@ -1,13 +1,14 @@
 """Reads heating and cooling systems. Defaults are OpenStudio-HPXML's unless they say otherwise."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from simulators.building.components import ELECTRICITY, Cooler, Distribution, Heater, HeatPump, Place, Speeds
 from simulators.building.defaults import BOILER_HOURS, BRUSHLESS_FAN, COIL_FLOW, FURNACE_FLOW, LOOP_PUMP, STOVE_FAN
+from simulators.building.house import House
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.distribution import read_distribution
 from simulators.building.hpxml.document import Node, by_id
@@ -33,27 +34,20 @@ _YEARS = (1975, 1992, 2006, 2015)
 _AFUE, _SEER, _HSPF = (0.65, 0.78, 0.80, 0.80), (7.0, 10.0, 13.0, 14.0), (6.0, 6.8, 7.7, 8.2)
 
 
-@dataclass(frozen=True)
-class Systems:
-    heating: tuple[Heater | HeatPump, ...]
-    cooling: tuple[Cooler, ...]
-    distributions: tuple[Distribution, ...]
-    flue: bool
-    boilers: dict[str, Heater]
-
-
-def read_systems(home: Context) -> Systems:
+def with_systems(house: House, home: Context) -> House:
     """All that heats and cools, with its ducts and pipes."""
     plant = by_id(home.details.all(f"{PLANT}/HeatingSystem|{PLANT}/CoolingSystem|{PLANT}/HeatPump"))
     networks = by_id(home.details.all("Systems/HVAC/HVACDistribution"))
     distributions = {name: replace(read_distribution(node, home), name=name) for name, node in networks.items()}
-    heaters = {name: _heater(node, home, networks) for name, node in plant.items() if node.tag == "HeatingSystem"}
+    heaters = home.heaters = {
+        name: _heater(node, home, networks) for name, node in plant.items() if node.tag == "HeatingSystem"
+    }
     backups = {node.reference("BackupSystem") for node in plant.values()}
     heating: list[Heater | HeatPump] = [heater for name, heater in heaters.items() if name not in backups]
     cooling = []
     for node in plant.values():
         if node.tag == "HeatPump":
-            heating.append(_heat_pump(node, home, networks, heaters))
+            heating.append(_heat_pump(node, home, networks))
         if node.tag != "HeatingSystem":
             cooling.append(_cooler(node, home, networks))
         if node.text("IntegratedHeatingSystemFuel"):
@@ -62,10 +56,10 @@ def read_systems(home: Context) -> Systems:
     for name, heater in heaters.items():
         if heater.kind != "furnace" and heater.distribution and has_ducts(distributions[heater.distribution]):
             home.approximated[f"{plant[name].where}: heat lost by the ducts that it feeds"] = heater.fuel
-    flue = any(_has_flue(plant[name], heater, distributions, home) for name, heater in heaters.items())
+    home.flue |= any(_has_flue(plant[name], heater, distributions, home) for name, heater in heaters.items())
     used = {each.distribution for each in (*heating, *cooling, *heaters.values())}
     kept = tuple(each for name, each in distributions.items() if name in used)
-    return Systems(tuple(heating), tuple(cooling), kept, flue, heaters)
+    return replace(house, heating=tuple(heating), cooling=tuple(cooling), distributions=kept)
 
 
 def _with_shares[S: (Heater | HeatPump, Cooler)](systems: list[S], home: Context, load: str) -> list[S]:
@@ -172,7 +166,7 @@ def _kind(node: Node, home: Context) -> str:
     return _COOLERS.get(name, "ground" if name.startswith(("ground", "water")) else "central")
 
 
-def _heat_pump(node: Node, home: Context, networks: Collection[str], heaters: dict[str, Heater]) -> HeatPump:
+def _heat_pump(node: Node, home: Context, networks: Collection[str]) -> HeatPump:
     kind: Any = _kind(node, home).replace("central", "air")
     network, ratings = _network(node, networks), node.ratings("AnnualHeatingEfficiency")
     share = node.number("FractionHeatLoadServed", np.nan, high=1)
@@ -194,9 +188,9 @@ def _heat_pump(node: Node, home: Context, networks: Collection[str], heaters: di
     backup = None
     node.ignore("BackupType")
     if name := node.reference("BackupSystem"):
-        if name not in heaters:
+        if name not in home.heaters:
             raise node.error(f"has '{name:.60}' as its backup, which is no HeatingSystem here. Correct the idref.")
-        backup = replace(heaters[name], share=1.0)
+        backup = replace(home.heaters[name], share=1.0)
         # OpenStudio-HPXML takes the power off a locked-out heat pump's fan, but EnergyPlus still counts a loss in its
         # ducts. We stop the fan, and so may use a fifth less fuel.
         if network and backup.distribution != network:

@@ -1,10 +1,11 @@
 """Reads people, appliances, lights, plug loads, pools, cars and solar panels."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from simulators.building.components import ELECTRICITY, Fan, Place
+from simulators.building.house import House
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node
 from simulators.building.hpxml.vocabulary import ABSENT, FUELS, azimuth, scaled
@@ -25,25 +26,16 @@ _MODULES = {"standard": -0.0037, "premium": -0.0035, "thin film": -0.0032}
 _TRACKING: dict[str, Any] = {name: name for name in ("fixed", "1-axis", "1-axis backtracked", "2-axis")}
 
 
-@dataclass(frozen=True)
-class Appliances:
-    """The loads, with the litres of hot water that they draw a day, and a dryer's exhaust."""
-
-    loads: tuple[Load, ...]
-    hot_water: float
-    fans: tuple[Fan, ...]
-
-
-def read_loads(home: Context) -> Appliances:
+def with_loads(house: House, home: Context) -> House:
     """Only what the file lists is there. What it does not say about each is taken from a usual home."""
     occupancy = home.details.one("BuildingSummary/BuildingOccupancy")
     people, evaporation = usual.people(home.dwelling)
-    washing = _washing(home)
+    machines, vents = _washing(home)
     loads = (
-        *(_as_stated(people, occupancy), _as_stated(evaporation, occupancy, "GeneralWaterUse"), *washing.loads),
+        *(_as_stated(people, occupancy), _as_stated(evaporation, occupancy, "GeneralWaterUse"), *machines),
         *(*_kitchen(home), *_lights(home), *_ceiling_fans(home), *_plugs(home), *_pools(home), *_cars(home)),
     )
-    return replace(washing, loads=tuple(load for load in loads if load.power))
+    return replace(house, loads=tuple(load for load in loads if load.power), fans=(*house.fans, *vents))
 
 
 def read_profile(node: Node, usual: Profile, prefix: str = "") -> Profile:
@@ -92,9 +84,9 @@ def _label(node: Node, default: Label, capacity: str, kwh: float | None = None) 
     )
 
 
-def _washing(home: Context) -> Appliances:
-    """A household washes as much whatever the number of its machines, so several share the work."""
-    loads, fans, litres = [], [], 0.0
+def _washing(home: Context) -> tuple[list[Load], list[Fan]]:
+    """The machines and the dryers' exhaust. A household washes as much however many machines it has."""
+    loads, fans = [], []
     label, rating = usual.WASHER, 1.0
     for tag in ("ClothesWasher", "Dishwasher"):
         nodes = home.details.all(f"Appliances/{tag}")
@@ -110,7 +102,7 @@ def _washing(home: Context) -> Appliances:
                 load, water = usual.dishwasher(home.dwelling, node.id, own)
             node.ignore("Count|NumberofUnits|Type")
             loads.append(_placed(replace(load, power=load.power / len(nodes)), node, home))
-            litres += water / len(nodes) * node.number("extension/UsageMultiplier", 1.0)
+            home.appliance_water += water / len(nodes) * node.number("extension/UsageMultiplier", 1.0)
     nodes = home.details.all("Appliances/ClothesDryer")
     for node in nodes:
         older = node.number("EnergyFactor|EfficiencyFactor", 3.46, low=0.5)
@@ -124,7 +116,7 @@ def _washing(home: Context) -> Appliances:
         node.ignore("Count|NumberofUnits|Type|ControlType")
         if vented and loads[-1].place == Place.LIVING and home.dwelling.occupied:
             fans.append(Fan(kind="exhaust", flow=flow, hours=1 / len(nodes), name=node.id))
-    return Appliances(tuple(loads), litres, tuple(fans))
+    return loads, fans
 
 
 def _kitchen(home: Context) -> Iterator[Load]:

@@ -14,13 +14,13 @@ from simulators.building.hpxml.bills import read_bills
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.distribution import read_thermostat
 from simulators.building.hpxml.document import Document, Node, open_document
-from simulators.building.hpxml.enclosure import read_enclosure
-from simulators.building.hpxml.hvac import read_systems
-from simulators.building.hpxml.loads import read_loads, read_panels
+from simulators.building.hpxml.enclosure import with_enclosure
+from simulators.building.hpxml.hvac import with_systems
+from simulators.building.hpxml.loads import read_panels, with_loads
 from simulators.building.hpxml.unread import unread
 from simulators.building.hpxml.vocabulary import scaled
-from simulators.building.hpxml.water import read_water
-from simulators.building.totals import has_insulated_deck, main_fuel
+from simulators.building.hpxml.water import with_water_heating
+from simulators.building.totals import main_fuel
 from simulators.building.uses.usual import Dwelling
 from simulators.errors import InputError
 from simulators.findings import Finding
@@ -135,10 +135,6 @@ def _context(details: Node) -> Context:
 
 def _house(home: Context, ideal: bool) -> House:
     """`ideal` is for the test houses of ASHRAE Standard 140, which have loads but no equipment."""
-    enclosure = read_enclosure(home)
-    systems = read_systems(home)
-    appliances = read_loads(home)
-    heaters, pumps, flue = read_water(home, appliances.hot_water, systems.boilers)
     summary = home.details.one("BuildingSummary")
     soil = summary.number("Site/Soil/Conductivity|Site/extension/GroundConductivity", 1.0, low=0.05, high=5)
     house = House(
@@ -148,23 +144,15 @@ def _house(home: Context, ideal: bool) -> House:
         bedrooms=home.dwelling.bedrooms,
         terrain=summary.choice("Site/SiteType", _TERRAINS, "suburban"),
         soil_conductivity=soil * BTU / FOOT / FAHRENHEIT,
-        spaces=enclosure.spaces,
-        surfaces=enclosure.surfaces,
-        insulated_deck=has_insulated_deck(enclosure.surfaces),
-        windows=enclosure.windows,
-        foundation_walls=enclosure.foundation_walls,
-        slabs=enclosure.slabs,
-        leakage=read_leakage(home, enclosure, systems.flue or flue),
-        fans=tuple(fan for fan in (*read_fans(home), *appliances.fans) if fan.flow and fan.hours),
+        fans=tuple(read_fans(home)),
         airing=Airing(days=summary.number("extension/NaturalVentilationAvailabilityDaysperWeek", 3.0, high=7)),
-        distributions=systems.distributions,
-        heating=systems.heating,
-        cooling=systems.cooling,
         thermostat=read_thermostat(home),
-        water_heaters=heaters,
-        loads=(*appliances.loads, *pumps),
         solar=tuple(read_panels(home)),
     )
+    for add_parts in (with_enclosure, with_systems, with_loads, with_water_heating):
+        house = add_parts(house, home)
+    running = tuple(fan for fan in house.fans if fan.flow and fan.hours)
+    house = replace(house, fans=running, leakage=read_leakage(house, home))
     if ideal and not house.heating and not house.cooling:
         heater = Heater(kind="resistance", fuel=ELECTRICITY, efficiency=1.0)
         house = replace(house, heating=(heater,), cooling=(Cooler(kind="seasonal", efficiency=1.0),))

@@ -1,12 +1,12 @@
 """Reads water heaters, taps and pipes, by ANSI/RESNET/ICC 301 as OpenStudio-HPXML applies it."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from simulators.building.components import ELECTRICITY, Heater, Place
+from simulators.building.components import ELECTRICITY, Place
+from simulators.building.house import House
 from simulators.building.hpxml.context import Context
 from simulators.building.hpxml.document import Node
 from simulators.building.hpxml.loads import read_profile
@@ -35,20 +35,18 @@ _KINDS = {
 }
 
 
-def read_water(
-    home: Context, appliances: float, boilers: Mapping[str, Heater]
-) -> tuple[tuple[WaterHeater, ...], tuple[Load, ...], bool]:
-    """The water heaters, a circulating pump, and whether one of them has an open flue in the living space."""
+def with_water_heating(house: House, home: Context) -> House:
+    """The water heaters and a circulating pump, once the boilers and the washing machines are read."""
     section = home.details.one("Systems/WaterHeating")
     if not (nodes := section.all("WaterHeatingSystem")):
         section.ignore()
-        return (), (), False
-    water, pumps = _use(section, appliances, home)
+        return house
+    water, pumps = _use(section, home)
     stated = [node.number("FractionDHWLoadServed", np.nan, high=1) for node in nodes]
     shares = load_shares(stated, section, "FractionDHWLoadServed")
     heaters = tuple(
         replace(
-            _heater(node, home, boilers),
+            _heater(node, home),
             water=water,
             share=share,
             setpoint=celsius(node.number("HotWaterTemperature", 125.0, low=90, high=212)),
@@ -58,10 +56,12 @@ def read_water(
         for node, share in zip(nodes, shares, strict=True)
     )
     home.record_origin("hot_water_use", "assumed" if home.dwelling.residents is None else "stated")
-    return heaters, pumps, any(each.place == Place.LIVING and each.to_place < 0.7 for each in heaters)
+    home.flue |= any(each.place == Place.LIVING and each.to_place < 0.7 for each in heaters)
+    return replace(house, water_heaters=heaters, loads=(*house.loads, *pumps))
 
 
-def _heater(node: Node, home: Context, boilers: Mapping[str, Heater]) -> WaterHeater:
+def _heater(node: Node, home: Context) -> WaterHeater:
+    boilers = home.heaters
     kind = node.choice("WaterHeaterType", _KINDS, "storage")
     if kind in ("indirect", "coil"):
         name = node.reference("RelatedHVACSystem") or next((n for n, b in boilers.items() if b.kind == "boiler"), "")
@@ -132,7 +132,7 @@ def _solar(heater: Node, home: Context) -> dict[str, Any]:
     return {}
 
 
-def _use(section: Node, appliances: float, home: Context) -> tuple[HotWater, tuple[Load, ...]]:
+def _use(section: Node, home: Context) -> tuple[HotWater, tuple[Load, ...]]:
     pipes, dwelling = section.one("HotWaterDistribution"), home.dwelling
     insulated = pipes.number("PipeInsulation/PipeRValue", 0.0) >= 3
     basement = Place.BASEMENT in home.places and home.levels <= home.storeys
@@ -156,7 +156,7 @@ def _use(section: Node, appliances: float, home: Context) -> tuple[HotWater, tup
         recovered *= 1.0 if drain.word("FacilitiesConnected") == "all" else 0.5
     water = HotWater(
         mixed=usual.taps(dwelling, low_flow, waiting) * section.number("extension/WaterFixturesUsageMultiplier", 1.0),
-        hot=appliances,
+        hot=home.appliance_water,
         distribution=(128 + wasted * (0.25 + 0.75 * relative)) / 160,
         recovered=recovered,
         profile=read_profile(section, profiles.HOT_WATER, "WaterFixtures"),

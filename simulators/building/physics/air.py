@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from simulators.building.climate import AIR_HEAT, KELVIN, ROOM, Climate, as_moisture, relative_to_mean
 from simulators.building.components import ATTICS, ELECTRICITY, Fan, Flow, Number, Place, Space
 from simulators.building.defaults import LEAK_AREA_PER_FLOW50, LEAK_EXPONENT, STOREY_HEIGHT
 from simulators.building.house import House
-from simulators.building.physics.climate import AIR_HEAT, KELVIN, ROOM, Climate, as_moisture, relative_to_mean
 from simulators.building.physics.signals import Signal, Value, hourly, total
 
 _GRAVITY, _INDOORS = 9.81, KELVIN + 23

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from simulators.building.climate import Climate
 from simulators.building.components import Setback
 from simulators.building.house import House
-from simulators.building.physics.climate import Climate
 from simulators.building.physics.signals import Signal, Value, hourly, total
 
 

@@ -11,10 +11,10 @@ from typing import cast
 
 import numpy as np
 
+from simulators.building.climate import ROOM, Climate, convection
 from simulators.building.components import Number, Place, Surface, Window
 from simulators.building.house import House
 from simulators.building.physics import ground
-from simulators.building.physics.climate import ROOM, Climate, convection
 from simulators.building.physics.network import Part
 from simulators.building.physics.section import FLOOR_FILM, OUTSIDE_FILM, WALL_FILM
 from simulators.building.physics.signals import Signal, Value, hourly
@@ -29,7 +29,7 @@ _RADIATIVE = 5.7  # W/m²K between black surfaces at room temperature
 _GLASS_EMITTANCE, _BARRIER_EMITTANCE = 0.84, 0.05
 _INNER_ABSORPTANCE = 0.6  # of the rooms' surfaces, for sunlight
 _SINGLE_GLAZING = 3.4, 4.5  # W/m²K, between which a window goes from two panes to one (as in EnergyPlus)
-_CONVECTIVE_SUN = 0.1  # the share that goes straight to the air (ISO 52016-1)
+CONVECTIVE_SUN = 0.1  # the share that goes straight to the air (ISO 52016-1)
 
 # The heat capacity within a day's reach of the room, J/m²K, and its effusivity, J/m²K√s.
 _LININGS = {
@@ -89,8 +89,7 @@ class Envelope:
     """The elements and the sun of each space, W; the soils; and the heat capacity of the living space's air, Wh/K."""
 
     elements: dict[Place, list[Element]]
-    sun_on_air: dict[Place, Signal]
-    sun_on_surfaces: dict[Place, Signal]
+    sun: dict[Place, Signal]
     soils: list[Part]
     air_capacity: Number
 
@@ -115,7 +114,7 @@ def envelope(house: House, site: Climate) -> Envelope:
             elements[element.outside].append(element.twin)
     air_capacity = _add_internal_mass(house, elements[Place.LIVING], site)
 
-    soils, on_air, on_surfaces = [], {}, {}
+    soils, sun = [], {}
     for place, own in elements.items():
         opaque = sum(each.area for each in own if each.path != "windows")
         for each in own:
@@ -126,13 +125,12 @@ def envelope(house: House, site: Climate) -> Envelope:
                 each.part.values.update(values)
                 soil.link, each.part.link = (each.part, "core"), (soil, "upper")
                 soils.append(soil)
-        sun = _sun([window for window in house.windows if window.inside == place], opaque, site)
-        on_air[place], on_surfaces[place] = sun * _CONVECTIVE_SUN, sun * (1 - _CONVECTIVE_SUN)
+        sun[place] = _sun([window for window in house.windows if window.inside == place], opaque, site)
     for each in (each for own in elements.values() for each in own if each.twin):
         assert each.twin is not None
         inner = sum(1 / cast(Number, side.part.values["inner"]) for side in (each, each.twin))
         each.part.values["resistance"], each.part.link = each.resistance - inner, (each.twin.part, "core")
-    return Envelope(elements, on_air, on_surfaces, soils, air_capacity)
+    return Envelope(elements, sun, soils, air_capacity)
 
 
 def _facings(azimuth: float | None, tilt: float = 90.0) -> tuple[float, ...]:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simulators.building.climate import ROOM, Climate, relative_to_mean
 from simulators.building.components import ELECTRICITY, Cooler, Heater, HeatPump, Number
 from simulators.building.defaults import COIL_FLOW, FURNACE_FLOW, LOOP_PUMP, STOVE_FAN, boiler_pump_power, fan_efficacy
-from simulators.building.physics.climate import ROOM, Climate, relative_to_mean
 from simulators.building.physics.signals import Signal, Value, hourly, total
 from simulators.units import BTU, CFM, DUCTLESS_HSPF2_PER_HSPF, HSPF2_PER_HSPF, SEER2_PER_SEER, TON
 

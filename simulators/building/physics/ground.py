@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from simulators.building.climate import ROOM, YEAR, Climate
 from simulators.building.components import FoundationWall, Layer, Number, Place, Slab
 from simulators.building.house import House
-from simulators.building.physics.climate import ROOM, YEAR, Climate
 from simulators.building.physics.network import SOIL_STEP, Part
 from simulators.building.physics.section import (
     CONCRETE,

@@ -35,9 +35,20 @@ type Sum = Sequence[tuple[Field, Field | None]]
 """Fields to add up over the hours, each multiplied by another field or by nothing."""
 
 
+@dataclass(frozen=True)
+class Stage:
+    """One step of a system's output, with the meter and the end use that its fuel goes to."""
+
+    part: Part
+    system: Part
+    ducts: Part
+    fuel: str
+    end_use: str
+
+
 @dataclass
 class Network:
-    """Every part of a batch of `size` houses. The living space is the last zone, and a stage has a system and ducts."""
+    """Every part of a batch of `size` houses. The living space is the last zone."""
 
     size: int
     outdoor: np.ndarray
@@ -45,9 +56,7 @@ class Network:
     elements: dict[Place, list[Part]]
     soils: list[Part]
     room: Part
-    systems: list[Part]
-    ducts: list[Part]
-    stages: list[tuple[Part, Part, Part]]
+    stages: list[Stage]
 
 
 @dataclass(frozen=True)
@@ -75,10 +84,12 @@ class _Memory:
 
     def __init__(self, net: Network) -> None:
         self.elements = elements = [element for place in net.zones for element in net.elements[place]]
+        systems = list(dict.fromkeys(stage.system for stage in net.stages))
+        ducts = list(dict.fromkeys(stage.ducts for stage in net.stages))
         kinds = [
             *[(records.ZONE, list(net.zones.values())), (records.ELEMENT, elements), (records.SOIL, net.soils)],
-            *[(records.ROOM, [net.room]), (records.SYSTEM, net.systems), (records.DUCTS, net.ducts)],
-            (records.STAGE, [stage for stage, _, _ in net.stages]),
+            *[(records.ROOM, [net.room]), (records.SYSTEM, systems), (records.DUCTS, ducts)],
+            (records.STAGE, [stage.part for stage in net.stages]),
         ]
         self.row: dict[Field, int] = {}
         ends = [2]
@@ -87,10 +98,10 @@ class _Memory:
             self.row |= {each: ends[-1] + i for i, each in enumerate(fields)}
             ends.append(ends[-1] + len(fields))
         values = {self.row[part, name]: v for _, parts in kinds for part in parts for name, v in part.values.items()}
-        shares = [ducts.shares.get(place, 0.0) for ducts in net.ducts for place in net.zones]
+        shares = [each.shares.get(place, 0.0) for each in ducts for place in net.zones]
         values |= {1: 1.0} | dict(enumerate(shares, ends[-1]))
 
-        self.group = {part: k for k, (part, _, _) in enumerate(net.stages)}
+        self.group = {stage.part: k for k, stage in enumerate(net.stages)}
         group_of = {row: self.group.get(part, len(net.stages)) for (part, _), row in self.row.items()}
         signals = {row: v.merged() for row, v in values.items() if isinstance(v, Signal)}
 
@@ -115,13 +126,13 @@ class _Memory:
         self.parts = (
             self.rows.reshape(-1).view(records.ROW),
             *(self.rows[a:b].reshape(-1).view(kind) for (kind, _), a, b in zip(kinds, ends, ends[1:], strict=False)),
-            self.rows[ends[-1] : ends[-1] + len(shares)].view(records.ROW).reshape(len(net.ducts), len(net.zones)),
+            self.rows[ends[-1] : ends[-1] + len(shares)].view(records.ROW).reshape(len(ducts), len(net.zones)),
         )
         self.links = (
             np.cumsum([0, *(len(net.elements[place]) for place in net.zones)], dtype=np.int64),
             np.array([self.row[element.link] if element.link else 0 for element in elements], np.int64),
             np.array([elements.index(soil.link[0]) for soil in net.soils if soil.link], np.int64),
-            _indices([(net.systems.index(system), net.ducts.index(ducts)) for _, system, ducts in net.stages], 2),
+            _indices([(systems.index(stage.system), ducts.index(stage.ducts)) for stage in net.stages], 2),
         )
 
     def sums(self, sums: Collection[Sum]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

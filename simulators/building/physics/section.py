@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulators.building.physics.climate import YEAR
+from simulators.building.climate import YEAR
 
 FLOOR_FILM, WALL_FILM, OUTSIDE_FILM = 0.17, 0.13, 0.04  # m²K/W (ISO 6946)
 SOIL_CAPACITY = 1842 * 419.0  # J/m³K: EnergyPlus's default for Kiva, after ASHRAE 90.1's F-factors

@@ -6,11 +6,11 @@ from typing import cast
 
 import numpy as np
 
+from simulators.building.climate import ROOM, Climate
 from simulators.building.components import Cooler, Heater, HeatPump, Number, Place
 from simulators.building.house import House
 from simulators.building.physics.air import living_air, space_air
-from simulators.building.physics.climate import ROOM, Climate
-from simulators.building.physics.envelope import Element, Envelope, place_temperature
+from simulators.building.physics.envelope import CONVECTIVE_SUN, Element, Envelope, place_temperature
 from simulators.building.physics.signals import Signal, Value
 
 PATHS = ("walls", "roof", "floor", "foundation_walls", "windows", "infiltration", "ventilation")
@@ -111,7 +111,7 @@ class Sizing:
         """The design cooling load, of which a quarter is moisture."""
         house, air = self._house, self._site.air
         hot = float(np.quantile(air, 1 - _DESIGN_SHARE))
-        sun = self._envelope.sun_on_surfaces[Place.LIVING].mean((air >= hot).astype(float))
+        sun = (1 - CONVECTIVE_SUN) * self._envelope.sun[Place.LIVING].mean((air >= hot).astype(float))
         conducted = self._loss.coefficient * np.maximum(hot - house.thermostat.cooling, 0)
         return (conducted + sun + _USUAL_GAINS * house.floor_area) / 0.75
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from simulators.building.climate import Climate
 from simulators.building.components import ELECTRICITY, Cooler, Distribution, Flow, Heater, HeatPump, Number, Place
 from simulators.building.house import House
 from simulators.building.physics import equipment
-from simulators.building.physics.climate import Climate
 from simulators.building.physics.envelope import place_temperature
 from simulators.building.physics.equipment import Speed, Unit
-from simulators.building.physics.network import Part
+from simulators.building.physics.network import Part, Stage
 from simulators.building.physics.signals import Signal, Value, total
 from simulators.building.physics.sizing import Sizing
 from simulators.errors import InputError
@@ -27,19 +27,6 @@ _WET_GAIN = 0.0078  # of a coil's capacity for each K of enthalpy, from addendum
 _VENTED = (Place.VENTED_ATTIC, Place.VENTED_CRAWLSPACE)
 _REGAINED = {Place.GROUND: 0.83, Place.EXTERIOR_WALL: 0.5}  # of what ducts lose there (ASHRAE Standard 152)
 _NO_DUCTS = Distribution(name="")
-
-
-@dataclass(frozen=True)
-class Stage:
-    """One of the kernel's stages, with the meter and the end use that its fuel goes to."""
-
-    part: Part
-    system: Part
-    ducts: Part
-    fuel: str
-    end_use: str
-    unlimited: bool
-    has_auxiliary: bool
 
 
 @dataclass
@@ -149,8 +136,7 @@ class Plant:
                 values["kept"] = values["kept"] * (1 - top.auxiliary / (Signal() + speed.output).constant)
             step = {name: Signal() + value - below.get(name, 0.0) for name, value in values.items()}
             part, fuel = Part(common | first | step), getattr(source, "fuel", ELECTRICITY)
-            ducts, unlimited = self.ducts[source.distribution], deferred is not None
-            self.stages.append(Stage(part, system, ducts, fuel, end_use, unlimited, bool(np.any(speed.auxiliary))))
+            self.stages.append(Stage(part, system, self.ducts[source.distribution], fuel, end_use))
             below, first = values, {}
 
     def _distribution(self, name: str | None) -> Distribution:

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from simulators.building.climate import Climate
 from simulators.building.components import Place
-from simulators.building.physics.climate import Climate
 
 TAP_TEMPERATURE = 40.6  # °C
 DAYS_A_YEAR = 365.25

@@ -9,8 +9,8 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from simulators.building.climate import Climate
 from simulators.building.components import Number
-from simulators.building.physics.climate import Climate
 from simulators.building.uses.ambient import mains_temperature
 from simulators.building.uses.panels import light_on
 

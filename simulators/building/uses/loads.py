@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from simulators.building.climate import Climate
 from simulators.building.components import Flow, Number, Place
-from simulators.building.physics.climate import Climate
 from simulators.building.uses.profiles import CONSTANT, Profile, hourly_level
 
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+from simulators.building.climate import Climate, Sunlight
 from simulators.building.components import ELECTRICITY, Flow, Number
-from simulators.building.physics.climate import Climate, Sunlight
 
 _DC_TO_AC = 1.1  # PVWatts's ratio of the panels' rating to the inverter's
 

@@ -10,8 +10,8 @@ from typing import Literal
 
 import numpy as np
 
+from simulators.building.climate import Climate
 from simulators.building.components import Number, Place
-from simulators.building.physics.climate import Climate
 from simulators.building.uses.ambient import DAYS_A_YEAR, relative_rise, space_temperature
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from simulators.building.climate import Climate
 from simulators.building.components import Flow, Number, Place
-from simulators.building.physics.climate import Climate
 from simulators.building.uses.ambient import TAP_TEMPERATURE, mains_temperature, relative_rise, space_temperature
 from simulators.building.uses.collectors import Collector
 from simulators.building.uses.profiles import HOT_WATER, Profile, hourly_level

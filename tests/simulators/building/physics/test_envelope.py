@@ -4,11 +4,11 @@ import numpy as np
 import pvlib
 import pytest
 
+from simulators.building.climate import climate
 from simulators.building.components import Fan, FoundationWall, Layer, Leakage, Overhang, Place, Setback, Slab
 from simulators.building.defaults import complete
 from simulators.building.physics import ground
 from simulators.building.physics.air import living_air
-from simulators.building.physics.climate import climate
 from simulators.building.physics.controls import setback_depth
 from simulators.building.simulation import heat_balance, heat_loss
 

@@ -6,9 +6,9 @@ from scipy.optimize import fsolve
 
 from benchmarks.bestest import annual_loads
 from simulators.building import simulation
+from simulators.building.climate import climate
 from simulators.building.components import Airing, Fan, Heater, Leakage, Place, Setback, Surface, Thermostat, Window
 from simulators.building.house import House
-from simulators.building.physics.climate import climate
 from simulators.building.physics.signals import Signal, hourly
 from simulators.building.simulation import heat_balance, heat_loss, heat_losses, simulate
 
