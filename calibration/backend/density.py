@@ -17,14 +17,13 @@ from pymc.initial_point import make_initial_point_expression
 from pymc.pytensorf import replace_rng_nodes, rewrite_pregrad
 from pytensor.compile import SharedVariable
 from pytensor.graph import Variable, graph_replace
-from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.traversal import applys_between, graph_inputs
 from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
 
 from calibration.backend import tape
 from calibration.backend.entry import Entry, wrap
 from calibration.backend.fingerprint import fingerprint
-from calibration.backend.graph import INTERPRETED, Compiled
+from calibration.backend.graph import INTERPRETED, Compiled, evaluate_draws
 from simulators.errors import InputError
 
 _loaded: dict[str, Any] = {}
@@ -83,14 +82,8 @@ class Density:
         """The model's free and deterministic variables at each row of `positions`."""
         model, values = self.model, self._split(positions)
         variables = [*model.free_RVs, *model.deterministics]
-        batched = {v: pytensor.tensor.tensor(dtype=v.dtype, shape=(None, *v.type.shape)) for v in model.value_vars}
-        outputs = vectorize_graph(model.replace_rvs_by_values(variables), batched)
-        evaluate = pytensor.function(list(batched.values()), outputs, mode=INTERPRETED, on_unused_input="ignore")
-        results = evaluate(*(values[value.name] for value in batched))
-        return {
-            each.name: np.broadcast_to(result, (len(positions), *result.shape[result.ndim - each.ndim :])).copy()
-            for each, result in zip(variables, results, strict=True)
-        }
+        results = evaluate_draws(model.replace_rvs_by_values(variables), {v: values[v.name] for v in model.value_vars})
+        return {each.name: result.copy() for each, result in zip(variables, results, strict=True)}
 
     def _split(self, positions: np.ndarray) -> dict[str, np.ndarray]:
         """Each variable's part of `positions` (..., size)."""

@@ -1,11 +1,12 @@
 """Numba functions with analytic gradients, as nodes of a PyTensor graph."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
 from typing import Any
 
 import numba
 import numpy as np
+import pytensor
 import pytensor.tensor as pt
 from llvmlite import binding
 from numba.core import cgutils
@@ -13,7 +14,8 @@ from numba.extending import intrinsic
 from pytensor.compile.mode import Mode
 from pytensor.gradient import disconnected_type
 from pytensor.graph import Apply, Op
-from pytensor.graph.replace import _vectorize_node
+from pytensor.graph.replace import _vectorize_node, vectorize_graph
+from pytensor.graph.traversal import ancestors
 from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
 from pytensor.tensor.blockwise import vectorize_node_fallback
@@ -25,6 +27,21 @@ INTERPRETED = Mode(linker="py", optimizer=None)
 """For graphs that are evaluated once, where compiling would cost more than it saves."""
 
 _entry_points: dict[str, Any] = {}
+
+
+def evaluate_draws(outputs: Sequence[Any], known: Mapping[Any, np.ndarray]) -> list[np.ndarray]:
+    """Each output at every draw of the variables `known`, whose values have one more axis in front."""
+    count = len(next(iter(known.values())))
+    used = [each for each in ancestors(outputs, blockers=known) if each in known]
+    batched = {each: pt.tensor(dtype=each.dtype, shape=(None, *each.type.shape)) for each in used}
+    function = pytensor.function(
+        list(batched.values()), vectorize_graph(list(outputs), batched), mode=INTERPRETED, on_unused_input="ignore"
+    )
+    results = function(*(np.asarray(known[each], each.dtype) for each in used))
+    return [
+        np.broadcast_to(result, (count, *result.shape[result.ndim - output.ndim :]))
+        for output, result in zip(outputs, results, strict=True)
+    ]
 
 
 class Compiled(Op):

@@ -43,6 +43,7 @@ _ONE_INSTRUCTION = {
 }
 _ASSOCIATIVE = {"Add": code.ADD, "Mul": code.MUL, "Maximum": code.MAX, "Minimum": code.MIN}
 _LOGICAL = {"AND": code.MIN, "OR": code.MAX}
+_ABOVE_ZERO = {"GT": True, "GE": True, "NEQ": True, "LT": False, "LE": False, "EQ": False}
 
 
 class _UnsupportedError(Exception):
@@ -51,9 +52,10 @@ class _UnsupportedError(Exception):
 
 @dataclass(frozen=True)
 class _Slots:
-    """A tensor that depends on the free variables, as the slot of each element."""
+    """A tensor that depends on the free variables, as the slot of each element; and its logarithm, if at hand."""
 
     index: np.ndarray
+    log: np.ndarray | None = None
 
 
 def record(logp: Variable, places: Mapping[Variable, np.ndarray]) -> Entry | None:
@@ -226,6 +228,12 @@ class _Tape:
             return np.broadcast_arrays(inputs[0].index, inputs[1])[1]
         if name == "Pow" and not isinstance(inputs[1], _Slots) and np.size(inputs[1]) == 1 and np.all(inputs[1] == 2):
             name, inputs = "Sqr", inputs[:1]
+        # A scale is sampled as its logarithm, and its density then takes that logarithm and checks the scale's sign.
+        if isinstance(inputs[0], _Slots) and (log := inputs[0].log) is not None:
+            if name == "Log":
+                return _Slots(log)
+            if name in _ABOVE_ZERO and not isinstance(inputs[1], _Slots) and not np.any(inputs[1]):
+                return np.full(np.broadcast(log, inputs[1]).shape, _ABOVE_ZERO[name])
         x, emit = [self.slots(each) for each in inputs], self.emit
 
         def negate(truth: np.ndarray) -> np.ndarray:
@@ -252,7 +260,7 @@ class _Tape:
         if name == "Invert" and given == "bool":
             return _Slots(negate(x[0]))
         if name in _ONE_INSTRUCTION:
-            return _Slots(emit(_ONE_INSTRUCTION[name], *x))
+            return _Slots(emit(_ONE_INSTRUCTION[name], *x), x[0] if name == "Exp" else None)
         if (operation := (_ASSOCIATIVE | _LOGICAL).get(name)) is not None:
             return _Slots(reduce(lambda a, b: emit(operation, a, b), x))
         if name in forms:

@@ -18,6 +18,11 @@ def spread_over(total: int, count: int, repeat: bool = False) -> np.ndarray:
     return np.linspace(0, total - 1, count if repeat else min(count, total)).round().astype(int)
 
 
+def correlated(covariance: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """(count, k) zero-mean normal draws with one covariance, however singular."""
+    return rng.multivariate_normal(np.zeros(len(covariance)), covariance, count, check_valid="ignore", method="eigh")
+
+
 def flatten(posterior: xr.Dataset) -> dict[str, np.ndarray]:
     """Each variable's draws, chain after chain."""
     drawn = {name: draws.values for name, draws in posterior.data_vars.items() if draws.dims[:2] == ("chain", "draw")}

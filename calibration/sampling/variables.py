@@ -85,13 +85,19 @@ def parameter_vector(
     return pm.Deterministic(name, _from_scores(scores, list(priors.values())), dims=dim)
 
 
-def name_elements(vector: Any, names: Sequence[str], reserved: Sequence[str] = ()) -> None:
-    """Give each element of `vector` a variable of its own, unless its name is taken or cannot be stored in netCDF."""
-    model = pm.modelcontext(None)
+def name_elements(vector: Any, names: Sequence[str], reserved: Sequence[str] = ()) -> list[Any]:
+    """The elements of `vector`, each as a named variable unless its name is taken or cannot be stored in netCDF."""
+    model, elements = pm.modelcontext(None), []
     for position, name in enumerate(names):
         taken = name in ("chain", "draw", *reserved) or name in model.named_vars or name in model.coords
-        if not taken and name.isprintable() and re.fullmatch(r"[^\W_][^/:]*(?<![ _])", name):
-            pm.Deterministic(name, vector[position])
+        storable = name.isprintable() and re.fullmatch(r"[^\W_][^/:]*(?<![ _])", name)
+        elements.append(pm.Deterministic(name, vector[position]) if storable and not taken else vector[position])
+    return elements
+
+
+def is_lognormal(prior: Any) -> bool:
+    """Whether it is a `Prior` that is lognormal and uncut."""
+    return isinstance(prior, Prior) and (prior.family, prior.low, prior.high) == ("lognormal", 0, np.inf)
 
 
 def variable(name: str, prior: Any, dim: str | None = None) -> Any:
@@ -127,7 +133,7 @@ def variable(name: str, prior: Any, dim: str | None = None) -> Any:
     if any(isinstance(one, Real) for one in each):
         raise InputError(f"Fix all the elements of {name} or none; a narrow prior holds a single one in place.")
     priors = [as_prior(one) for one in each]
-    if all(one.family == "lognormal" and (one.low, one.high) == (0, np.inf) for one in priors):
+    if all(map(is_lognormal, priors)):
         centres, spreads = np.log([one.parameters for one in priors]).T
         return pm.LogNormal(name, shared(centres), shared(spreads), dims=dim)
     values = _from_scores(pm.Normal(f"{name}_score", dims=dim).flatten(), priors)

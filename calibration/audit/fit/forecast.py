@@ -18,7 +18,7 @@ from calibration.audit.fit.errors import (
     unseen_seasons,
 )
 from calibration.audit.fit.events import AWAY, MAX_MONTHS, MIN_BILLS, RATES, WIDTHS, Kind
-from calibration.koh.prediction import Prediction
+from calibration.koh.prediction import Prediction, correlated
 
 if TYPE_CHECKING:
     from calibration.koh import Calibration
@@ -76,7 +76,8 @@ def forecast(
     terms = dict(zip(TERMS, _terms(draws, covariances, data.z - engine.process[:, :n], rng), strict=True))
     later = dated & (times.start[n:] >= times.stop[n - 1])
     drifts = dated & (times.stop[n:] > times.start[0]) if "drift" in data.terms else later
-    delta = delta + terms["calendar"] + drifts * terms["drift"] + _normal(unseen_seasons(times, scale, n), DRAWS, rng)
+    unseen = correlated(unseen_seasons(times, scale, n), DRAWS, rng)
+    delta = delta + terms["calendar"] + drifts * terms["drift"] + unseen
     noise = noise + terms["reads"]
     if later.any():
         use = Scale(scaled + delta, old.level).use if data.y.min() < 0 else (scaled + delta).clip(0)
@@ -100,10 +101,10 @@ def _terms(
     """
     data, (count, n) = draws.data, left.shape
     sds = dict(zip(data.terms, draws.term_sds.T, strict=False))
-    fitted = {name: sd[:, None] * _normal(covariances[name], count, rng) for name, sd in sds.items()}
+    fitted = {name: sd[:, None] * correlated(covariances[name], count, rng) for name, sd in sds.items()}
     rest = draws.noise_factors**0.5 * draws.own["lambda"][:, None] ** 0.5 * data.noise_weights
     rest *= rng.standard_normal(left.shape)
-    rest += sum(_normal(known, count, rng) for known in data.term_covariances[len(sds) :])
+    rest += sum(correlated(known, count, rng) for known in data.term_covariances[len(sds) :])
     misfit, pulls = left - rest - sum(values[:, :n] for values in fitted.values()), []
     for block in draws.blocks(n):
         pulls.append(np.linalg.solve(block.errors(), misfit[: len(block), :, None])[..., 0])
@@ -113,12 +114,7 @@ def _terms(
             yield fitted[name][:, n:] + sds[name][:, None] ** 2 * (np.vstack(pulls) @ covariances[name][:n, n:])
         else:
             sd = HYPERPRIORS[kind_of(data.name)][name].quantile(rng.random((count, 1))) * (name == "drift")
-            yield sd * _normal(covariances[name][n:, n:], count, rng)
-
-
-def _normal(covariance: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    variances, axes = np.linalg.eigh(covariance)
-    return rng.standard_normal((count, len(variances))) * np.sqrt(variances.clip(0)) @ axes.T
+            yield sd * correlated(covariances[name][n:, n:], count, rng)
 
 
 def _events(start: np.ndarray, days: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -67,9 +67,7 @@ class Emulator:
     """
 
     def __init__(self, at: pd.DataFrame, draws: pd.DataFrame) -> None:
-        varied = draws.columns[
-            np.ptp(draws.to_numpy(float), axis=0) > 1e-12 * np.abs(draws.to_numpy(float)).max(axis=0)
-        ]
+        varied = draws.columns[_varies(draws.to_numpy(float))]
         rows, count = np.vstack([at[varied], draws[varied]]).astype(float), len(at)
         logged = np.log(rows, out=rows.copy(), where=rows.min(axis=0) > 0)
         self._views = []
@@ -92,9 +90,7 @@ class Emulator:
         sds = scales.std(axis=1)
         rotated = ((scales - scales.mean(axis=1, keepdims=True)) / sds[:, None]) @ self._vectors
         jacobians = -len(y) * np.log(sds) - np.arange(len(scales)) * scales.sum(axis=1)
-        misfit = np.log(self._variances).sum(axis=2, keepdims=True) + (1 / self._variances) @ (rotated**2).swapaxes(
-            1, 2
-        )
+        misfit = np.log(self._variances).sum(axis=2, keepdims=True) + (1 / self._variances) @ (rotated**2).mT
         choice, noise, logged = np.unravel_index((jacobians - misfit / 2).argmax(), misfit.shape)
         (view, size), vectors, variances = self._choices[choice], self._vectors[choice], self._variances[choice, noise]
         plane, curved, own = self._views[view]
@@ -113,7 +109,11 @@ class Emulator:
         return values.clip(0 if y.min() > -rounding else None, 0 if y.max() < rounding else None)
 
 
+def _varies(rows: np.ndarray) -> np.ndarray:
+    return np.ptp(rows, axis=0) > 1e-12 * np.abs(rows).max(axis=0)
+
+
 def _standard(rows: np.ndarray, like: np.ndarray) -> np.ndarray:
     """Scaled so that a typical row of `like` lies at distance 1 from the centre."""
-    varied = np.ptp(like, axis=0) > 1e-12 * np.abs(like).max(axis=0)
+    varied = _varies(like)
     return (rows - like.mean(axis=0))[:, varied] / like.std(axis=0)[varied] / np.sqrt(max(varied.sum(), 1))

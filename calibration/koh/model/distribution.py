@@ -87,7 +87,7 @@ class Observation:
     def simulate(self, vectors: np.ndarray, matrices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """(draws, o): observations for each row of the two inputs, with new draws of η, δ and the errors."""
         data, o, values = self.data, len(self.data.z), self.unpack(vectors)
-        draws = Draws(Problem({data.name: data}, dict.fromkeys(data.parameters), "", ""), data, values)  # type: ignore[arg-type]
+        draws = Draws.of_meter(data, values)
         if data.emulator == "own":
             mean, eta = data.level + matrices[:, :o], matrices[:, o : o * (o + 1)].reshape(-1, o, o)
         else:

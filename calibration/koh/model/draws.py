@@ -1,23 +1,20 @@
 """From a model and draws of its variables, by whatever sampler, to the variables that a result needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
-import pytensor.tensor as pt
 import xarray as xr
 from pymc.model.transform.conditioning import remove_value_transforms
-from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.traversal import ancestors
 
-from calibration.backend.graph import INTERPRETED
+from calibration.backend.graph import evaluate_draws
 from calibration.koh.model.distribution import KennedyOHagan, observations_in
 from calibration.koh.model.hyperpriors import dimensions
 from calibration.koh.problem import Problem
-from calibration.priors import draw, random_inputs
+from calibration.priors import draw, is_random_variable
 from simulators.errors import InputError
 
 
@@ -38,27 +35,14 @@ def problem_of(model: pm.Model) -> Problem:
     )
 
 
-def _evaluate(outputs: Sequence[Any], known: Mapping[Any, np.ndarray], count: int) -> list[np.ndarray]:
-    """Each output for `count` draws of the variables `known`."""
-    used = [each for each in ancestors(outputs, blockers=known) if each in known]
-    batched = {each: pt.tensor(dtype=each.dtype, shape=(None, *each.type.shape)) for each in used}
-    graph = vectorize_graph(list(outputs), batched)
-    if missing := random_inputs(graph):
-        raise InputError(f"The draws lack the model's variable {missing[0].name!r}. Are they from this model?")
-    function = pytensor.function(list(batched.values()), graph, mode=INTERPRETED, on_unused_input="ignore")
-    results = function(*(np.asarray(known[each], each.dtype) for each in used))
-    return [
-        np.broadcast_to(result, (count, *result.shape[result.ndim - output.ndim :]))
-        for output, result in zip(outputs, results, strict=True)
-    ]
-
-
 def meter_values(model: pm.Model, values: Mapping[str, np.ndarray]) -> dict[str, dict[str, np.ndarray]]:
     """By meter, the draws of its θ and its hyperparameters, from flat draws of the model's variables by name."""
     found = observations_in(model)
     known = {each: values[each.name] for each in [*model.free_RVs, *model.deterministics] if each.name in values}
     vectors = [variable.owner.op.dist_params(variable.owner)[0] for _, variable in found]
-    evaluated = _evaluate(vectors, known, len(next(iter(values.values()))))
+    if missing := [v for v in ancestors(vectors, blockers=known) if v not in known and is_random_variable(v)]:
+        raise InputError(f"The draws lack the model's variable {missing[0].name!r}. Are they from this model?")
+    evaluated = evaluate_draws(vectors, known)
     return {each.data.name: each.unpack(vector) for (each, _), vector in zip(found, evaluated, strict=True)}
 
 
@@ -129,5 +113,5 @@ def log_prior_of(model: pm.Model, values: Mapping[str, np.ndarray]) -> dict[str,
     terms = [*plain.free_RVs, *added, *(each for each in plain.potentials if not each.name.endswith("runs_likelihood"))]
     logps = [logp.sum() for logp in plain.logp(terms, sum=False)]
     known = {plain.rvs_to_values[each]: values[each.name] for each in plain.free_RVs}
-    found = _evaluate(logps, known, len(next(iter(known.values()))))
+    found = evaluate_draws(logps, known)
     return {each.name: logp for each, logp in zip(terms, found, strict=True)}

@@ -21,9 +21,8 @@ from calibration.koh.emulators.kernel import lognormal_mode
 from calibration.koh.model import hyperpriors
 from calibration.priors import random_inputs
 from calibration.sampling import optimise
-from calibration.sampling.variables import variable
+from calibration.sampling.variables import is_lognormal, variable
 from simulators.errors import InputError
-from simulators.priors import Prior
 
 log = logging.getLogger(__name__)
 
@@ -50,17 +49,13 @@ def add_hyperparameters(
     return values
 
 
-def _is_lognormal(prior: Any) -> bool:
-    return isinstance(prior, Prior) and (prior.family, prior.low, prior.high) == ("lognormal", 0, np.inf)
-
-
 def _with_constants(prior: Any, labels: Sequence[Any] | None) -> Any:
     """Numbers and lognormal priors in forms that hold no shared variable; any other as it is."""
     shape = (len(labels),) if labels else ()
     each = prior if isinstance(prior, list) else [prior] * int(np.prod(shape))
     if len(each) == np.prod(shape) and all(isinstance(one, Real) for one in each):
         return lambda: pt.constant(np.reshape(each, shape).astype(float))
-    if len(each) == np.prod(shape) and all(map(_is_lognormal, each)):
+    if len(each) == np.prod(shape) and all(map(is_lognormal, each)):
         return pm.LogNormal.dist(*np.log([one.parameters for one in each]).T.reshape(2, *shape))
     return prior
 
@@ -115,7 +110,7 @@ def _are_default(priors: Mapping[str, Any], sizes: Mapping[str, int]) -> bool:
     """Whether the emulator's priors have the form of the defaults: an uncut lognormal for each element."""
     lists = [priors[name] if isinstance(priors[name], list) else [priors[name]] for name in EMULATOR]
     return [len(each) for each in lists] == [sizes.get(name, 1) for name in EMULATOR] and all(
-        _is_lognormal(one) for each in lists for one in each
+        is_lognormal(one) for each in lists for one in each
     )
 
 

@@ -1,7 +1,6 @@
 """θ as tensors of the current model: from priors, from numbers, and from the user's own variables."""
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ import pytensor.tensor as pt
 from calibration.koh.data import MeterData
 from calibration.koh.tables.design_coverage import MAX_OUTSIDE, parameter_priors, parameter_range
 from calibration.priors import is_random_variable, is_tensor, marginals, parents, random_inputs
-from calibration.sampling.variables import parameter_vector
+from calibration.sampling.variables import name_elements, parameter_vector
 from simulators.errors import InputError
 from simulators.findings import Finding
 from simulators.priors import Prior
@@ -73,16 +72,9 @@ class Parameters:
     findings: list[Finding]
 
     def name_elements(self, reserved: Sequence[str]) -> None:
-        """Give each element a variable of its own, through which the likelihood then passes, so that `pm.do` works.
-
-        A name that is taken, or cannot be stored in netCDF, is passed over.
-        """
-        model = pm.modelcontext(None)
-        for key in self.elements:
-            name = str(self.sources[key])
-            taken = name in ("chain", "draw", *reserved) or name in model.named_vars or name in model.coords
-            if not taken and name.isprintable() and re.fullmatch(r"[^\W_][^/:]*(?<![ _])", name):
-                self.tensors[key] = pm.Deterministic(name, self.tensors[key])
+        """Give each element a variable of its own, through which the likelihood then passes, so that `pm.do` works."""
+        tensors, names = [self.tensors[key] for key in self.elements], [str(self.sources[key]) for key in self.elements]
+        self.tensors.update(zip(self.elements, name_elements(tensors, names, reserved), strict=True))
 
 
 def add_parameters(meters: Sequence[MeterData], given: Mapping[str, Any], linked: set[str], prefix: str) -> Parameters:

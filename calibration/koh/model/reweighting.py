@@ -19,7 +19,7 @@ from pytensor.graph.traversal import ancestors
 from scipy import special, stats
 
 from calibration.backend.density import Density
-from calibration.koh.data import EMULATOR
+from calibration.koh.data import EMULATOR, MeterData
 from calibration.koh.emulators.base import changes
 from calibration.koh.model.distribution import KennedyOHagan, Observation, observations_in
 from calibration.koh.model.draws import meter_values, problem_of
@@ -27,7 +27,6 @@ from calibration.koh.model.hyperparameters import free_behind, runs_model
 from calibration.koh.model.hyperpriors import dimensions
 from calibration.koh.posterior.conditioning import Draws
 from calibration.koh.prediction import flatten
-from calibration.koh.problem import Problem
 from calibration.sampling import sample
 from calibration.sampling.fit import MIN_ESS, Diagnosis
 from calibration.sampling.modes import find_modes, reaches
@@ -132,11 +131,9 @@ def _held(model: pm.Model, proposals: dict[str, _Proposals]) -> pm.Model:
     return model_from_fgraph(graph)
 
 
-def _log_likelihood(problem: Problem, meter: str, values: dict[str, np.ndarray]) -> np.ndarray:
+def _log_likelihood(data: MeterData, values: dict[str, np.ndarray]) -> np.ndarray:
     """log p(z | the runs) for each draw of a meter's θ and hyperparameters, less a constant."""
-    data, parts = problem.meters[meter], []
-    alone = Problem({meter: data}, dict.fromkeys(data.parameters), "joint", "gp")  # type: ignore[arg-type]
-    draws = Draws(alone, data, values)
+    draws, parts = Draws.of_meter(data, values), []
     delta = draws.delta(data.x, data.delta_weights)
     for block in draws.blocks(len(data.z)):
         parts.append(block.log_density(*block.observed(*block.eta(data.x), delta(block))))
@@ -171,7 +168,7 @@ def sample_joint(model: pm.Model, seed: int, draws: int, chains: int) -> xr.Data
         rows = np.concatenate([groups[place] for place in rng.permutation(len(groups))])
         paired |= {key: value[rows] for key, value in found.values.items()}
         own = {key: paired[data.prefix + key] for key in EMULATOR if data.prefix + key in paired}
-        logs += _log_likelihood(problem, name, meters[name] | own) - _log_likelihood(problem, name, meters[name])
+        logs += _log_likelihood(data, meters[name] | own) - _log_likelihood(data, meters[name])
     weights = special.softmax(logs).reshape(shape)
     if (efficiency := _ess(weights) / total) < MIN_EFFICIENCY:
         log.info("The emulator's hyperparameters matter too much to be reweighted")

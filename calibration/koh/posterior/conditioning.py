@@ -14,7 +14,7 @@ from calibration.koh.data import KERNELS, MeterData
 from calibration.koh.emulators.base import Emulator, inputs_of
 from calibration.koh.emulators.kernel import KernelEmulator
 from calibration.koh.posterior import extension
-from calibration.koh.prediction import Prediction, spread_over
+from calibration.koh.prediction import Prediction, correlated, spread_over
 from calibration.koh.problem import Problem
 from calibration.koh.sites import locate
 from simulators.errors import InputError
@@ -31,6 +31,12 @@ class Draws:
     problem: Problem
     data: MeterData
     values: Mapping[str, np.ndarray]
+
+    @classmethod
+    def of_meter(cls, data: MeterData, values: Mapping[str, np.ndarray]) -> "Draws":
+        """From draws of a meter's own θ and hyperparameters, with no problem around it."""
+        names: Any = dict.fromkeys(data.parameters)
+        return cls(Problem({data.name: data}, names, "", ""), data, values)
 
     def __len__(self) -> int:
         return len(self.values[self.problem.vector])
@@ -134,12 +140,11 @@ class Draws:
 
     def draw_errors(self, factors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """(draws, o): a draw from `errors`, which needs no factor for each draw."""
-        data, shape = self.data, factors.shape
-        white = rng.standard_normal(shape)
-        white = white @ _root(data.noise_correlation).T if data.noise_correlation.size else white
+        data, count, correlation = self.data, len(factors), self.data.noise_correlation
+        white = correlated(correlation, count, rng) if correlation.size else rng.standard_normal(factors.shape)
         errors = np.sqrt(self.own["lambda"][:, None] * factors) * data.noise_weights * white
         for sds, covariance in zip(self.term_sds.T, data.term_covariances, strict=True):
-            errors += sds[:, None] * (rng.standard_normal(shape) @ _root(covariance).T)
+            errors += sds[:, None] * correlated(covariance, count, rng)
         return errors
 
 
@@ -254,12 +259,6 @@ def _draw_through(
     return eta, delta[:, o:] * weights
 
 
-def _root(covariance: np.ndarray) -> np.ndarray:
-    """A matrix L with L Lᵀ = `covariance`, or one for each of a stack, however singular."""
-    sizes, axes = np.linalg.eigh(covariance)
-    return axes * np.sqrt(sizes.clip(0))[..., None, :]
-
-
 def normal(covariances: np.ndarray, rng: np.random.Generator, jitter: float = _JITTER) -> np.ndarray:
     """A zero-mean draw for each of a stack of covariances, which may be singular to within rounding."""
     sds = np.sqrt(np.einsum("dii->di", covariances).clip(0))
@@ -269,5 +268,6 @@ def normal(covariances: np.ndarray, rng: np.random.Generator, jitter: float = _J
     try:
         roots = np.linalg.cholesky(correlations + jitter * np.eye(sds.shape[1]))
     except np.linalg.LinAlgError:
-        roots = _root(correlations)
+        sizes, axes = np.linalg.eigh(correlations)
+        roots = axes * np.sqrt(sizes.clip(0))[:, None]
     return sds * (roots @ white)[..., 0]
