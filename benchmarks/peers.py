@@ -23,7 +23,7 @@ from platformdirs import user_cache_path
 from calibration.koh.meter import Meter
 from calibration.koh.tables.reading import read_meter
 from calibration.plotting import BLUE, GREY, figure, plain_numbers, styled
-from calibration.sampling.fit import mixing
+from calibration.sampling.diagnostics import mixing
 
 HERE = Path(__file__).parent
 PEERS = user_cache_path("koh-calibration") / "peers" / "bin" / "python"
@@ -66,7 +66,7 @@ def run(python, contender, problem, seed, variant):
     with np.load(target) as stored:
         found = dict(stored)
     if (draws := found.pop("draws")).size:
-        ess, r_hat = mixing(draws)
+        ess, _, r_hat = mixing(draws)
         found |= {"ess": ess.min(), "r_hat": r_hat.max(), "rate": ess.min() / found["seconds"]}
     return {name: float(value) for name, value in found.items()}
 

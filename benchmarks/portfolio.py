@@ -1,11 +1,12 @@
-"""What a portfolio costs: for each home, on two workers against one, and from 40 homes to 400.
+"""What a portfolio costs: for each home, on two workers against one, and from 100 houses to 1,000.
 
     python benchmarks/portfolio.py cost      CPU time of a home in a portfolio, against one in a warm process
     python benchmarks/portfolio.py workers   wall time on one worker and on two; needs two idle cores and a minute
-    python benchmarks/portfolio.py scale     CPU time and the worker's memory from 40 homes to 400
+    python benchmarks/portfolio.py scale     CPU time and memory as whole houses go through a local Dask cluster
     python benchmarks/portfolio.py totals    the totals over the 40 homes against their true savings
 
 The homes are the simulated ones in the data folder (--data or KOH_DATA), repeated under new names as often as needed.
+`scale` takes copies of the demo's house with three measures instead, and the bills of `--meters`.
 """
 
 import argparse
@@ -21,6 +22,7 @@ os.environ.update(dict.fromkeys(("KOH_CORES", "OMP_NUM_THREADS", "OPENBLAS_NUM_T
 
 import pandas as pd
 import psutil
+from commands import write_houses
 
 import calibration
 
@@ -33,31 +35,38 @@ class Gauge(logging.Handler):
         self.rows = []
 
     def emit(self, record):
-        workers = psutil.Process().children()
-        memory = max((worker.memory_info().rss for worker in workers), default=0)
-        cpu = time.process_time() + sum(sum(worker.cpu_times()[:2]) for worker in workers)
-        self.rows.append({"wall": time.perf_counter(), "cpu": cpu, "worker_mb": memory / 1e6})
-        if len(self.rows) % 40 == 0:
-            print(f"{len(self.rows)} homes: {cpu:.0f} CPU seconds, worker {memory / 1e6:.0f} MB", flush=True)
+        client = psutil.Process()
+        others = client.children(recursive=True)
+        cpu = time.process_time() + sum(sum(other.cpu_times()[:2]) for other in others)
+        memory = {"client_mb": client.memory_info().rss, "workers_mb": sum(each.memory_info().rss for each in others)}
+        self.rows.append(
+            {"wall": time.perf_counter(), "cpu": cpu} | {name: size / 1e6 for name, size in memory.items()}
+        )
+        if len(self.rows) % 50 == 0:
+            print(len(self.rows), "homes:", {name: round(value) for name, value in self.rows[-1].items()}, flush=True)
 
 
-def shrunk(text):
-    """The cheapest study that still does everything: one parameter, one measure and no discrepancy."""
-    fixed = r"(?m)^(?!wall_u)(\w+) = \{ uniform = \[(.+), (.+)\] \}"
-    text = re.sub(fixed, lambda key: f"{key[1]} = {(float(key[2]) + float(key[3])) / 2}", text)
-    return (
-        "[[measures]]".join(text.split("[[measures]]")[:2])
-        + '[calibration]\ndiscrepancy = "none"\nmethod = "two-stage"'
-    )
+def houses(count, folder, data, meters):
+    """Study files for so many copies of the demo's house."""
+    text = write_houses(folder, data / "tariffs" / "time_of_use.json")[0].read_text()
+    if "electricity" not in meters:
+        home = (folder / "home.xml").read_text()
+        bills = [
+            each for each in re.findall(r"(?s)<ConsumptionInfo>.*?</ConsumptionInfo>", home) if "electricity" in each
+        ]
+        (folder / "home.xml").write_text(home.replace(bills[0], ""))
+    for number in range(count):
+        (folder / f"{number}.toml").write_text(text.replace("Example ranch house", f"house {number}"))
+        yield folder / f"{number}.toml"
 
 
-def copies(homes, count, folder, small):
+def copies(homes, count, folder):
     """Study files for so many homes."""
     for number in range(count):
         home = homes[number % len(homes)].parent
         text = re.sub(r'(?m)\Aname = ".*"', f'name = "home {number}"', (home / "study.toml").read_text())
         text = re.sub(r'"([^"]+\.(?:epw|csv))"', lambda file, home=home: json.dumps(str(home / file[1])), text)
-        (folder / f"{number}.toml").write_text(shrunk(text) if small else text)
+        (folder / f"{number}.toml").write_text(text)
         yield folder / f"{number}.toml"
 
 
@@ -102,12 +111,17 @@ def workers(studies, **options):
 
 
 def scale(studies, **options):
-    _, readings, _, cpu = measure(studies, **options)
+    from distributed import LocalCluster
+
+    local = {"host": "127.0.0.1", "dashboard_address": None, "processes": True, "threads_per_worker": 1}
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, scheduler_kwargs=scheduler, **local) as cluster:
+        _, readings, *_ = measure(studies, None, scheduler=cluster.scheduler_address, **options)
     tenth = len(studies) // 10
     marks = readings.iloc[tenth - 1 :: tenth]
     table = {"homes": marks.index + 1, "cpu_s": marks["cpu"], "a home": marks["cpu"].diff() / tenth}
-    print(pd.DataFrame(table | {"worker_mb": marks["worker_mb"]}).round(2).to_string(index=False))
-    print(f"{cpu:.0f} CPU seconds in all, with the ranking and the report.")
+    print(pd.DataFrame(table).join(marks.filter(like="_mb")).round(2).to_string(index=False))
+    print(f"The ranking and the report took {time.perf_counter() - readings['wall'].iloc[-1]:.0f} s more.")
 
 
 def totals(studies, **options):
@@ -119,18 +133,21 @@ def totals(studies, **options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    sizes = {cost: 9, workers: 16, scale: 400, totals: 40}
+    sizes = {cost: 9, workers: 16, scale: 1000, totals: 40}
     parser.add_argument("part", choices=[part.__name__ for part in sizes])
     parser.add_argument("--data", type=Path, default=os.environ.get("KOH_DATA"), required="KOH_DATA" not in os.environ)
     parser.add_argument("--homes", type=int, help="how many, in place of the part's own number")
-    parser.add_argument("--small", action="store_true", help=shrunk.__doc__)
+    parser.add_argument("--meters", choices=["gas", "gas+electricity"], default="gas+electricity")
     parser.add_argument("--draws", type=int, default=500)
     parser.add_argument("--chains", type=int, default=4)
     arguments = parser.parse_args()
     part = globals()[arguments.part]
     homes, count = sorted(arguments.data.resolve().glob("homes/*/study.toml")), arguments.homes or sizes[part]
     with tempfile.TemporaryDirectory() as folder:
-        studies = homes[:count] if part is totals else list(copies(homes, count, Path(folder), arguments.small))
+        if part is scale:
+            studies = list(houses(count, Path(folder), arguments.data, arguments.meters))
+        else:
+            studies = homes[:count] if part is totals else list(copies(homes, count, Path(folder)))
         part(studies, draws=arguments.draws, chains=arguments.chains)
 
 

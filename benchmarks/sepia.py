@@ -18,7 +18,7 @@ import pandas as pd
 import peers
 
 import calibration as koh
-from calibration.sampling.fit import mixing
+from calibration.sampling.diagnostics import mixing
 
 PROBLEMS = {"ball_drop": [], "implosion": ["angle"], "al5083": []}
 
@@ -27,7 +27,7 @@ def ours(tables, extra_inputs, seed):
     start = time.process_time()
     result = koh.calibrate(*tables, extra_inputs=extra_inputs, seed=seed)
     seconds = time.process_time() - start
-    ess = mixing(result.fit.tree["posterior"]["theta"].values)[0].min()
+    ess = mixing(result.fit.tree["posterior"]["theta"].values).bulk.min()
     return result, {"seconds": seconds, "ess": ess, "rate": ess / seconds, "converged": result.converged}
 
 

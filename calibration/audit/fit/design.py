@@ -20,8 +20,8 @@ log = logging.getLogger(__name__)
 RUNS_EACH, MIN_RUNS = 7, 30
 MIN_FAST_RUNS = 60
 """With this many the emulator's hyperparameters are nearly normal, which makes a joint fit quick and smooth."""
-MAX_FAST_RUNS = 150
-"""Where runs cost nothing the fit is the cost, and up to this many keep it joint."""
+MAX_JOINT_PARAMETERS = 12
+"""With more, a joint fit takes longer than a two-stage one on more runs, and its emulator is often too coarse."""
 TWO_STAGE_RUNS = 160
 """A gradient costs the square of the runs, and with this many the emulator errs less than real bills do."""
 TRIED, INFLATIONS = 192, (6.0, 3.0, 2.0)
@@ -75,8 +75,7 @@ class Runs:
 
 def design_size(study: Study) -> int:
     """Enough runs for a first emulator. More are added, where the posterior lies, if its error matters."""
-    size = max(MIN_RUNS, RUNS_EACH * len(study.priors))
-    return study.options.runs or (min(max(size, MIN_FAST_RUNS), MAX_FAST_RUNS) if study.simulator.fast else size)
+    return study.options.runs or max(MIN_FAST_RUNS if study.simulator.fast else MIN_RUNS, RUNS_EACH * len(study.priors))
 
 
 def space_filling(priors: Mapping[str, Prior], size: int, seed: int, quick: bool = False) -> pd.DataFrame:
@@ -106,9 +105,10 @@ def aimed_design(study: Study, seed: int) -> pd.DataFrame:
 
     Trying a few hundred cases costs far less than a larger emulator, or than fitting again because it was too coarse.
     An ensemble smoother moves the cases towards the bills in steps, each with inflated errors.
-    Wide priors, or several meters, need more runs than a joint fit can afford, so they get a two-stage one.
+    Wide priors, many parameters or several meters need more runs than a joint fit can afford,
+    so they get a two-stage one.
     """
-    rng, hard = np.random.default_rng(seed), len(study.meters) > 1
+    rng, hard = np.random.default_rng(seed), len(study.meters) > 1 or len(study.priors) > MAX_JOINT_PARAMETERS
     scores = special.ndtri(_cube(len(study.priors), TRIED, seed + 1, quick=True))
     for step, inflation in enumerate(INFLATIONS):
         cases = study.cases(_at(study.priors, special.ndtr(scores)))
@@ -124,7 +124,7 @@ def aimed_design(study: Study, seed: int) -> pd.DataFrame:
         gain = np.linalg.solve(spread.T @ spread + len(miss) * error, spread.T @ moves)
         miss = miss + rng.multivariate_normal(np.zeros(len(error)), error, len(miss), method="cholesky")
         scores = (scores - miss @ gain).clip(special.ndtri(TAIL), -special.ndtri(TAIL))
-    size = max(TWO_STAGE_RUNS, RUNS_EACH * len(study.priors)) if hard else design_size(study)
+    size = max(design_size(study), TWO_STAGE_RUNS if hard else 0)
     aimed = _at(study.priors, special.ndtr(scores[: min(round(AIMED * size), size - MIN_RUNS)]))
     return pd.concat([space_filling(study.priors, size - len(aimed), seed, quick=True), aimed], ignore_index=True)
 

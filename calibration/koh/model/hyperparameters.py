@@ -127,6 +127,11 @@ def _search(data: MeterData, centres: np.ndarray, widths: np.ndarray) -> np.ndar
     return units + lognormal_mode(data, arrays, centres - units, widths, [start - units for start in starts])
 
 
+def _most_probable(model: pm.Model) -> dict[str, np.ndarray]:
+    found = pm.find_MAP(model=model, jitter=False, return_inferencedata=True, progressbar=False)["posterior"]
+    return {free.name: found[free.name].to_numpy()[0, 0] for free in model.free_RVs}
+
+
 def own_eta(given: Any, data: MeterData, theta: Any, joint: bool) -> tuple[list[Any], dict[str, np.ndarray]]:
     """The mean and covariance of f at the observations under a user's kernel, and its hyperparameters if held."""
     rows, y, held = own.rows_of(data), data.y.ravel() - data.level, {}
@@ -141,7 +146,7 @@ def own_eta(given: Any, data: MeterData, theta: Any, joint: bool) -> tuple[list[
     cross, prior = kernel(rows, points), kernel(points)
     if not joint:
         with pytensor.config.change_flags(mode=INTERPRETED):  # LAPACK does the work, so compiling would not repay
-            mode = pm.find_MAP(model=model, progressbar=False) if model.free_RVs else {}
+            mode = _most_probable(model) if model.free_RVs else {}
         held = {free.name.removeprefix(data.prefix): mode[free.name] for free in model.free_RVs}
         fixed = {free: pt.as_tensor(mode[free.name]) for free in model.free_RVs}
         root, white_y, cross, prior = graph_replace([root, white_y, cross, prior], fixed, strict=False)
