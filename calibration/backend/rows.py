@@ -1,7 +1,7 @@
 """Arithmetic on the rows of small matrices, for jitted loops.
 
-Where the length of a row is known at compile time to be 2 or 4, a row is one vector register. `simd` would mask it,
-which is slow on AMD's processors. Other lengths go four numbers at a time. Indices are not checked.
+Rows of any length go four numbers at a time. `simd` would mask them, which is slow on AMD's processors. Indices are
+not checked.
 """
 
 from collections.abc import Callable
@@ -14,26 +14,6 @@ from numba.extending import intrinsic
 
 _DOUBLE, _INT = ir.DoubleType(), ir.IntType(32)
 _MATRIX, _INDEX = types.Array(types.float64, 2, "C"), types.int64
-
-
-def _by_length(builder: Any, length: Any, piece: Callable[[int, Any], None]) -> None:
-    """Emit `piece(width, column)` for each piece of a row."""
-    signature = ir.FunctionType(ir.IntType(1), [length.type])
-    known = builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.is.constant.i64"), [length])
-    other, end = builder.append_basic_block(), builder.append_basic_block()
-    switch = builder.switch(builder.select(known, length, length.type(0)), other)
-    for width in (2, 4):
-        switch.add_case(length.type(width), block := builder.append_basic_block())
-        builder.position_at_end(block)
-        piece(width, length.type(0))
-        builder.branch(end)
-    builder.position_at_end(other)
-    fours = builder.and_(length, length.type(-4))
-    for width, start, stop in (4, length.type(0), fours), (1, fours, length):
-        with cgutils.for_range_slice(builder, start, stop, length.type(width)) as (column, _):
-            piece(width, column)
-    builder.branch(end)
-    builder.position_at_end(end)
 
 
 def _combination(context: Any, builder: Any, values: Any, count: Any, factor: Callable[[Any], Any]) -> None:
@@ -61,7 +41,10 @@ def _combination(context: Any, builder: Any, values: Any, count: Any, factor: Ca
             builder.store(builder.call(fma, [each, row, builder.load(total)]), total)
         builder.store(builder.load(total), at(out, o), align=8)
 
-    _by_length(builder, length, piece)
+    fours = builder.and_(length, length.type(-4))
+    for width, start, stop in (4, length.type(0), fours), (1, fours, length):
+        with cgutils.for_range_slice(builder, start, stop, length.type(width)) as (column, _):
+            piece(width, column)
 
 
 @intrinsic

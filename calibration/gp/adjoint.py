@@ -16,7 +16,7 @@ from simulators.jit import jit
 
 
 @jit
-def _unpack(flat: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, ...]:
+def unpack(flat: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, ...]:
     """Views of F, Qc, H, R, m₀, P₀, B and y, given the numbers of states, of inputs, and of rows of H and of R."""
     n, m = sizes[0], sizes[1]
     h_start = 2 * n * n
@@ -68,22 +68,20 @@ def value_and_gradient(
     flat: np.ndarray, sizes: np.ndarray, steps: np.ndarray, index: np.ndarray, u: np.ndarray, v: np.ndarray
 ) -> tuple[float, np.ndarray]:
     """log p(y), and its gradient with respect to `flat`, which holds F, Qc, H, R, m₀, P₀, B and y in that order."""
-    value, gradient, _, _ = all_gradients(sizes[0], flat, sizes, steps, index, u, v)
+    value, gradient, _, _ = all_gradients(flat, sizes, steps, index, u, v)
     return value, gradient
 
 
-@jit(forceinline=True)
+@jit
 def all_gradients(
-    n: int, flat: np.ndarray, sizes: np.ndarray, steps: np.ndarray, index: np.ndarray, u: np.ndarray, v: np.ndarray
+    flat: np.ndarray, sizes: np.ndarray, steps: np.ndarray, index: np.ndarray, u: np.ndarray, v: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-    """As `value_and_gradient`, and then the gradients with respect to the inputs u and the log of their variances v.
-
-    It is about twice as fast where the number of states, n, is a constant of 2 or 4.
-    """
-    drift, diffusion, h, noise, start, spread, forcing, y = _unpack(flat, sizes)
+    """As `value_and_gradient`, and then the gradients with respect to the inputs u and the log of their variances v."""
+    n = sizes[0]
+    drift, diffusion, h, noise, start, spread, forcing, y = unpack(flat, sizes)
     a, q, full = transitions(drift, diffusion, forcing, spread, steps, u.shape[1])
     gradient = np.zeros(len(flat))
-    _, _, d_h, d_noise, d_start, _, _, d_y = _unpack(gradient, sizes)
+    _, _, d_h, d_noise, d_start, _, _, d_y = unpack(gradient, sizes)
     slot, filtered, gain, variance = forward_covariances(n, a, q, v, h, noise, index, y)
     mean, predicted = forward_means(n, a, h, index, u, start, slot, gain, y)
     r, weights = backward_means(n, a, h, index, slot, filtered, gain, variance, y, predicted, mean)
@@ -118,12 +116,12 @@ def all_gradients(
     value = log_probability(slot, variance, y, predicted)
     if value == -np.inf:
         return value, np.zeros(len(flat)), np.zeros(u.shape), np.zeros(v.shape)
-    _pull_transitions(full, diffusion, steps, da, dq.reshape(len(a), n, n), gradient, sizes)
+    pull_transitions(full, diffusion, steps, da, dq.reshape(len(a), n, n), gradient, sizes)
     return value, gradient, du, dv
 
 
 @jit
-def _pull_transitions(
+def pull_transitions(
     full: np.ndarray,
     diffusion: np.ndarray,
     steps: np.ndarray,
@@ -143,7 +141,7 @@ def _pull_transitions(
                 da[k, i, j] -= 0.5 * da[k, i, j + m]
                 da[k, i, j + m] /= steps[k]
     d_full, d_rate = discretise_adjoint(full, diffusion, steps, da, dq)
-    d_drift, d_diffusion, _, _, _, d_spread, d_forcing, _ = _unpack(gradient, sizes)
+    d_drift, d_diffusion, _, _, _, d_spread, d_forcing, _ = unpack(gradient, sizes)
     for i in range(n):
         for j in range(n):
             d_drift[i, j], d_diffusion[i, j], d_spread[i, j] = d_full[i, j], d_rate[i, j], dq[0, i, j]

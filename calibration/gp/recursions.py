@@ -12,7 +12,6 @@ moments without inverting a covariance (the modified Bryson–Frazier form), and
 ∂log p/∂(predicted covariance) = (r rᵀ − N)/2.
 
 All arithmetic is on whole rows, so a stack of matrices is viewed as one matrix below another.
-Each pass takes the number of states n and is inlined, so that a caller who gives a constant gets unrolled loops.
 """
 
 import math
@@ -39,7 +38,7 @@ def as_rows(stack: np.ndarray, n: int) -> np.ndarray:
     return stack.reshape(stack.size // n, n)
 
 
-@jit(forceinline=True)
+@jit
 def rows_and_columns(a: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows of each A without the inputs' part, and all its columns."""
     count, width = len(a), a.shape[2]
@@ -64,7 +63,7 @@ def _has_converged(new: np.ndarray, old: np.ndarray, n: int) -> bool:
     return converged
 
 
-@jit(forceinline=True)
+@jit
 def forward_covariances(
     n: int,
     a: np.ndarray,
@@ -112,7 +111,7 @@ def forward_covariances(
     return slot, filtered.reshape(rows, n, n)[: s + 1], gain[: s + 1], variance[: s + 1]
 
 
-@jit(forceinline=True)
+@jit
 def forward_means(
     n: int,
     a: np.ndarray,
@@ -155,7 +154,7 @@ def log_probability(slot: np.ndarray, variance: np.ndarray, y: np.ndarray, predi
     return -math.inf if math.isnan(total) else total
 
 
-@jit(forceinline=True)
+@jit
 def backward_means(
     n: int,
     a: np.ndarray,
@@ -183,7 +182,7 @@ def backward_means(
     return r, weights
 
 
-@jit(forceinline=True)
+@jit
 def backward_covariances(
     n: int,
     a: np.ndarray,

@@ -17,8 +17,8 @@ from calibration.report.document import (
     Picture,
     Table,
 )
-from calibration.report.numbers import estimate, number
-from calibration.words import counted
+from calibration.report.numbers import estimate
+from calibration.words import counted, number
 from simulators.priors import Prior
 
 _SHOWN_AS = {"K/W": ("K/kW", 1e3), "J/K": ("MJ/K", 1e-6), "s": ("h", 1 / HOUR)}

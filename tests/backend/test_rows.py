@@ -8,8 +8,6 @@ from calibration.backend.rows import add, multiply
 def combined(out, left, right, n):
     multiply(n, out, 1, False, left, 2, right, 1, 3)
     add(n, out, 1, True, 2.0, right, 0)
-    if n == 4:  # a constant length takes another path
-        multiply(4, out, 2, True, left, 0, right, 0, 2)
 
 
 def test_rows_match_numpy_and_leave_their_neighbours_alone():
@@ -18,6 +16,5 @@ def test_rows_match_numpy_and_leave_their_neighbours_alone():
         out, left, right = rng.normal(size=(4, n)), rng.normal(size=(3, 5)), rng.normal(size=(4, n))
         expected = out.copy()
         out[1], expected[1] = np.nan, left[2, :3] @ right[1:] + 2 * right[0]
-        expected[2] += (n == 4) * left[0, :2] @ right[:2]
         combined(out, left, right, n)
         np.testing.assert_allclose(out, expected)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibration.dynamic.log import DAY, HOUR
+from calibration.dynamic.log import DAY
 from simulators.errors import InputError
 from simulators.priors import Prior
 
@@ -54,17 +54,17 @@ class LatentForce:
         """A constant and the daily harmonics, (rows, weights)."""
         return np.column_stack([np.ones(len(seconds)), daily_harmonics(seconds, self.harmonics)])
 
-    def priors(self, power: float, step: float) -> dict[str, Prior]:
-        """Default priors, given the root mean square of the heating in W and the step of the log in seconds.
+    def priors(self, power: float) -> dict[str, Prior]:
+        """Default priors, given the root mean square of the heating in W.
 
         The mean may be negative, as open windows and the night sky take heat, or larger than the heating itself.
-        Swings much shorter than a step all look alike, and those as long as the drift could swap roles with it.
+        Shorter swings could swap roles with the bursts, and longer ones with the drift.
         """
         daily = {name: Prior.normal(0, 0.25 * power / int(name[9:])) for name in self.weights[1:]}
         return {
             "gain_mean": Prior.normal(0.2 * power, 0.6 * power),
             "swing_sd": Prior.lognormal(0.1 * power, 3),
-            "swing_hours": Prior.lognormal(1, 3).cut(min(step / HOUR / 2, 3), 6),
+            "swing_hours": Prior.lognormal(3, 2).cut(1, 12),
             "drift_sd": Prior.lognormal(0.03 * power, 2.5),
             "drift_hours": Prior.lognormal(72, 1.7).cut(low=24),
             "burst_sd": Prior.lognormal(0.05 * power, 3),

@@ -1,7 +1,7 @@
 """A thermal network as a PyMC model, and its fit."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,20 +10,21 @@ import pymc as pm
 import pytensor
 
 from calibration.backend.graph import log_density
+from calibration.dynamic.greybox.bias import find_biases
 from calibration.dynamic.greybox.coordinates import coordinates
-from calibration.dynamic.greybox.equations import HEATING, log_likelihood
+from calibration.dynamic.greybox.equations import HEATING
 from calibration.dynamic.greybox.latent import BURST_WEIGHTS, LatentForce
+from calibration.dynamic.greybox.likelihood import log_likelihood
 from calibration.dynamic.greybox.outliers import find_outliers
 from calibration.dynamic.greybox.priors import scaled_priors
 from calibration.dynamic.greybox.problem import HOLDS, Hold, Problem
 from calibration.dynamic.greybox.result import GreyBox
-from calibration.dynamic.greybox.timing import Heater, feedback_sd, timing_priors
+from calibration.dynamic.greybox.timing import Heater, timing_priors
 from calibration.dynamic.log import Log
-from calibration.gp.adjoint import transitions
 from calibration.sampling import optimise, sample
 from calibration.sampling.variables import name_elements, parameter_vector
 from simulators.errors import InputError
-from simulators.networks import OUTDOOR, Network, as_network
+from simulators.networks import Network, as_network
 from simulators.priors import Prior
 
 logger = logging.getLogger(__name__)
@@ -31,7 +32,6 @@ logger = logging.getLogger(__name__)
 _STARTS = 4  # of the search for modes
 _ACCEPTANCE = 0.8  # halves the steps that a draw takes; the sampler raises it if any diverge
 _SCREENINGS = 3  # a gross outlier can hide a smaller one
-_MIN_FEEDBACK_SD = 0.001  # less than any log can resolve
 
 
 class NetworkModel(pm.Model):
@@ -105,11 +105,8 @@ def network_model(
         for row in outliers:
             set_aside[row] = f"{model.problem.readings[row]:.2f} °C at {log.when(row)}"
         log = log.without(list(outliers))
-    # The bursts' size and daily pattern bear little on the rest and are slow to sample, so they stay at their mode.
-    at_mode = dict(zip(model.problem.priors, values.tolist(), strict=True))
-    changes = {name: at_mode[name] for name in ("burst_sd", *BURST_WEIGHTS) if latent and name not in (priors or {})}
-    if changes := {**changes, **_feedback_priors(model.problem, values)}:
-        model = _model(replace(model.problem, priors={**model.problem.priors, **changes}))
+    if latent or "timing_sd" in model.problem.priors:
+        model = _model(_settled(model.problem, values, priors or {}))
     model.set_aside = tuple(set_aside[row] for row in sorted(set_aside))
     return model
 
@@ -128,56 +125,38 @@ def mode(model: NetworkModel) -> np.ndarray:
 
 def _score(problem: Problem, values: np.ndarray) -> float:
     """The log-likelihood, charged for the number of free parameters as in the Bayesian information criterion."""
-    free = sum(isinstance(one, Prior) for one in problem.priors.values())
-    return problem.filter(values).log_likelihood - 0.5 * free * np.log(len(problem.log))
+    return problem.filter(values).log_likelihood - 0.5 * len(problem.free) * np.log(len(problem.log))
 
 
-def _feedback_priors(problem: Problem, values: np.ndarray) -> dict[str, Prior]:
-    """For each free capacity and inner resistance X, the prior of `feedback_X`: the X that the log shows, over X."""
-    if "timing_sd" not in problem.priors:
-        return {}
-    system, line = problem.equations.at(values)
-    a = transitions(system.drift, system.diffusion, system.forcing, system.covariance, line.steps, line.drive.shape[1])[
-        0
-    ]
-    responses = (system.observation @ a)[line.step, len(system.mean) :]  # of each reading to the inputs before it
-    columns = [column for column, name in problem.equations.drive.sds.items() if name == "timing_sd"]
-    timing = (line.variance * responses**2)[:, columns].sum(axis=1) if len(line.variance) else 0
-    unexplained = (problem.filter(values).variance - timing - system.noise).clip(0)
-    # A watt that reaches the sensor through other nodes shows late, so its size is judged where it enters.
-    per_watt = a[line.step, problem.network.index(problem.network.heated), len(system.mean) + HEATING]
-    hidden = np.divide(unexplained, per_watt**2, out=np.zeros(len(per_watt)), where=problem.informed & (per_watt > 0))
-    power = problem.inputs[:, HEATING]
-    switched = np.abs(np.diff(power)) / np.ptp(power) if problem.hold == "first" else problem.switching.switched[:-1]
-    sd = feedback_sd(hidden[1:], power[:-1], switched)
-    network = problem.network
-    names = [*network.nodes.values(), *(name for name, ends in network.resistances.items() if OUTDOOR not in ends)]
-    free = [name for name in names if isinstance(problem.priors[name], Prior)]
-    return {f"feedback_{name}": Prior.lognormal(1, np.exp(sd)) for name in free if sd > _MIN_FEEDBACK_SD}
+def _settled(problem: Problem, values: np.ndarray, given: Collection[str]) -> Problem:
+    """The problem to be sampled, given the mode of the one that was searched."""
+    # The bursts' size and daily pattern bear little on the rest and are slow to sample, so they stay at their mode.
+    at_mode = dict(zip(problem.priors, values.tolist(), strict=True))
+    held = {name: at_mode[name] for name in ("burst_sd", *BURST_WEIGHTS) if problem.latent and name not in given}
+    problem = replace(problem, priors={**problem.priors, **held})
+    factors, biases = find_biases(problem, values)
+    return replace(problem, priors={**problem.priors, **factors}, biases=biases)
 
 
 def _model(problem: Problem) -> NetworkModel:
-    free = {name: one for name, one in problem.priors.items() if isinstance(one, Prior)}
-    if not free:
+    if not (free := list(problem.free)):
         raise InputError("Every parameter is fixed, so there is nothing to fit. Give at least one a prior.")
     # A fixed parameter is folded into the constants of its terms.
-    equations, is_free = problem.equations, np.array([name in free for name in problem.priors])
+    equations, is_free = problem.equations, np.isin(list(problem.priors), free)
     fixed = np.array([one for name, one in problem.priors.items() if name not in free], dtype=float)
+    drive, shape = equations.drive, equations.shapes["forcing"]
     data = (
         equations.targets,
         equations.factors * (fixed ** equations.powers[:, ~is_free]).prod(axis=1),
         np.ascontiguousarray(equations.powers[:, is_free]),
         np.concatenate([np.zeros(equations.edges[-1]), problem.readings]),
-        np.array([*equations.shapes["forcing"], 1, 1]),
-        *equations.drive.line[:4],
-        equations.drive.columns,
-        equations.drive.regressors,
+        np.array([*shape, 1, 1]),
+        *(drive.line.steps, drive.line.step, drive.signals, drive.variances, drive.columns, drive.waves),
     )
     with NetworkModel() as model:
-        theta = parameter_vector(free, transform=coordinates(problem, list(free)))
-        name_elements(theta, list(free))
-        pm.Potential(
-            "readings", log_density(log_likelihood(*equations.shapes["mean"]), theta, *map(pytensor.shared, data))
-        )
+        theta = parameter_vector(problem.free, transform=coordinates(problem, free))
+        name_elements(theta, free)
+        shown = problem.shown(theta, free, pytensor.tensor)
+        pm.Potential("readings", log_density(log_likelihood(shape[0]), shown, *map(pytensor.shared, data)))
     model.problem = problem
     return model

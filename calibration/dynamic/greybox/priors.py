@@ -38,14 +38,15 @@ def scaled_priors(
         hours = 30 if len(network.nodes) == 1 else 5 if node in (network.indoor, network.heated) else 50
         priors[capacity] = Prior.lognormal(hours * HOUR * loss, 5)
     if "solar" in log.inputs:
-        priors |= dict.fromkeys(network.apertures, Prior.lognormal(0.01 * loss, APERTURE_FACTOR))
+        # Flat near zero: sun on a wall shows faintly, and a prior on the log would then set the range by itself.
+        priors |= dict.fromkeys(network.apertures, Prior.normal(0, 0.1 * loss).cut(0))
     if latent and latent.node and latent.node not in network.nodes:
         raise InputError(f"The latent force has no node {latent.node!r} to enter. Choose {', '.join(network.nodes)}.")
     # A latent force is the disturbance. Noise on the nodes could stand in for it, and chains would wander between them.
     own: dict[str, Any] = {f"noise_{node}": 0.0 if latent else Prior.lognormal(0.04, 3) for node in network.nodes}
-    own |= {"sensor_sd": Prior.lognormal(0.04, SENSOR_FACTOR)} | (latent.priors(power, log.step) if latent else {})
+    own |= {"sensor_sd": Prior.lognormal(0.04, SENSOR_FACTOR)} | (latent.priors(power) if latent else {})
     own |= timing
-    if taken := {name for name in network.parameters if name in own or name.startswith("feedback_")}:
+    if taken := {name for name in network.parameters if name in own or name.startswith("bias_")}:
         raise InputError(f"The name {min(taken)!r} belongs to the noise or the latent force. Rename it in the network.")
     priors |= own
     for name, prior in given.items():

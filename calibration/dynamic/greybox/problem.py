@@ -1,12 +1,13 @@
 """What is fitted: a log, a network, a hold, any latent force, and priors."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 
+from calibration.backend.blocks import SIZE
 from calibration.dynamic.greybox.equations import HEATING, HIDDEN, Drive, Equations, equations
 from calibration.dynamic.greybox.latent import BURST_WEIGHTS, LatentForce, daily_harmonics
 from calibration.dynamic.greybox.timing import TIMING_WEIGHTS, Heater, Switching
@@ -15,6 +16,7 @@ from calibration.gp import kalman
 from simulators.networks import INPUTS, Network
 from simulators.priors import Prior
 
+type _Source = tuple[str | None, int, np.ndarray]  # a size, a column and the values, as in `Drive`
 type Hold = Literal["zero", "first", "back"]
 HOLDS: dict[Hold, str] = {
     "zero": "each row's inputs hold until the next row",
@@ -27,7 +29,8 @@ HOLDS: dict[Hold, str] = {
 class Problem:
     """All that defines a posterior. `priors` has every parameter in order; a number fixes one.
 
-    Without a `heater`, the power is steady within each step.
+    Without a `heater`, the power is steady within each step. `biases` says, for each parameter that is a factor of
+    bias, how far it shifts each other parameter: see `shown`.
     """
 
     log: Log
@@ -36,10 +39,35 @@ class Problem:
     latent: LatentForce | None
     priors: Mapping[str, Prior | float]
     heater: Heater | None = None
+    biases: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return self.network.name + (" with latent force" if self.latent else "")
+
+    @cached_property
+    def free(self) -> dict[str, Prior]:
+        return {name: prior for name, prior in self.priors.items() if isinstance(prior, Prior)}
+
+    @property
+    def linear(self) -> tuple[str, ...]:
+        """The parameters to which a bias adds. It multiplies the others."""
+        return (*self.network.apertures, "gain_mean")
+
+    def shown(self, values: Any, names: Sequence[str], algebra: Any = np) -> Any:
+        """The values that the log shows, given the true ones of these names, in NumPy or `pytensor.tensor`.
+
+        For a factor f and a loading b, a parameter gains b log f if it is `linear`, and else is multiplied by fᵇ.
+        """
+        if not self.biases:
+            return values
+        loadings = np.array([[one.get(name, 0.0) for name in names] for one in self.biases.values()])
+        logs, adds = algebra.log(values[[names.index(name) for name in self.biases]]), np.isin(names, self.linear)
+        return values * algebra.exp(logs @ (loadings * ~adds)) + logs @ (loadings * adds)
+
+    def at(self, values: np.ndarray) -> tuple[kalman.StateSpace, kalman.Timeline]:
+        """What the Kalman filter takes, at one vector of all the parameters."""
+        return self.equations.at(self.shown(values, list(self.priors)))
 
     @property
     def readings(self) -> np.ndarray:
@@ -66,7 +94,7 @@ class Problem:
             "weather_slope",
             *(self.latent.weights[1:] if self.latent else ()),
         )
-        return [name for name in self.priors if name in patterns or name.startswith("feedback_")]
+        return [name for name in self.priors if name in patterns or name in self.biases]
 
     @cached_property
     def switching(self) -> Switching:
@@ -91,32 +119,48 @@ class Problem:
         tick = 2.0 ** np.floor(np.log2(self.log.step / 200))
         times = np.round((seconds - seconds[0]) / tick) * tick if len(np.unique(steps)) > 20 else seconds
         line = kalman.timeline(times, inputs, "first", self.log.table["restart"].to_numpy())
-        variance, terms = np.zeros(line.drive.shape), list[tuple[str, int, np.ndarray]]()
+        signals: list[_Source] = []
+        errors: list[_Source] = []
         if ramps:
-            sds, variance[:, HEATING] = {HEATING: "timing_sd"}, line.drive[:, m + HEATING] ** 2
+            errors.append(("timing_sd", HEATING, line.drive[1:, m + HEATING] ** 2))
         else:
             line.drive[1:, :m], line.drive[:, m:] = inputs[:-1], 0
-            sds, variance[1:, m + HEATING] = {m + HEATING: "timing_sd"}, self.switching.limit[:-1] ** 2
-            terms += [(name, m + HEATING, values[:-1]) for name, values in self.switching.regressors.items()]
+            errors.append(("timing_sd", m + HEATING, self.switching.limit[:-1] ** 2))
+            signals += [(name, m + HEATING, values[:-1]) for name, values in self.switching.regressors.items()]
             rises = np.gradient(inputs, seconds, axis=0)[:-1].T * steps
-            terms += [("weather_slope", m + j, rises[j]) for j in range(len(INPUTS)) if j != HEATING]
+            signals += [("weather_slope", m + j, rises[j]) for j in range(len(INPUTS)) if j != HEATING]
+        waves = {}
         if self.latent:
             middles, ends = seconds[:-1] + steps / 2, self.latent.basis(seconds)
             means = (ends[:-1] + ends[1:]) / 2 if ramps else self.latent.basis(middles)
-            terms += [(name, HIDDEN, means[:, j]) for j, name in enumerate(self.latent.weights)]
+            signals += [(name, HIDDEN, means[:, j]) for j, name in enumerate(self.latent.weights)]
             if ramps:
-                terms += [(name, m + HIDDEN, np.diff(ends[:, j])) for j, name in enumerate(self.latent.weights)]
-            # Bursts are white noise, whose mean and ramp over a step have one mean square. A ramp's is rise² / 12.
-            waves = daily_harmonics(middles, 2)
-            for column, size in (HIDDEN, 1), (m + HIDDEN, 12):
-                sds[column], variance[:, column] = "burst_sd", size
-                terms += [(name, 2 * m + column, waves[:, j]) for j, name in enumerate(BURST_WEIGHTS)]
+                signals += [(name, m + HIDDEN, np.diff(ends[:, j])) for j, name in enumerate(self.latent.weights)]
+            if self.priors.get("burst_sd"):
+                waves = dict(zip(BURST_WEIGHTS, daily_harmonics(middles, 2).T, strict=True))
+                pattern = np.exp(sum(self._fixed(name) * wave for name, wave in waves.items()))
+                # Bursts are white noise, whose mean and ramp over a step have one mean square. A ramp's is rise² / 12.
+                errors += [("burst_sd", HIDDEN, pattern), ("burst_sd", m + HIDDEN, 12 * pattern)]
 
-        terms = [term for term in terms if self.priors.get(term[0]) and term[2].any()]
-        regressors = np.pad(np.reshape([term[2] for term in terms], (len(terms), len(steps))), ((0, 0), (1, 0)))
-        if any(self.priors.get(name) and variance[:, column].any() for column, name in sds.items()):
-            line = line._replace(variance=variance)
-        return Drive(line, sds, [term[0] for term in terms], np.array([term[1] for term in terms], int), regressors)
+        for name, column, values in signals:
+            line.drive[1:, column] += self._fixed(name) * values
+        known = [(None, column, values) for column, values in enumerate(line.drive[1:].T)]
+        signals = [one for one in known + [one for one in signals if one[0] in self.free] if one[2].any()]
+        signals += [(None, 0, 0 * steps)] * (-len(signals) % SIZE)
+        errors = [one for one in errors if self.priors.get(str(one[0])) and one[2].any()]
+        waves = {name: wave for name, wave in waves.items() if name in self.free}
+
+        def table(columns: list[np.ndarray]) -> np.ndarray:
+            return np.pad(np.reshape(columns, (len(columns), len(steps))), ((0, 0), (1, 0))).T.copy()
+
+        sizes, columns, values = zip(*signals, *errors, strict=True)
+        tables = table([*values[: len(signals)]]), table([*values[len(signals) :]])
+        return Drive(line, *tables, np.array(columns), sizes, table([*waves.values()]), list(waves))
+
+    def _fixed(self, name: str | None) -> float:
+        """The value of a parameter that is fixed, and otherwise zero."""
+        prior = self.priors.get(str(name), 0.0)
+        return 0.0 if isinstance(prior, Prior) else prior
 
     @cached_property
     def informed(self) -> np.ndarray:
@@ -126,11 +170,11 @@ class Problem:
 
     def filter(self, values: np.ndarray) -> kalman.Filtered:
         """Run the Kalman filter at one vector of parameters."""
-        return kalman.run_filter(*self.equations.at(values), self.readings)
+        return kalman.run_filter(*self.at(values), self.readings)
 
     def smooth(self, values: np.ndarray) -> kalman.Smoothed:
         """Run the smoother at one vector of parameters."""
-        return kalman.smooth(*self.equations.at(values), self.readings)
+        return kalman.smooth(*self.at(values), self.readings)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -139,6 +183,7 @@ class Problem:
             "latent": self.latent and asdict(self.latent),
             "priors": {name: one.to_json() if isinstance(one, Prior) else one for name, one in self.priors.items()},
             "heater": self.heater and asdict(self.heater),
+            "biases": self.biases,
             "log": self.log.to_json(),
         }
 
@@ -147,4 +192,7 @@ class Problem:
         latent = content["latent"] and LatentForce(**content["latent"])
         priors = {k: Prior.from_json(v) if isinstance(v, dict) else v for k, v in content["priors"].items()}
         log, heater = Log.from_json(content["log"]), content.get("heater") and Heater(**content["heater"])
-        return cls(log, Network(**content["network"]), content["hold"], latent, priors, heater)
+        # Release 0.3.0 stored a factor `feedback_X` for each X, and no loadings.
+        factors = {name: {name.removeprefix("feedback_"): 1.0} for name in priors if name.startswith("feedback_")}
+        biases = content.get("biases", factors if heater else {})
+        return cls(log, Network(**content["network"]), content["hold"], latent, priors, heater, biases)

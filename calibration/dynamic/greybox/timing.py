@@ -5,9 +5,6 @@ spread into the walls by the next reading, and heat that comes late has not. To 
 of mean zero. With a duty d, a heater of power P can give a rise of at most 6 P d (1 − d) over the step, and none when
 it is on or off throughout. The rise is a regression on what is known when the step begins, plus noise in proportion to
 that limit. Later rows are not used, because the thermostat ties them to the error in this one.
-
-The thermostat also answers unmeasured heat within the step, so that heat is not independent of the logged power.
-`feedback_sd` gives the size of the bias that follows.
 """
 
 from dataclasses import dataclass
@@ -23,7 +20,6 @@ TIMING_WEIGHTS = tuple(
 )
 """The regression. The first three scale with the limit on the rise, and the rest apply to any step with a switch."""
 
-MAX_FEEDBACK_SD = 0.3
 _MIN_SWITCHES = 20  # in sampled power; a designed test has fewer, whose timing cannot be told from its dynamics
 _MIN_DUTY = 0.015  # a step that is nearer than this to fully on or off counts less and less as having a switch
 
@@ -100,19 +96,3 @@ def timing_priors(log: Log, ramps: bool) -> dict[str, Prior]:
     if Heater.of(power, log.table["indoor"].to_numpy()).switching(power, np.zeros(len(log))).switched.any():
         priors |= noise | dict.fromkeys(TIMING_WEIGHTS, Prior.normal(0, 1))
     return priors
-
-
-def feedback_sd(hidden: np.ndarray, power: np.ndarray, switched: np.ndarray) -> float:
-    """The prior sd of the log of the factor by which a thermostat distorts a capacity or an inner resistance.
-
-    It cuts the power in the very step in which hidden heat arrives, so part of the changes in power move no
-    temperature, and the building looks heavier than it is. As with any noisy regressor, the bias is about the variance
-    of that part over the variance of the changes. The sd is twice this, since the fit hides some of that part too.
-
-    Args:
-        hidden: For each step, the variance of the unmeasured heat given the readings before it, W².
-        power: The heating in each step, W.
-        switched: As in `Switching`.
-    """
-    changes = (np.diff(power) ** 2).sum() / 2
-    return float(min(2 * (hidden @ switched) / changes, MAX_FEEDBACK_SD)) if changes else 0.0
