@@ -1,6 +1,7 @@
 """After the work: later bills in, the audit with its verification out."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from calibration.audit.study.loading import AnyStudy, as_study
 from calibration.audit.study.values import plain_name
 from calibration.audit.verification.comparison import first_day_after, verify_savings
 from calibration.bills import BillRecord, Options, load_bills, prepare_bills
+from calibration.bills.units import named_unit
 from calibration.jobs.results import load, write_report
 from calibration.readers.weather import match_bias, read_weather
 from calibration.storage import check_target, staged, write_csv
@@ -74,7 +76,7 @@ def verify(
         meter = plain_name(name)
         first = max(first_day_after(stored, meter), finished)
         # The work may have added solar panels, and a missed read is made good by the next, so a zero stays.
-        read = load_bills(source, Options(unit, meter, date_order=date_order, solar=True))
+        read = _read_like_audit(stored, source, Options(unit, meter, date_order=date_order, solar=True))
         later[meter], own = _later_bills(read, meter, first, weather)
         remarks += own
     done = [measures] if isinstance(measures, str) else measures
@@ -88,6 +90,19 @@ def verify(
             write_csv(verified.checks[-1].table, draft / "verification.csv")
             write_report(verified, draft, pdf=(Path(out) / "report.pdf").exists())
     return verified
+
+
+def _read_like_audit(audit: Audit, source: Any, options: Options) -> BillRecord:
+    """Read bills at the calorific value that the audit's had, scaled to their own unit."""
+    given = audit.inputs[audit.inputs["key"] == f"bills.{options.fuel}.calorific_value"]
+    if given.empty:
+        return load_bills(source, options)
+    kwh, then = float(given["value"].item()), named_unit(given["unit"].item().removeprefix("kWh/"))
+    read = load_bills(source, replace(options, calorific_value=kwh))
+    if read.unit is None or (now := named_unit(read.unit)) == then:
+        return read
+    scaled = kwh * now.size / then.size if now.kind == then.kind else None
+    return load_bills(source, replace(options, calorific_value=scaled))
 
 
 def _later_bills(read: BillRecord, meter: str, first: pd.Timestamp, weather: Weather) -> tuple[pd.DataFrame, list[str]]:

@@ -142,6 +142,15 @@ def test_every_later_bill_has_its_row_and_a_wild_one_is_named(study, audit, late
     assert "bills from 1 Nov 2014 and 29 Nov 2014 are far out" in check.sentence.replace("\xa0", " ").splitlines()[0]
 
 
+@pytest.mark.parametrize(("unit", "kwh"), [("m3", 11.2), ("ccf", 11.2 * 2.83168), ("kwh", 1)])
+def test_later_bills_are_read_at_the_audits_calorific_value(unit, kwh, study, audit, later):
+    inputs = replace(study, meters={"gas": replace(study.meters["gas"], unit="m³", calorific_value=11.2)}).inputs
+    bills = later_bills(study, audit, later)[0]
+    billed = bills[["start", "end"]].assign(**{unit: bills["kwh"] / kwh})
+    check = koh.verify(replace(audit, inputs=inputs), billed, later).checks[-1]
+    np.testing.assert_allclose(check.table["kwh"], bills["kwh"], rtol=1e-4)
+
+
 def test_a_us_audit_speaks_of_therms(study, audit, later):
     bills = later_bills(study, audit, later, wall_u=0.25)[0]
     check = koh.verify(replace(audit, units="US"), bills, later).checks[-1]
