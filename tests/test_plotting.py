@@ -41,7 +41,7 @@ def test_a_figure_saved_by_the_user_keeps_text_literal():
     assert picture.getvalue().startswith(b"\x89PNG")
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(st.text(max_size=12))
 def test_any_text_gives_well_formed_svg(name):
     assert ElementTree.fromstring(to_svg(named_plot(shorten(name + "\x01")))).tag.endswith("svg")

@@ -6,9 +6,9 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 from importlib.metadata import version
-from types import ModuleType
+from importlib.util import find_spec, module_from_spec
+from typing import Any
 
 from cyclopts import App, CycloptsError
 
@@ -87,14 +87,13 @@ def program() -> int:
 
 def _import_on_first_use(name: str) -> None:
     """Make `import name` cost nothing. `importlib.util.LazyLoader` would load the module at that statement."""
+    spec: Any = find_spec(name)
 
-    def attribute(key: str) -> object:
-        if key.startswith("__"):
-            raise AttributeError(key)
-        if sys.modules[name] is placeholder:
-            del sys.modules[name]
-        return getattr(import_module(name), key)
+    def load(attribute: str) -> object:
+        del vars(module)["__getattr__"]
+        spec.loader.exec_module(module)
+        return getattr(module, attribute)
 
-    placeholder = ModuleType(name)
-    vars(placeholder)["__getattr__"] = attribute
-    sys.modules.setdefault(name, placeholder)
+    module = module_from_spec(spec)
+    vars(module)["__getattr__"] = load
+    sys.modules.setdefault(name, module)

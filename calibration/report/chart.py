@@ -32,7 +32,7 @@ class Axis:
     @classmethod
     def over(cls, values: ArrayLike, title: str = "", prefix: str = "", margin: float = 0.06) -> Self:
         """An axis that holds the values, with two to six round ticks. An end that is zero has no margin."""
-        low, high = np.nanmin(values), np.nanmax(values)
+        low, high = np.nanmin(np.asarray(values)), np.nanmax(np.asarray(values))
         room = margin * (high - low) or 1
         low, high = low - room * bool(low), high + room * bool(high or not low)
         power = 10.0 ** math.floor(math.log10((high - low) / 5))
@@ -41,9 +41,9 @@ class Axis:
         return cls(low, high, [(tick, prefixed(tick_label(tick), prefix)) for tick in ticks], title)
 
     @classmethod
-    def of_dates(cls, days: ArrayLike) -> Self:
+    def of_dates(cls, days: np.ndarray) -> Self:
         """An axis that holds some days, as `day_numbers` counts them."""
-        low, high = np.min(days), np.max(days)
+        low, high = days.min(), days.max()
         low, high = low - 0.03 * (high - low), high + 0.03 * (high - low)
         step = next((step for step, span in _DATE_STEPS.items() if high - low <= span), "4YS")
         dates = pd.date_range(*pd.to_datetime([math.ceil(low), math.floor(high)], unit="D"), freq=step)
@@ -152,7 +152,7 @@ class Panel:
             start = self.chart.legend_entry(label, 15)
             self.chart.path([start, start + 15], 9, colour, 1.2, stroke_dasharray=dashes)
 
-    def boxes(self, start: ArrayLike, stop: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> None:
+    def boxes(self, start: np.ndarray, stop: np.ndarray, low: np.ndarray, high: np.ndarray, colour: str) -> None:
         """Pale rectangles, for ranges."""
         across, down = self._across([start, stop, stop, start, start]), self.chart.level([low, low, high, high, low])
         down[-1] = np.nan

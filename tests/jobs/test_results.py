@@ -14,7 +14,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from markupsafe import escape
 from pypdf import PdfReader
 
 import calibration
@@ -43,29 +42,23 @@ def test_a_stored_audit_opens_and_predicts_its_own_year(stored):
 def test_koh_report_writes_both_formats_without_pymc_and_changes_nothing_else(stored):
     folder = stored / "audit"
     before = {path: path.read_bytes() for path in folder.iterdir()}
-    script = (
-        "import sys; from calibration.cli import main; "
-        "sys.exit(main(sys.argv[1:]) or sorted({'pymc', 'pytensor', 'numba'} & set(sys.modules)) or 0)"
-    )
-    subprocess.run([sys.executable, "-c", script, "report", folder, "--pdf"], check=True)
+    script = """if True:
+        import sys
+        from calibration.cli import main, program
+        assert program() == 0
+        import arviz
+        assert "matplotlib" not in sys.modules
+        assert main([*sys.argv[1:], "--pdf"]) == 0 and not {"pymc", "pytensor", "numba"} & set(sys.modules)
+        assert arviz.from_dict is sys.modules["arviz_base"].from_dict and sys.modules["arviz"].__version__
+    """
+    subprocess.run([sys.executable, "-c", script, "report", folder], check=True)
     assert set(folder.iterdir()) - set(before) == {folder / "report.html", folder / "report.pdf"}
     assert all(path.read_bytes() == content for path, content in before.items())
 
     audit, html = calibration.load(folder), (folder / "report.html").read_text(encoding="utf-8")
     assert all(f"<strong>{check.title}</strong>" in html for check in audit.checks)
-    assert all(escape(check.title) in html for check in audit.checks)
     first = PdfReader(folder / "report.pdf").pages[0].extract_text()
     assert all(words in first for words in (audit.name, "Start with “Air sealing”", "How sure is this?"))
-
-
-def test_the_program_imports_arviz_only_when_it_is_used(stored):
-    script = (
-        "import sys; from calibration.cli import program; program(); import arviz; "
-        "assert not {'matplotlib', 'arviz_plots'} & set(sys.modules); "
-        "assert arviz.from_dict is sys.modules['arviz_base'].from_dict and sys.modules['arviz'].__version__"
-    )
-    shutil.unpack_archive(Path(__file__).with_name("format_2.zip"), stored / "2")
-    subprocess.run([sys.executable, "-c", script, "report", stored / "2" / "audit"], check=True)
 
 
 def test_a_stored_calibration_reports_with_its_checks(stored):

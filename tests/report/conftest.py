@@ -72,6 +72,7 @@ def make_audit():
         wall |= {"prior_sd": 0.4, "prior_q05": 0.47, "prior_q50": 1.1, "prior_q95": 1.73, "mean": 0.9, "sd": 0.2}
         wall |= {"q05": 0.6, "q50": 0.9, "q95": 1.23, "ess": 1234.0, "r_hat": 1.002}
         scores = {"n": 12, "nmbe": -0.0312, "cv_rmse": 0.168, "nmbe_limit": 0.05, "cv_rmse_limit": 0.15, "meets": False}
+        scores["days"] = 365
         inputs = [
             ("floor_area", "Floor area", "146", "m²", ""),
             ("window_g", "Solar gain", "0.6", "", "Double glazing"),

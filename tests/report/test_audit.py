@@ -1,6 +1,8 @@
 import io
 from dataclasses import replace
+from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
@@ -10,7 +12,7 @@ from calibration.audit.study.economics import Economics, Letterhead
 from calibration.checks.base import Check
 from calibration.economics.appraisal import present_worth
 from calibration.jobs.results import write_report
-from calibration.report import Bars, Callout, to_html, to_pdf
+from calibration.report import Bars, Callout, Picture, to_html, to_pdf
 from calibration.report.audit import document
 from calibration.report.audit.advice import break_even, rank, recommendation, verdict
 from calibration.report.audit.display import Display
@@ -197,6 +199,19 @@ def test_bills_set_aside_are_listed_with_their_reasons(make_audit, read_page):
     assert any("Left out" in plot for plot in page.plots)
 
 
+@pytest.mark.parametrize(("count", "factor"), [(1, 1), (12, 0), (12, -1)])
+def test_a_single_bill_or_bills_of_nothing_or_less_are_drawn_inside_the_chart(count, factor, make_audit):
+    audit = make_audit()
+    bills = audit.bills[:count].copy()
+    bills[bills.filter(regex="kwh|model|simulator|delta").columns] *= factor
+    picture = next(block for block in document(replace(audit, bills=bills)).blocks if isinstance(block, Picture))
+    dots = np.array(
+        [[dot.get("cx"), dot.get("cy")] for dot in ElementTree.fromstring(picture.svg).iterfind("{*}circle")], float
+    )
+    assert len(dots) == 2 * count + 1  # in two panels, and the legend
+    assert ((dots > 0) & (dots < 72 * np.array(picture.inches))).all()
+
+
 def test_page_one_stays_one_page_however_much_there_is_to_say(make_audit):
     measures = {f"Measure {i} " + "with a very long name " * 8: ({"gas": 300 * i}, 3000) for i in range(1, 18)}
     findings = [Finding("bill", f"Bill {i} is far from the model. " * 30, "warning") for i in range(9)]
@@ -264,7 +279,7 @@ def test_every_path_of_heat_is_shown_even_if_it_is_small_or_a_gain(make_audit):
 def test_the_reviewer_sees_each_criterion_and_no_pass_on_part_of_a_year(make_audit, says):
     rows = [("gas", "heating", 20_000, 18_000, 1465, False), ("gas", "days", 181, None, 330, False)]
     audit = make_audit(bpi_2400=pd.DataFrame(rows, columns=["meter", "criterion", "bills", "model", "limit", "meets"]))
-    text = says(replace(audit, bills=audit.bills[:6], guideline14=audit.guideline14.assign(meets=True)))
+    text = says(replace(audit, guideline14=audit.guideline14.assign(meets=True, days=181)))
     assert "Heating load, kWh 20,000 18,000 10.0% low within 1,465 Not met" in text
     assert "Days of bills 181 at least 330 Not met" in text
     assert "limit 15% Not judged" in text

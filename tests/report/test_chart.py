@@ -22,7 +22,7 @@ def test_an_axis_holds_its_values_and_each_tick_says_where_it_is(values, power):
 @pytest.mark.parametrize("days", [1, 12, 30, 90, 200, 365, 700, 1400, 2900, 9000])
 def test_an_axis_of_dates_has_a_few_ticks_and_names_each_year_once(days):
     first = day_numbers([pd.Timestamp("2013-01-20")])[0]
-    ticks = Axis.of_dates([first, first + days]).ticks
+    ticks = Axis.of_dates(np.array([first, first + days])).ticks
     dates = pd.to_datetime([value for value, _ in ticks], unit="D")
     assert 1 <= len(ticks) <= 9
     assert all(f"{date:%b}" in label for date, (_, label) in zip(dates, ticks, strict=True))

@@ -135,6 +135,7 @@ def _missing_from_format_1(audit: Mapping[str, Any]) -> dict[str, Any]:
         "quote": Quote(bills, use.iloc[:, :0], overlaps=overlaps),
         "letterhead": Letterhead(),
         "bpi_2400": pd.DataFrame(),
+        "guideline14": audit["guideline14"].assign(days=audit["bills"].groupby("meter")["days"].sum()),
         "parameters": audit["parameters"].assign(measured=(audit["parameters"]["label"] + ", measured").isin(on_site)),
     }
 

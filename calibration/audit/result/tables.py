@@ -26,7 +26,8 @@ def bills_table(study: Study, calibration: Calibration) -> pd.DataFrame:
 
 
 def _model_columns(study: Study, calibration: Calibration, meter: str) -> pd.DataFrame:
-    model, columns = fitted_bills(study, calibration, meter), {}
+    model = fitted_bills(study, calibration, meter)
+    columns: dict[str, np.ndarray] = {}
     for part, middle, band in (
         ("simulator", model.eta, model.eta),
         ("model", model.process, model.observation),

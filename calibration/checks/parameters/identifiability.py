@@ -31,9 +31,11 @@ def check_identifiability(calibration: Calibration, words: Wording = PLAIN) -> C
     table["acts_as"] = [next((group.formula for group in groups if key in group.keys), "") for key in priors]
 
     sds = pd.Series({key: prior.sd for key, prior in priors.items()})
+    covariance = theta.cov() / np.outer(sds, sds)
     pinned: list[str] = []
-    for parts in _combinations(theta / sds):
-        share = 1 - (theta / sds)[parts.index].dot(parts).std() / np.linalg.norm(parts)
+    for parts in _combinations(covariance):
+        weights = parts.reindex(sds.index, fill_value=0).to_numpy()
+        share = 1 - np.sqrt(weights @ covariance.to_numpy() @ weights / (weights @ weights))
         if len(parts) > 1 and share >= max(LEARNED, narrowed[parts.index].max() + 0.1):
             pinned.append(f"Learned as a combination ({share:.0%} narrower): {_in_words(parts, words)}.")
             exact = (group.formula for group in groups if set(group.keys) == set(parts.index))
@@ -68,15 +70,15 @@ def check_identifiability(calibration: Calibration, words: Wording = PLAIN) -> C
     )
 
 
-def _combinations(standard: pd.DataFrame) -> list[pd.Series]:
-    """A basis with few terms, the largest first, for the directions in which draws scaled by prior sds are narrow."""
-    variances, axes = np.linalg.eigh(standard.cov())
+def _combinations(covariance: pd.DataFrame) -> list[pd.Series]:
+    """A basis with few terms, the largest first, for the directions in which a covariance in prior sds is narrow."""
+    variances, axes = np.linalg.eigh(covariance)
     narrow = axes[:, variances <= (1 - LEARNED) ** 2].T
     if not len(narrow):
         return []
     # Reduced echelon form: each combination has one parameter that is in no other.
     pivots = qr(narrow, pivoting=True)[2][: len(narrow)]
-    rows = [pd.Series(row, standard.columns) for row in np.linalg.solve(narrow[:, pivots], narrow)]
+    rows = [pd.Series(row, covariance.columns) for row in np.linalg.solve(narrow[:, pivots], narrow)]
     return [row[row.abs() >= _MIN_PART * row.abs().max()].sort_values(key=abs, ascending=False) for row in rows]
 
 

@@ -47,15 +47,16 @@ def next_measurement(theta: pd.DataFrame, answers: pd.DataFrame, instruments: Se
     """
     if len(theta) != len(answers) or not instruments or answers.empty:
         raise InputError("Give at least one instrument, and a row of answers for each draw of the parameters.")
-    sds, parts = answers.std(), []
+    sds, rows = answers.std().to_numpy(), []
     for instrument in instruments:
         if instrument.key not in theta or not instrument.sd > 0:
             raise InputError(f"{instrument.name!r} needs an sd above 0, and a key among {', '.join(theta.columns)}.")
         narrowed = 1 - np.sqrt(1 - _explained(theta[instrument.key].to_numpy(), answers.to_numpy(float), instrument))
         overall = np.average(narrowed, weights=sds) if sds.any() else 0.0
-        columns = {"measurement": instrument.name, "key": instrument.key, "answer": answers.columns.map(str)}
-        parts.append(pd.DataFrame(columns | {"narrowed": narrowed, "overall": overall}))
-    table = pd.concat(parts).sort_values(["overall", "narrowed"], ascending=False, ignore_index=True)
+        for answer, share in zip(answers, narrowed, strict=True):
+            rows.append((instrument.name, instrument.key, str(answer), share, overall))
+    table = pd.DataFrame(rows, columns=["measurement", "key", "answer", "narrowed", "overall"])
+    table = table.sort_values(["overall", "narrowed"], ascending=False, ignore_index=True)
 
     useful = table[table["narrowed"] >= MIN_NARROWING].drop_duplicates("key").to_dict("records")
     sentence = f"No single measurement is expected to narrow any of the ranges by as much as {MIN_NARROWING:.0%}."

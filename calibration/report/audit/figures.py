@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from calibration.audit.periods import ordinary, periods_of
+from calibration.audit.periods import ordinary
 from calibration.plotting.style import BLUE, GREEN, INK, ORANGE, RED, shorten
 from calibration.report.audit.display import Unit, capitalised
 from calibration.report.chart import Axis, Chart, day_numbers
@@ -47,8 +47,7 @@ def bills_chart(bills: pd.DataFrame, set_aside: pd.DataFrame, unit: Unit, degree
     for rows, fill, label in ((usual, INK, "Metered"), (~usual, "white", "Counts for less")):
         timeline.dots(days.mean(axis=1)[rows], metered[rows], INK, label, fill=fill)
         signature.dots(bills["temperature"][rows], metered[rows], INK, fill=fill)
-    if len(left_out):
-        timeline.crosses(_days(left_out).mean(axis=1), _per_day(left_out, unit, "kwh")[0], RED, "Left out")
+    timeline.crosses(_days(left_out).mean(axis=1), _per_day(left_out, unit, "kwh")[0], RED, "Left out")
     return chart
 
 
@@ -88,7 +87,7 @@ def _model_chart(
     """A column per day with its range, by date and by temperature. The axes leave room for other values and bills."""
     days, outdoors = _days(bills), bills["temperature"].to_numpy()
     middle, low, high = _per_day(bills, unit, column, f"{column}_q05", f"{column}_q95")
-    dates = Axis.of_dates([*days.flat, *(_days(other_bills).flat if len(other_bills) else ())])
+    dates = Axis.of_dates(np.vstack([days, _days(other_bills)]))
     temperatures = Axis.over(outdoors, f"Outdoor temperature, {degrees}")
     chart = Chart(2.6, _daily_axis([*low, *high, *other_values], bills, unit), (dates, 0.69), (temperatures, 0.31))
     timeline, signature = chart.panels
@@ -101,8 +100,6 @@ def _model_chart(
 
 def _left_out(set_aside: pd.DataFrame, fitted: np.ndarray) -> pd.DataFrame:
     """Those to draw. A merged bill is part of a fitted one, and bills of other years would stretch the axis."""
-    if set_aside.empty:
-        return set_aside
     bills = set_aside.dropna(subset=["start", "end", "kwh"])
     middles = _days(bills).mean(axis=1)
     merged = ((fitted[:, :1] <= middles) & (middles <= fitted[:, 1:])).any(axis=0)
@@ -110,7 +107,8 @@ def _left_out(set_aside: pd.DataFrame, fitted: np.ndarray) -> pd.DataFrame:
 
 
 def _days(bills: pd.DataFrame) -> np.ndarray:
-    return day_numbers(periods_of(bills))
+    """(n, 2) each bill's start and exclusive end."""
+    return np.column_stack([day_numbers(bills["start"]), day_numbers(bills["end"]) + 1])
 
 
 def _per_day(bills: pd.DataFrame, unit: Unit, *columns: str) -> np.ndarray:

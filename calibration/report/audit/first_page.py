@@ -40,6 +40,7 @@ _FOR_OWNERS = {
     "check.prior_sensitivity": "The savings rest on a guess about the building that the bills cannot check.",
     "check.emulator": "The model was not run often enough to be precise.",
     "fit.not_converged": "The calculation did not settle on an answer.",
+    "weather.far_away": "The weather that was used is from a place far from the building.",
     "guideline14": "The model does not follow your bills as closely as the usual standard (ASHRAE Guideline 14) asks.",
     "runs.failed": "Some runs of the model failed, and were left out.",
     "savings.run_failed": "Some runs of the model failed, and were left out.",

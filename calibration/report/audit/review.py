@@ -79,17 +79,15 @@ def _bpi_2400(criteria: pd.DataFrame, show: Display) -> Iterator[Block]:
 
 
 def _guideline14(audit: Audit) -> Iterator[Block]:
-    days = audit.guideline14.get("days", audit.bills.groupby("meter")["days"].sum())
-
     def scored(value: float, limit: float, sign: str = "") -> str:
         return percent(value, 1) + (f"\nlimit {sign}{percent(limit)}" if np.isfinite(limit) else "")
 
-    def result(meter: str, scores: pd.Series) -> str:
+    def result(scores: pd.Series) -> str:
         if not np.isfinite([scores["nmbe_limit"], scores["nmbe"]]).all():
             return MISSING
-        return (
-            "Not judged\nunder a year of bills" if days[meter] < MIN_DAYS else "Met" if scores["meets"] else "Not met"
-        )
+        if scores["days"] < MIN_DAYS:
+            return "Not judged\nunder a year of bills"
+        return "Met" if scores["meets"] else "Not met"
 
     rows = [
         [
@@ -97,7 +95,7 @@ def _guideline14(audit: Audit) -> Iterator[Block]:
             number(scores["n"], decimals=0),
             scored(scores["nmbe"], scores["nmbe_limit"], "±"),
             scored(scores["cv_rmse"], scores["cv_rmse_limit"]),
-            result(str(meter), scores),
+            result(scores),
         ]
         for meter, scores in audit.guideline14.iterrows()
     ]
