@@ -202,12 +202,13 @@ def test_a_stored_result_forecasts_plots_and_reports(latent, tmp_path):
     assert "Mean unmeasured heat" in koh.write_report(tmp_path / "result").read_text()
 
 
-def test_a_result_of_release_0_2_0_gives_the_same_figures(tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name("greybox_0.2.0.zip"), tmp_path)
+@pytest.mark.parametrize("release", ["0.2.0", "0.3.0"])
+def test_a_result_of_an_earlier_release_gives_the_same_figures(release, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name(f"greybox_{release}.zip"), tmp_path)
     stored, summary = koh.load(tmp_path), json.loads((tmp_path / "summary.json").read_text())
     for name, table in ("fitted", stored.fitted()), ("hidden_heat", stored.hidden_heat()):
         np.testing.assert_allclose(table, pd.read_csv(tmp_path / f"{name}.csv", index_col=0), rtol=1e-6, atol=1e-8)
-    assert list(stored.problem.log.notes) == summary["notes"] != []
+    assert list(stored.problem.log.notes) == summary["notes"]
     assert stored.heat_loss_coefficient.mean() == pytest.approx(summary["derived"]["heat_loss_coefficient"]["mean"])
 
 

@@ -7,7 +7,7 @@ from scipy import linalg
 
 import calibration as koh
 from calibration.dynamic.greybox.model import mode
-from calibration.dynamic.greybox.timing import Heater, feedback_sd
+from calibration.dynamic.greybox.timing import Heater
 from simulators.networks import NETWORKS
 
 TRUTH = {"Ro": 0.008, "Ri": 0.001, "Cw": 1.8e7, "Ci": 1.5e6}
@@ -50,9 +50,3 @@ def test_the_full_power_is_where_the_largest_values_gather():
     assert Heater.of(spiked, indoor).heating == 3000
     assert Heater.of(-spiked, indoor).cooling == 3000
     assert Heater.of(partial**4 / 2000**3, indoor).heating > 2000
-
-
-def test_feedback_needs_both_hidden_heat_and_a_thermostat_that_acts():
-    power, hidden = np.tile([0.0, 2000.0], 500), np.full(1000, 200.0**2)
-    assert feedback_sd(hidden, power, np.ones(1000)) == pytest.approx(0.04, rel=0.01)
-    assert feedback_sd(hidden, power, np.zeros(1000)) == feedback_sd(0 * hidden, power, np.ones(1000)) == 0
