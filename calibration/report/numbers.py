@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from calibration.storage import quantiles
-from calibration.words import MISSING, number, rounded  # noqa: F401
+from calibration.words import MISSING, rounded
 
 MAX_PAYBACK = 100  # years
 
