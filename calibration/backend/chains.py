@@ -18,6 +18,8 @@ type Run = dict[str, np.ndarray]
 """`position` (chain, draw, size), and each of the sampler's statistics (chain, draw)."""
 
 STATISTICS = ("diverging", "energy", "logp", "n_steps", "step_size", "mean_tree_accept")
+MAX_LOW_RANK = 100
+"""With more variables, warm-up has too few draws to learn their correlations, and learns only their scales."""
 _EXPAND = types.int64(types.uint64, types.uint64, *SIGNATURE.args[2:])
 
 
@@ -46,14 +48,10 @@ def run_chains(entry: Entry, start: Callable[[int], np.ndarray], **settings: Any
         _shapes={"position": (size,)},
         _coords={},
     )
-    options = {
-        "adaptation": "low_rank",
-        "mass_matrix_eigval_cutoff": 3,
-        "progress_bar": False,
-        "return_raw_trace": True,
-    }
-    options |= {"cores": min(chains, usable_cores()), "blocking": False}  # blocking swallows Ctrl-C
-    sampler = nutpie.sample(compiled, **options | settings)
+    options: dict[str, Any] = {"progress_bar": False, "return_raw_trace": True, "cores": min(chains, usable_cores())}
+    if size <= MAX_LOW_RANK:
+        options |= {"adaptation": "low_rank", "mass_matrix_eigval_cutoff": 3}
+    sampler = nutpie.sample(compiled, blocking=False, **options | settings)  # blocking swallows Ctrl-C
     try:
         positions, statistics = sampler.wait().get_arrow_trace()
     except KeyboardInterrupt:

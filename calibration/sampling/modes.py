@@ -255,9 +255,9 @@ def bends(density: LogDensity, mode: Mode) -> list[tuple[np.ndarray, np.ndarray]
     the wide axes alone, and is found from how the sheet tilts one sd to either side of the mode along each of them.
     """
     stiff = mode.curvatures > _STIFF * np.median(mode.curvatures)
-    stiff &= mode.curvatures >= np.sort(mode.curvatures)[-_MAX_STIFF:][0]
-    if not stiff.any():
+    if not 0 < stiff.sum() <= 3 * _MAX_STIFF:  # the others would keep the steps as short as before
         return []
+    stiff &= mode.curvatures >= np.sort(mode.curvatures)[-_MAX_STIFF:][0]
     narrow, wide = ((mode.axes / np.sqrt(mode.curvatures))[:, chosen] for chosen in (stiff, ~stiff))  # one sd each
 
     def tilt(position: np.ndarray) -> np.ndarray:

@@ -2,8 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -16,10 +15,8 @@ from calibration.audit.fit.design import Runs
 from calibration.audit.fit.errors import DEGREES_OF_FREEDOM, RHO, TERMS, WEATHER_LENGTH, shapes
 from calibration.audit.fit.history import History, find_history, ordinary_bills
 from calibration.audit.fit.intervals import add_detail
-from calibration.audit.fit.scale_factor import tied_rho
 from calibration.audit.periods import OUTPUT, SUN, TEMPERATURE, weather_inputs
 from calibration.audit.study.study import Study
-from calibration.koh.tables.design_coverage import check_observations
 from simulators.errors import InputError
 from simulators.priors import Prior
 
@@ -52,16 +49,10 @@ def study_model(study: Study, runs: Runs, histories: Mapping[str, History] | Non
     Each meter's history is found from the runs, unless it is given.
     """
     histories = histories or {name: find_history(study, runs, name) for name in study.meters}
-    return _model(study, runs, histories, dict.fromkeys(study.meters, RHO))
-
-
-def _model(study: Study, runs: Runs, histories: Mapping[str, History], rhos: Mapping[str, Any]) -> pm.Model:
-    meters = [_meter(name, study, runs, histories[name], rhos[name]) for name in study.meters]
+    meters = [_meter(name, study, runs, histories[name]) for name in study.meters]
     options = study.options
     try:
         model = koh.build_model(meters, priors=study.priors, discrepancy=options.discrepancy, method=options.method)
-        for data in model.problem.meters.values():  # the engine cannot tell the range of a ρ that is tied
-            check_observations(data, tuple(RHO.quantile([0.01, 0.99])))
     except InputError as error:
         stale = " If a prior has changed since `koh design`, write a new design." * bool(study.precomputed)
         solar = "".join(f" {each.text}" for each in study.findings if each.code == "bills.net_metered")
@@ -106,28 +97,15 @@ def add_measurements(model: pm.Model, study: Study) -> None:
 def fit_study(study: Study, runs: Runs, sampling: Sampling, histories: Mapping[str, History] | None = None) -> Fitted:
     """Calibrate the study's parameters on its bills."""
     histories = histories or {name: find_history(study, runs, name) for name in study.meters}
-    model = _model(study, runs, histories, {name: _rho(name, study, runs, histories[name]) for name in study.meters})
+    model = study_model(study, runs, histories)
     log.info(
         "Calibrating %d parameters on %d bills", len(study.priors), sum(len(m.days) for m in study.meters.values())
     )
     calibration = koh.fit(model, seed=sampling.seed, draws=sampling.draws, chains=sampling.chains)
-    problem = calibration.problem
-    hyperpriors = {**problem.hyperpriors, **{f"{data.prefix}rho": RHO for data in problem.meters.values()}}
-    return Fitted(
-        study, runs, replace(calibration, problem=replace(problem, hyperpriors=hyperpriors)), sampling, histories
-    )
+    return Fitted(study, runs, calibration, sampling, histories)
 
 
-def _rho(name: str, study: Study, runs: Runs, history: History) -> Any:
-    """ρ, tied to the total of the ordinary bills. A net meter's total may be nothing, so it keeps the plain prior."""
-    kept = history.status == ""
-    billed = study.meters[name].readings["kwh"].to_numpy()[kept].sum()
-    if name in runs.generation or billed <= 0:
-        return RHO
-    return tied_rho(name, runs.theta[list(study.priors)].to_numpy(), runs.kwh[name][:, kept].sum(axis=1) / billed)
-
-
-def _meter(name: str, study: Study, runs: Runs, history: History, rho: Any) -> koh.Meter:
+def _meter(name: str, study: Study, runs: Runs, history: History) -> koh.Meter:
     """One meter with its error model. `discrepancy = "none"` leaves out the calendar and the drift as well."""
     meter, scale, priors = study.meters[name], history.scale, history.pilot.bills.priors
     x = weather_inputs(study.weather, meter.periods)
@@ -150,7 +128,7 @@ def _meter(name: str, study: Study, runs: Runs, history: History, rho: Any) -> k
         basis=False,
         terms=terms | {"events": koh.Term(history.covariance)},
         priors={
-            "rho": rho,
+            "rho": RHO,
             "lambda": Prior.lognormal(median, high / median),
             "delta_sd": priors["weather"],
             "delta_length": WEATHER_LENGTH,

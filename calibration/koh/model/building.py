@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,11 @@ from calibration.koh.data import EMULATOR, OBSERVATIONS, MeterData
 from calibration.koh.emulators.base import Emulator
 from calibration.koh.emulators.basis import fit_basis
 from calibration.koh.meter import Meter
-from calibration.koh.model.distribution import Observation, add_variable, observations_in
+from calibration.koh.model.distribution import Observation, add_variable, data_tensor, observations_in
 from calibration.koh.model.draws import problem_of
 from calibration.koh.model.hyperparameters import add_hyperparameters, fit_kernel, own_eta, require_in_model
 from calibration.koh.model.parameters import Parameters, add_parameters, adopt
+from calibration.koh.model.scale_factor import tied_rho
 from calibration.koh.model.specification import Options, Specified, Tables, as_meters, prefix_of, specify
 from calibration.koh.problem import Problem
 from simulators.errors import InputError
@@ -27,7 +29,7 @@ from simulators.priors import Prior
 JOINT_RUNS, JOINT_PERIODS = 150, 100
 """Above this many runs (rows, in a table that is no grid) or periods, `method="auto"` is two-stage."""
 
-_RESERVED = ("z", "beta", "coefficient", "observation", *EMULATOR)
+_RESERVED = ("z", "rho", "rho_score", "beta", "coefficient", "observation", *EMULATOR)
 
 
 class KOHModel(pm.Model):
@@ -148,10 +150,8 @@ def _add(
         own = {name: prior for name, prior in each.hyperpriors.items() if f"{each.data.prefix}{name} " in linked}
         chosen = each.hyperpriors | {name: lambda tensor=tensor: tensor for name, tensor in own.items()}
         sampled = EMULATOR if joint and each.data.emulator == "kernel" else ()
-        values = add_hyperparameters(each.data, OBSERVATIONS + sampled, chosen, options.constant)
-        variables.append(
-            (each._replace(hyperpriors=chosen), {n: values[n] for n in sampled + OBSERVATIONS if n in values})
-        )
+        values = add_hyperparameters(each.data, OBSERVATIONS[1:] + sampled, chosen, options.constant)
+        variables.append((each._replace(hyperpriors=chosen), values))
     parameters.name_elements([prefix + name for prefix in prefixes.values() for name in _RESERVED])
     return [
         _add_meter(each.data.name if shared else f"{each.data.prefix}z", each, values, parameters, options, joint)
@@ -180,6 +180,9 @@ def _add_meter(
     if data.own_discrepancy:
         matrices.append(own_kernel.delta_covariance(options.discrepancy, data, data.x, data.delta_weights))
         require_in_model(matrices[-1:], "δ's kernel")
+    rho = tied_rho(hyperpriors["rho"], data, theta, partial(data_tensor, constant=options.constant))
+    values |= add_hyperparameters(data, ["rho"], {"rho": rho}, options.constant)
+    values = {key: values[key] for key in EMULATOR + OBSERVATIONS if key in values}
 
     plain = {data.prefix + key: hyperpriors[key] for key in OBSERVATIONS[:3] if isinstance(hyperpriors[key], Prior)}
     problem = Problem(

@@ -21,6 +21,11 @@ from calibration.koh.problem import Problem
 from simulators.errors import InputError
 
 
+def data_tensor(array: np.ndarray, constant: bool) -> Any:
+    """An array as part of a graph. `constant` is as in `Observation`."""
+    return pt.constant(np.ascontiguousarray(array)) if constant else pytensor.shared(array)
+
+
 @dataclass(frozen=True, eq=False)
 class Observation:
     """All that is known of one meter in a model. It travels in the graph, so it outlives `pm.do` and copies.
@@ -41,7 +46,7 @@ class Observation:
     constant: bool = False
 
     def tensor(self, array: np.ndarray) -> Any:
-        return pt.constant(np.ascontiguousarray(array)) if self.constant else pytensor.shared(array)
+        return data_tensor(array, self.constant)
 
     @property
     def data(self) -> MeterData:
