@@ -187,7 +187,7 @@ def run_entrance(data, out, *options, status=0):
 
 def test_the_published_posterior_of_the_entrance_building_is_reproduced(data, tmp_path):
     summary = run_entrance(data, tmp_path / "result", "--preset", "chong2018", "--draws", "1500", status=3)
-    assert summary["sampling"]["converged"] and "drowns" in summary["warnings"][-1]  # the preset's emulator is coarse
+    assert summary["sampling"]["converged"] and "Add runs" in summary["warnings"][-1]  # the emulator is coarse
     reference = json.loads((data / "entrance_building" / "reference_posterior.json").read_text())
     scaling = reference["model"]["scaling"]
     for k, (low, high) in enumerate(zip(scaling["t_min"], scaling["t_max"], strict=True), start=1):
