@@ -24,6 +24,8 @@ MAX_ADDED = 24_000
 
 _ACCEPTANCE = (0.9, 0.95, 0.99)  # the targets tried in turn while draws diverge
 _WARM_UP = 100  # enough where the modes' shapes have set the scales and correlations
+_MAX_TAIL, _SHAPING = 4.0, 600
+"""A peak with a tail that is stretched more says little of the posterior's shape, so these draws of warm-up find it."""
 
 
 def sample(
@@ -67,21 +69,28 @@ def compile_sampler() -> None:
 
 def _sampler(density: Density, search: Search, chains: int, rng: np.random.Generator) -> tuple[Callable[..., Run], int]:
     """A function that runs a round, shaped by any `earlier` draws; and the warm-up that the first one needs."""
-    at_modes = Overlay(density.entry, search.modes) if search.modes else None
-    centre = np.zeros(density.size) if at_modes else density.start
+    overlay = Overlay(density.entry, search.modes) if search.modes else None
+    centre = np.zeros(density.size) if overlay else density.start
+
+    def can_shape(count: int) -> bool:
+        return len(search.modes) == 1 and count > 10 * density.size
 
     def start(seed: int) -> np.ndarray:
         return centre + np.random.default_rng(seed).uniform(-2, 2, density.size)
 
     def draw(earlier: np.ndarray | None = None, **settings: Any) -> Run:
-        overlay = at_modes
-        if earlier is not None and len(search.modes) == 1 and earlier[..., 0].size > 10 * density.size:
+        nonlocal overlay
+        if earlier is not None and can_shape(earlier[..., 0].size):
             overlay = Overlay.of_draws(density.entry, earlier)
         entry = overlay.entry if overlay else density.entry
         run = run_chains(entry, start, chains=chains, seed=int(rng.integers(2**63)), **settings)
         return run | {"position": overlay.restore(run["position"], rng)} if overlay else run
 
-    return draw, _WARM_UP if at_modes else 4 * _WARM_UP
+    if overlay and can_shape(_SHAPING) and overlay.longest_tail > _MAX_TAIL:
+        log.info("Warming up")
+        pilot = draw(draws=-(-_SHAPING // chains), tune=_WARM_UP, maxdepth=6, target_accept=_ACCEPTANCE[0])
+        overlay = Overlay.of_draws(density.entry, pilot["position"])
+    return draw, _WARM_UP if overlay else 4 * _WARM_UP
 
 
 def _until_trusted(

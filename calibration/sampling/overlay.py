@@ -10,7 +10,6 @@ terms. The xₖ so picked follow p exactly, however rough the approximations are
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -24,11 +23,16 @@ from simulators.jit import c_function, jit
 
 # A tail's slope changes around the score _KNEE, so as to be right at the score _TAIL.
 _KNEE, _SHARPNESS, _TAIL = 1.2, 3.0, 2.5
-_SCALES, _POINTS, _SPREAD = (1, 0.65, 0.3, 0), 64, 1.2  # the sizes tried for a bend, on normal points with this sd
+_SCALES = (1, 0.65, 0.3, 0)  # the sizes tried for a bend
+_POINTS, _SPREAD = 64, 1.2  # the misfit is measured at so many normal points, with this sd
 
 
 class Overlay:
-    """The overlaid density of `inner`, as an `entry`. `extents` stands for what `reaches` finds at a single mode."""
+    """The overlaid density of `inner`, as an `entry`. `extents` stands for what `reaches` finds at a single mode.
+
+    Attributes:
+        longest_tail: The most by which any coordinate's tail is stretched, beside its centre.
+    """
 
     def __init__(self, inner: Entry, modes: Sequence[Mode], extents: np.ndarray | None = None) -> None:
         shapes, matrices = [], []
@@ -41,7 +45,7 @@ class Overlay:
             shapes.append([mode.position, sd, *np.where(tails > 0.1, tails, 0)])
             matrices.append([axes * np.sqrt(values.clip(1e-16)) @ axes.T, mode.power(1)])
         constants = np.array([[m.height, m.log_mass - m.height] for m in modes])
-        self._count = len(modes)
+        self._count, self.longest_tail = len(modes), 1 + float(np.array(shapes)[:, 2:].max())
         found = [bends(inner, mode) for mode in modes]
         curves = np.zeros((len(modes), max(map(len, found)), len(sd) + 1, len(sd)))
         for own, pairs in zip(curves, found, strict=True):
@@ -49,7 +53,8 @@ class Overlay:
                 curve[:-1], curve[-1] = form, axis
         self._parts = inner, np.array(shapes), np.array(matrices), constants, curves
         self.entry = Entry(c_function(_evaluate, SIGNATURE), *self._parts, np.empty((0, 0)))
-        self._scale_bends(curves.reshape(-1, len(sd) + 1, len(sd))[:, -1])
+        for axis in filter(np.any, curves.reshape(-1, len(sd) + 1, len(sd))[:, -1]):
+            self._scale_bend(axis)
 
     @classmethod
     def of_draws(cls, inner: Entry, draws: np.ndarray) -> Self:
@@ -57,23 +62,27 @@ class Overlay:
         rows = draws.reshape(-1, draws.shape[-1])
         low, below, centre, above, high = np.quantile(rows, special.ndtr([-_TAIL, -1, 0, 1, _TAIL]), axis=0)
         scores, sd = special.ndtri((rows.argsort(axis=0).argsort(axis=0) + 0.5) / len(rows)), (above - below) / 2
+        sd = np.maximum(sd, 1e-12 * (1 + np.abs(centre)))  # a chain may have stuck
         variances, axes = np.linalg.eigh(np.corrcoef(scores, rowvar=False) * np.outer(sd, sd))
         mode = Mode(centre, inner(centre)[0], 1 / variances.clip(1e-16 * variances[-1]), axes)
         return cls(inner, [mode], np.abs([low - centre, high - centre]) / sd)
 
-    def _scale_bends(self, axes: np.ndarray) -> None:
-        """Shrink each bend, in place, to the size at which the gradient is most like a standard normal's.
+    def _misfit(self) -> float:
+        """The mean square by which the gradient differs from a standard normal's, at fixed points about the centre."""
+        points = _SPREAD * np.random.default_rng(0).standard_normal((_POINTS, self._parts[1].shape[-1]))
+        return float(np.mean([(self.entry(point)[1] + point) ** 2 for point in points]))
+
+    def _scale_bend(self, axis: np.ndarray) -> None:
+        """Shrink a bend's axis, in place, to the size of least misfit.
 
         A bend is measured at the mode. Further out a ridge may straighten, and following the bend then does harm.
         """
-        points = _SPREAD * np.random.default_rng(0).standard_normal((_POINTS, axes.shape[1]))
 
-        def misfit(axis: np.ndarray, trial: np.ndarray) -> float:
+        def misfit(trial: np.ndarray) -> float:
             axis[:] = trial
-            return sum(float(np.sum((self.entry(point)[1] + point) ** 2)) for point in points)
+            return self._misfit()
 
-        for axis in filter(np.any, axes):
-            axis[:] = min(np.outer(_SCALES, axis), key=partial(misfit, axis))
+        axis[:] = min(np.outer(_SCALES, axis), key=misfit)
 
     def restore(self, positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draws from the inner density, for draws (..., size) from the overlaid one."""
