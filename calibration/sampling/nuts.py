@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import xarray as xr
-from arviz_base import from_dict
 
 from calibration.backend.chains import STATISTICS, Run, run_chains
 from calibration.backend.density import Density
@@ -123,15 +122,18 @@ def _until_trusted(
 
 
 def _tree(density: Density, run: Run, record: dict[str, Any]) -> xr.DataTree:
+    """The draws as ArviZ lays them out. Its own converter takes half a second to import."""
     model, (chains, draws, size) = density.model, run["position"].shape
+    sample = {"chain": np.arange(chains), "draw": np.arange(draws)}
+
+    def array(name: str, values: np.ndarray) -> xr.DataArray:
+        named = model.named_vars_to_dims.get(name) or [None] * (values.ndim - 1)
+        dims = [dim or f"{name}_dim_{axis}" for axis, dim in enumerate(named)]
+        labels = {dim: list(model.coords.get(dim) or range(n)) for dim, n in zip(dims, values.shape[1:], strict=True)}
+        return xr.DataArray(values.reshape(chains, draws, *values.shape[1:]), sample | labels, [*sample, *dims])
+
     variables = density.variables(run["position"].reshape(-1, size))
-    renamed = {"logp": "lp", "mean_tree_accept": "acceptance_rate"}  # as ArviZ names them
-    groups = {
-        "posterior": {name: values.reshape(chains, draws, *values.shape[1:]) for name, values in variables.items()},
-        "sample_stats": {renamed.get(name, name): run[name] for name in STATISTICS},
-    }
-    dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items() if None not in dims}
-    coords = {name: list(labels) for name, labels in model.coords.items() if labels is not None}
-    tree = from_dict(groups, dims=dims, coords=coords)
-    tree["sample_stats"].attrs.update(record)
-    return tree
+    renamed = {"logp": "lp", "mean_tree_accept": "acceptance_rate"}
+    statistics = {renamed.get(name, name): (list(sample), run[name]) for name in STATISTICS}
+    posterior = xr.Dataset({name: array(name, values) for name, values in variables.items()})
+    return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": xr.Dataset(statistics, sample, record)})
