@@ -49,12 +49,11 @@ def test_resolution_and_exclusions(tables, hours):
         load_study(tables)
 
 
-def test_hours_tell_more_than_months_when_the_simulator_is_right(tables, hours, tmp_path):
-    by_month = run_study(study(tables, hours, resolution="month")).theta
+def test_hours_find_the_setpoint_when_the_simulator_is_right(tables, hours, tmp_path):
     run_study(study(tables, hours)).save(tmp_path / "result")
     audit = Audit.load(tmp_path / "result")
     theta = audit.theta[["wall_u", "heating_setpoint"]]
-    assert theta["heating_setpoint"].std() < 0.6 * by_month["heating_setpoint"].std()
+    assert theta["heating_setpoint"].std() < 0.25  # of 1.44 K in the prior
     assert (abs(theta.mean() - [0.9, 20.0]) < 3 * theta.std()).all()
     (check,) = (check for check in audit.checks if check.name == "readings:gas")
     assert check.verdict == "pass"

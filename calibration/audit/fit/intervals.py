@@ -15,7 +15,7 @@ from calibration.koh import Calibration
 
 log = logging.getLogger(__name__)
 
-_LAGGED = ("temp_air", "ghi")  # the weather to which δ may respond
+_WEATHER = ("temp_air", "ghi", "wind_speed")  # to which δ may respond
 _HOURLY_LIMITS = 0.10, 0.30  # Guideline 14's, on NMBE and CV(RMSE); it has none for days
 
 
@@ -23,23 +23,28 @@ def add_detail(model: Any, study: Study, runs: Runs) -> None:
     """Add to the model of a study's bills what its daily and hourly meters say within those bills."""
     for name, meter in study.meters.items():
         if meter.detail:
-            from calibration.dynamic.interval.bands import find_bands, find_lags
-            from calibration.dynamic.interval.clock import hours_of
-            from calibration.dynamic.interval.lags import Drivers
-            from calibration.dynamic.interval.likelihood import add_bands
+            _add_meter(model, study, runs, name, meter.detail)
 
-            detail, simulated, weather = meter.detail, runs.detail[name], study.weather.hourly
-            log.info("Reducing %s %ss of %s", f"{len(detail.kwh):,}", detail.step, name)
-            bill = bill_of(detail.periods, meter.periods)
-            kept = bill >= 0  # a bill that was set aside takes its readings with it
-            if kept.sum() > 1:
-                starts, hours = hours_of(pd.DatetimeIndex(detail.periods[:, 0])), hours_of(weather.index)
-                inputs = [(starts, simulated.mean(axis=0)), *((hours, weather[x].to_numpy()) for x in _LAGGED)]
-                drivers = Drivers.of(inputs, starts).at(kept)
-                simulated = simulated if kept.all() else simulated[:, kept]
-                times, kwh = detail.clock[kept], detail.kwh[kept]
-                bands = find_bands(times, bill[kept], kwh, simulated, find_lags(times, kwh, simulated, drivers))
-                add_bands(model, bands, runs.theta, name)
+
+def _add_meter(model: Any, study: Study, runs: Runs, name: str, detail: IntervalMeter) -> None:
+    from calibration.dynamic.interval.bands import find_bands
+    from calibration.dynamic.interval.clock import hours_of
+    from calibration.dynamic.interval.drivers import Drivers
+    from calibration.dynamic.interval.lags import find_lag
+    from calibration.dynamic.interval.likelihood import add_bands
+
+    bill, weather = bill_of(detail.periods, study.meters[name].periods), study.weather.hourly
+    kept = bill >= 0  # a bill that was set aside takes its readings with it
+    if kept.sum() < 2:
+        return
+    log.info("Reducing %s %ss of %s", f"{len(detail.kwh):,}", detail.step, name)
+    times, kwh, simulated = detail.clock[kept], detail.kwh[kept], runs.detail[name]
+    simulated = simulated if kept.all() else simulated[:, kept]
+    inputs = [(hours_of(weather.index), weather[column].to_numpy()) for column in _WEATHER]
+    drivers = Drivers.of(hours_of(pd.DatetimeIndex(detail.periods[kept, 0])), simulated, inputs)
+    lag = find_lag(times, kwh, simulated, drivers)
+    bands = find_bands(times, bill[kept], kwh, simulated, lag, drivers.responses(), len(study.priors))
+    add_bands(model, bands, runs.theta, name)
 
 
 def describe_detail(study: Study, runs: Runs, calibration: Calibration) -> tuple[Check, ...]:

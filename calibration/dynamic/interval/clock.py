@@ -20,9 +20,21 @@ def means_by(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
     return sparse.csr_array((shares, (groups, np.arange(len(groups))))) @ values
 
 
+def about_means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each row of `values` less the mean of its group."""
+    means = means_by(groups, values)[groups]
+    return np.subtract(values, means, out=means)
+
+
 def hours_of(times: pd.DatetimeIndex) -> np.ndarray:
     """Hours since 1970, in standard time."""
     return ((standard_time(times) - pd.Timestamp(0)) / pd.Timedelta(hours=1)).to_numpy()
+
+
+def habits_of(times: pd.DatetimeIndex) -> np.ndarray:
+    """For each reading, its hour of the working day or of the weekend; or for daily readings its day of the week."""
+    daily = times.normalize().is_unique
+    return np.asarray(times.day_of_week if daily else times.hour + 24 * (times.day_of_week >= 5))
 
 
 class Days(NamedTuple):

@@ -1,105 +1,20 @@
-"""δ(t) + e of a series of readings: regressions whose sizes are learned, and a process in time with heavy tails.
+"""δ(t) + e of a series of readings: regressions whose sizes are learned, and a process in time with heavy tails."""
 
-The process is the sum of a part that fades within hours or days, a daily or weekly cycle that changes shape, a drift
-over months, and white noise. The Kalman filter whitens any number of columns against it in linear time.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from scipy import linalg, optimize, special
+from scipy import optimize, special
 
+from calibration.dynamic.interval.process import Misfit, Process
+from calibration.dynamic.interval.regression import shrunken_regression
 from calibration.gp import kalman
-from simulators.priors import Prior
 
 DEGREES_OF_FREEDOM = (4.0, 8.0, 20.0, 1000.0)
 """Of the Student-t errors, from as heavy as those of monthly bills to normal. The likeliest is taken."""
 
-DRIFT = Prior.lognormal(0.08, 2)
-"""On the sd of a year's drift, as a share of the mean use. It lies between what gas and electricity bills show."""
-
-_HARMONICS = 3  # all that a week of days has; finer features of a day are left to the habits
-_DRIFT_DAYS = np.array([30.0, 365.0])
-_DRIFT_SHARES = (_DRIFT_DAYS / 365) ** 0.6 / 2  # two fading parts stand for a change whose variance is years^0.6
-_TURNS = np.pad(np.kron(np.diag(2 * np.pi * np.arange(1, _HARMONICS + 1)), [[0, -1], [1, 0]]), (0, 3))
-_SEEN = np.r_[np.tile([1.0, 0.0], _HARMONICS), 1.0, 1.0, 1.0]
-_LOG_SDS = np.log([4, 3, 4, 2, 4, 2])  # of the priors on the hyperparameters
-_AMPLE = 4000  # readings, about, to which the process is fitted
-_MANY = 1000  # readings, beside which the few fitted coefficients can be taken as known
-
-
-@dataclass(frozen=True, eq=False)
-class Process:
-    """The process in time, in units of the readings' scale.
-
-    Attributes:
-        days: The times.
-        line: The same, for the filter.
-        period: Of the cycle, in days.
-        centre: The medians of the priors on the hyperparameters.
-        scores: The hyperparameters as normal scores: the sd and length of the fading part; those of the cycle; the
-            sd of the noise; and that of the drift over a year.
-    """
-
-    days: np.ndarray
-    line: kalman.Timeline
-    period: float
-    centre: np.ndarray
-    scores: np.ndarray
-
-    @classmethod
-    def prior(cls, days: np.ndarray, period: float, drift: float) -> Self:
-        centre = np.array([0.6, period / 5, 0.3, 10 * period, 0.6, drift])
-        return cls(days, kalman.timeline(days), period, centre, np.zeros(len(centre)))
-
-    @cached_property
-    def system(self) -> kalman.StateSpace:
-        sd, length, cycle_sd, cycle_length, noise, drift = self.centre * np.exp(_LOG_SDS * self.scores)
-        rates = 1 / np.r_[np.full(2 * _HARMONICS, cycle_length), length, _DRIFT_DAYS]
-        variances = np.r_[np.full(2 * _HARMONICS, cycle_sd**2 / _HARMONICS), sd**2, drift**2 * _DRIFT_SHARES]
-        n = len(rates) if drift else -len(_DRIFT_DAYS)
-        moves, seen = (_TURNS / self.period - np.diag(rates))[:n, :n], _SEEN[:n]
-        diffusion, covariance = np.diag(2 * rates * variances)[:n, :n], np.diag(variances[:n])
-        return kalman.StateSpace(moves, diffusion, seen, noise**2, 0 * seen, covariance)
-
-    def whiten(self, columns: np.ndarray) -> np.ndarray:
-        """As `kalman.whiten`."""
-        return kalman.whiten(self.system, self.line, columns)
-
-    def misfit(self, scores: np.ndarray, y: np.ndarray, regressors: np.ndarray) -> float:
-        """Minus the log posterior, where y is this process plus the regressors times standard normal coefficients."""
-        moved = replace(self, scores=scores)
-        value = 0.5 * scores @ scores - kalman.log_likelihood(moved.system, self.line, y)
-        if regressors.size:
-            white = moved.whiten(np.column_stack([y, regressors]))
-            root = np.linalg.cholesky(white[:, 1:].T @ white[:, 1:] + np.eye(regressors.shape[1]))
-            explained = linalg.solve_triangular(root, white[:, 1:].T @ white[:, 0], lower=True)
-            value += np.log(np.diag(root)).sum() - 0.5 * explained @ explained
-        return float(value)
-
-    def fitted(self, y: np.ndarray, regressors: np.ndarray) -> Self:
-        """At the least `misfit`."""
-        return self._descended(lambda scores: self.misfit(scores, y, regressors) / len(y), len(y), None)
-
-    def fitted_alone(self, y: np.ndarray) -> Self:
-        """The same without regressors, by the filter's gradient. Of a long series it takes evenly spread fortnights."""
-        kept = (self.days - self.days[0]) // 14 % -(-len(y) // _AMPLE) == 0
-        line, y = kalman.timeline(self.days[kept]), y[kept]
-
-        def misfit(scores: np.ndarray) -> tuple[float, np.ndarray]:
-            system, *moved = (replace(self, scores=scores + step).system for step in 1e-6 * np.eye(7, 6, -1))
-            value, slopes, _ = kalman.gradient(system, line, y)
-            changes = [sum(np.sum(slopes[i] * (one[i] - system[i])) for i in range(6)) / 1e-6 for one in moved]
-            return (0.5 * scores @ scores - value) / len(y), (scores - changes) / len(y)
-
-        return self._descended(misfit, len(y), True)
-
-    def _descended(self, misfit: Callable[[np.ndarray], Any], count: int, jac: bool | None) -> Self:
-        options, bounds = {"ftol": 0.02 / count, "eps": 1e-5, "maxfun": 300}, optimize.Bounds(-4, 4)
-        return replace(self, scores=optimize.minimize(misfit, self.scores, jac=jac, bounds=bounds, options=options).x)
+_MANY = 750  # readings, beside which the few fitted coefficients can be taken as known
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,16 +23,20 @@ class Discrepancy:
 
     Attributes:
         process: The part in time.
+        misfit: What its hyperparameters minimise.
         regressors: (N, k), scaled so that their coefficients are standard normal.
         weights: For each reading that is not missing, a factor on its whitened row. It is small for a large error,
             and such that the weighted rows have errors of unit variance.
         tails: The degrees of freedom of the whitened errors.
+        seen: For each group of regressors, the whitened sum of squares that it alone explains.
     """
 
     process: Process
+    misfit: Misfit
     regressors: np.ndarray
     weights: np.ndarray
     tails: float
+    seen: np.ndarray
 
     @classmethod
     def fit(cls, process: Process, y: np.ndarray, known: np.ndarray, groups: Sequence[np.ndarray]) -> Self:
@@ -131,40 +50,45 @@ class Discrepancy:
         """
         read, design = ~np.isnan(y), np.column_stack([y, known, *groups])
         sizes = [known.shape[1], *(group.shape[1] for group in groups)]
-        white, weights, tails = design[read], np.ones(read.sum()), DEGREES_OF_FREEDOM[-1]
-        for attempt in range(3):
-            white *= weights[:, None]
-            sds, coefficients = shrunken_regression(white, sizes)
-            errors = (white[:, 0] - white[:, 1:] @ coefficients) / weights
-            white = white[:0].copy()  # frees a large array before the next is made
-            if attempt:
-                weights, tails = _robust_weights(errors)
-            kept = np.flatnonzero(sds)
-            if attempt == 2:
-                break
+        weights, tails = np.ones(read.sum()), DEGREES_OF_FREEDOM[-1]
+        sds, coefficients, seen = shrunken_regression(design if read.all() else design[read], sizes)
+        for _ in range(2):
             if read.sum() > _MANY:
-                process = process.fitted_alone(y - design[:, 1:] @ coefficients)
+                misfit = process.filtered_misfit(y - design[:, 1:] @ coefficients)
             else:
-                process = process.fitted(y, design[:, 1 + kept] * sds[kept])
+                misfit = process.dense_misfit(y, design[:, 1:] * sds)
+            process = process.fitted(misfit)
             white = process.whiten(design)
-        regressors = design[:, 1 + kept]
-        regressors *= sds[kept]
-        return cls(process, regressors, weights, tails)
+            white *= weights[:, None]
+            sds, coefficients, seen = shrunken_regression(white, sizes)
+            weights, tails = _robust_weights((white[:, 0] - white[:, 1:] @ coefficients) / weights)
+            del white  # before the next is made
+        design[:, 1:] *= sds
+        return cls(process, misfit, design[:, 1:], weights, tails, seen[1:])
 
-    def whiten(self, columns: np.ndarray) -> np.ndarray:
-        """(N, j) columns in coordinates in which δ + e is independent and of unit variance."""
-        columns, regressors = self.process.whiten(columns), self.process.whiten(self.regressors)
-        columns *= self.weights[:, None]
-        regressors *= self.weights[:, None]
-        powers, mixtures = np.linalg.eigh(regressors.T @ regressors)
-        roots = np.sqrt(1 + powers.clip(0))
-        return columns - regressors @ (mixtures / (roots * (roots + 1)) @ mixtures.T @ (regressors.T @ columns))
+    def resized(self, factors: np.ndarray) -> Self:
+        """With each coefficient's prior sd multiplied by a factor. Regressors that are then nothing are dropped."""
+        kept = (factors > 0) & self.regressors.any(axis=0)
+        regressors = self.regressors[:, kept]
+        regressors *= factors[kept]
+        return replace(self, regressors=regressors)
+
+    def products(self, columns: np.ndarray) -> np.ndarray:
+        """Xᵀ Σ⁻¹ X for (N, j) columns X, where Σ is the covariance of δ + e."""
+        products, j = self._products(columns), columns.shape[1]
+        return products[:j, :j] - products[:j, j:] @ np.linalg.solve(products[j:, j:], products[j:, :j])
+
+    def _products(self, columns: np.ndarray) -> np.ndarray:
+        """Of the columns and then the regressors, whitened against the process, with the coefficients' prior added."""
+        white = self.process.whiten(np.column_stack([columns, self.regressors]))
+        white *= self.weights[:, None]
+        return white.T @ white + np.diag(np.arange(white.shape[1]) >= white.shape[1] - self.regressors.shape[1])
 
     def coefficients(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The posterior mean of the regressors' coefficients, and a root C of their covariance C Cᵀ."""
-        white = self.process.whiten(np.column_stack([y, self.regressors])) * self.weights[:, None]
-        root = np.linalg.inv(np.linalg.cholesky(white[:, 1:].T @ white[:, 1:] + np.eye(white.shape[1] - 1))).T
-        return root @ (root.T @ (white[:, 1:].T @ white[:, 0])), root
+        products = self._products(y)
+        root = np.linalg.inv(np.linalg.cholesky(products[1:, 1:])).T
+        return root @ (root.T @ products[1:, 0]), root
 
     def smooth(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and variance of δ at each reading."""
@@ -177,31 +101,15 @@ class Discrepancy:
         return trend + state.mean @ seen, variance
 
 
-def drift_covariance(days_apart: np.ndarray) -> np.ndarray:
-    """The covariance of the drift in `Process`, when its sd is 1."""
-    return np.exp(-np.abs(days_apart)[..., None] / _DRIFT_DAYS) @ _DRIFT_SHARES
-
-
-def shrunken_regression(columns: np.ndarray, sizes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-    """Regress the first column on the rest, which come in groups of these sizes. Returns prior sds and coefficients.
-
-    The sd of the first group is 1. That of each other, and of the noise, is where the marginal likelihood is greatest,
-    by MacKay's fixed-point iteration. A group that explains nothing gets 0.
-    """
-    products, group = columns.T @ columns, np.repeat(np.arange(len(sizes)), sizes)
-    total, pulls, gram = products[0, 0], products[1:, 0], products[1:, 1:]
-    powers = np.bincount(group, np.diag(gram), len(sizes)) + 1e-300
-    noise, variances = total / len(columns), total / powers
-    for _ in range(25):
-        variances[0] = 1.0
-        variances[variances * powers < 1e-3 * noise] = 0.0
-        sds = np.sqrt(variances[group])
-        inverse = np.linalg.inv(gram * np.outer(sds, sds) / noise + np.eye(len(sds)))
-        coefficients, used = sds * (inverse @ (sds * pulls)) / noise, 1 - np.diag(inverse)
-        left = total - coefficients @ (2 * pulls - gram @ coefficients)
-        noise = max(left / max(len(columns) - used.sum(), 1), 1e-8 * total / len(columns))
-        variances = np.bincount(group, coefficients**2, len(sizes)) / np.bincount(group, used, len(sizes)).clip(1e-9)
-    return sds, coefficients
+def error_scale(y: np.ndarray, known: np.ndarray, groups: Sequence[np.ndarray], level: np.ndarray) -> np.ndarray:
+    """The size of what the regressors leave of y, as a + b · level, with a floor so that idle spells do not rule."""
+    read = ~np.isnan(y)
+    columns = np.column_stack([y, known, *groups])
+    columns = columns if read.all() else columns[read]
+    coefficients = shrunken_regression(columns, [one.shape[1] for one in (known, *groups)]).coefficients
+    terms = np.column_stack([np.ones(len(level)), level])
+    size = terms @ optimize.nnls(terms[read], np.abs(columns[:, 0] - columns[:, 1:] @ coefficients))[0]
+    return 1.2 * size + 0.1 * size[read].mean() + 1e-4 * level.mean()
 
 
 def _robust_weights(errors: np.ndarray) -> tuple[np.ndarray, float]:

@@ -9,12 +9,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from calibration import koh
-from calibration.dynamic.interval.bands import Band, find_bands, find_lags
+from calibration.dynamic.interval.bands import Band, find_bands
 from calibration.dynamic.interval.clock import Days, hours_of, means_by, standard_time
-from calibration.dynamic.interval.discrepancy import DEGREES_OF_FREEDOM, DRIFT, drift_covariance
+from calibration.dynamic.interval.discrepancy import DEGREES_OF_FREEDOM
+from calibration.dynamic.interval.drivers import Drivers
 from calibration.dynamic.interval.forecast import daily_draws
-from calibration.dynamic.interval.lags import Drivers
+from calibration.dynamic.interval.lags import find_lag
 from calibration.dynamic.interval.likelihood import add_bands, run_weights
+from calibration.dynamic.interval.process import DRIFT, drift_covariance
 from calibration.dynamic.interval.result import IntervalCalibration
 from simulators.errors import InputError
 
@@ -52,7 +54,8 @@ def calibrate_intervals(
         seed: Fixes every number.
         draws: Draws a chain, at least.
         chains: Number of chains.
-        **options: `kernel`, `discrepancy` and `method`, for the means, as for `koh.build_model`.
+        **options: `kernel`, `discrepancy` and `method`, for the means, as for `koh.build_model`. The method is
+            "two-stage" unless it is given.
     """
     order, every_value, every_run = _checked(readings, theta, simulated, inputs)
     every_time, theta = pd.DatetimeIndex(readings.index[order]), theta.rename(columns=str)
@@ -65,10 +68,10 @@ def calibrate_intervals(
     x = pd.DataFrame(means_by(blocks, known.to_numpy(float)), columns=known.columns)
     log.info("Reducing %s readings", f"{len(values):,}")
     hours = hours_of(every_time)
-    series = [every_run.mean(axis=0), *([] if inputs is None else pd.DataFrame(inputs).to_numpy(float)[order].T)]
-    drivers = Drivers.of([(hours, one) for one in series], hours)
-    lags = find_lags(times, values, runs, drivers.at(read))
-    counts, lagged = np.bincount(blocks), means_by(blocks, lags)
+    series = [] if inputs is None else pd.DataFrame(inputs).to_numpy(float)[order].T
+    drivers = Drivers.of(hours, every_run, [(hours, one) for one in series])
+    lag, responses = find_lag(every_time, every_value, every_run, drivers), drivers.responses()
+    counts, lagged = np.bincount(blocks), means_by(blocks, lag[read])
     drift = _drift(means_by(blocks, days.to_numpy())[:, 0], means_by(blocks, runs.mean(axis=0)), values)
     totals = koh.Meter(
         "z",
@@ -80,8 +83,8 @@ def calibrate_intervals(
         degrees_of_freedom=DEGREES_OF_FREEDOM[0],
         terms={"drift": drift, "lags": koh.Term(lagged @ lagged.T)},
     )
-    model = koh.build_model(totals, priors=priors, **options)
-    bands = find_bands(times, blocks, values, runs, lags)
+    model = koh.build_model(totals, priors=priors, **({"method": "two-stage"} | options))
+    bands = find_bands(times, blocks, values, runs, lag[read], responses[read], theta.shape[1])
     add_bands(model, bands, theta)
     calibration = koh.fit(model, seed=seed, draws=draws, chains=chains)
 
@@ -92,13 +95,14 @@ def calibrate_intervals(
     )
     fitted["delta"], fitted["delta_sd"] = _discrepancy(values - scaled[read], bands)
 
-    every_day = Days.of(every_time)
+    every_day, weight = Days.of(every_time), {band.name: band.weight for band in bands}
     if not (unread := np.bincount(every_day.day, read) == 0).any():
-        return IntervalCalibration(calibration, fitted)
+        return IntervalCalibration(calibration, fitted, weights=weight)
     by_day = (rho[:, None] * weights)[:: len(rho) // 200] @ means_by(every_day.day, every_run.T).T
-    means = daily_draws(every_day, every_value - scaled, by_day, drivers, np.random.default_rng([seed, 2]))
+    rng = np.random.default_rng([seed, 2])
+    means = daily_draws(every_day, every_value - scaled, by_day, lag, [responses, *drivers.curves()], rng)
     dates = pd.to_datetime(every_day.dates[unread], unit="D").rename("start")
-    return IntervalCalibration(calibration, fitted, pd.DataFrame((means * every_day.counts).T[unread], dates))
+    return IntervalCalibration(calibration, fitted, pd.DataFrame((means * every_day.counts).T[unread], dates), weight)
 
 
 def _drift(days: np.ndarray, simulated: np.ndarray, readings: np.ndarray) -> koh.Term:

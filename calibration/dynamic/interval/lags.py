@@ -1,133 +1,175 @@
-"""Responses to the weather that come later in the building than in the simulator, as regressors for δ.
+"""The one lag that best explains why the building answers later than the simulator, as regressors for δ.
 
-If the building answers a lagged input L x where the simulator answers x, it differs by g(L x) − g(x), for the curve g
-of use against that input. This is zero in steady weather, so it leaves θ to mean the steady response. g is piecewise
-linear, and L is a first-order lag or a plain delay. Which of them matter is found from the readings.
+If the building answers a lagged input L x where the simulator answers x, it differs by g(L x + r) − g(x + r), where r
+is a weighted sum of the other inputs and g is piecewise linear. If its whole output comes late, it differs by L η − η.
+Either is zero in steady weather, so θ means the steady response.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, Self
 
 import numpy as np
-from scipy import signal
+import pandas as pd
+from scipy import optimize
 
-from calibration.dynamic.interval.clock import means_by
+from calibration.dynamic.interval.clock import Days, habits_of
+from calibration.dynamic.interval.drivers import Drivers, delay, first_order, running_mean
+from calibration.dynamic.interval.regression import components
 
-MAX_LAGS = 4
-"""Groups of regressors that δ is given."""
-PIECES = 16
-TIME_CONSTANTS = 1.5 * 2 ** np.arange(0, 6.5, 0.5)
-"""Hours, up to four days."""
-DELAYS = (1, 2, 3, 4, 6, 8, 12, 18, 24, 48)
-"""Hours."""
-
-type Candidate = Callable[[np.ndarray], np.ndarray]
-"""From the positions of some readings to a group of regressors at them, (readings, PIECES)."""
+PIECES = 24
+HOURS = {
+    first_order: (1.5, 3, 6, 12, 24, 48, 96),
+    delay: (*range(1, 13), 15, 18, 24, 36, 48),
+    running_mean: (1.5, 2.5, 4, 5.5, 8, 11.5, 23.5),
+}
+"""The mean delays from which the search starts."""
+_SEARCHED = 2500  # readings, about, on which the lag is chosen
+_STEP = 1e-3  # of the finite differences in a lag's settings
 
 
 @dataclass(frozen=True, eq=False)
-class Drivers:
-    """Inputs on an even grid of times that has no gaps.
+class Lag:
+    """One way for the building to be late.
 
     Attributes:
-        values: (inputs, G).
-        step: Of the grid, in hours.
-        places: (T,) the position of each reading on it.
+        drivers: The series.
+        shape: L, as a function of a series and of the mean delay in steps.
+        source: Which input is lagged, or None for the output.
+        settings: The logarithm of the mean delay; the series' value before it starts, less its first, in sds; and the
+            weight of each other input in r. Each is uncertain by about 1.
     """
 
-    values: np.ndarray
-    step: float
-    places: np.ndarray
+    drivers: Drivers
+    shape: Callable[[np.ndarray, float], np.ndarray]
+    source: int | None
+    settings: np.ndarray
 
-    @classmethod
-    def of(cls, inputs: Sequence[tuple[np.ndarray, np.ndarray]], at: np.ndarray) -> Self:
-        """From the rising hours and the values of each input, for readings that start `at` some hours.
+    def regressors(self, rows: np.ndarray | slice) -> np.ndarray:
+        """At some of the readings, a column for each piece of g or each component of the output."""
+        inputs, at = self.drivers.inputs, self.drivers.places[rows]
+        x = self.drivers.outputs if self.source is None else inputs[self.source]
+        x = x - x[..., :1] - self.settings[1] * x.std(axis=-1, keepdims=True)
+        change = (self.shape(x, np.exp(self.settings[0])) - x)[..., at]
+        if self.source is None:
+            return change.T
+        weights = np.insert(self.settings[2:], self.source, 1.0) if len(self.settings) > 2 else None
+        index = inputs[self.source] if weights is None else weights @ inputs
+        knots = np.linspace(index.min(), index.max(), PIECES + 1)[:-1, None]
+        ramps = np.maximum(index[at] + change, knots) - np.maximum(index[at], knots)
+        ramps[0] = change
+        ramps[:-1] -= ramps[1:]
+        return ramps.T
 
-        The grid has the readings' usual step, to which finer inputs are averaged. Straight lines bridge any gaps.
-        """
-        step = float(np.median(np.diff(at)))
-        places, values = np.round((at - at[0]) / step).astype(int), []
-        for hours, given in inputs:
-            cells = np.floor((hours - at[0]) / step + 0.02).astype(int)
-            known = np.isfinite(given) & (cells >= 0) & (cells <= places[-1])
-            if known.any() and np.ptp(given[known]):
-                filled, cell = np.unique(cells[known], return_inverse=True)
-                values.append(np.interp(np.arange(places[-1] + 1), filled, means_by(cell, given[known])))
-        return cls(np.reshape(values, (-1, places[-1] + 1)), step, places)
-
-    def at(self, kept: np.ndarray) -> Self:
-        """For some of the readings."""
-        return replace(self, places=self.places[kept])
-
-    def candidates(self, readings: np.ndarray) -> Iterator[Candidate]:
-        """For each input: g(x) itself, and g(L x) − g(x) for each lag. `readings` is (T,), with NaN where missing.
-
-        Inputs act together, as when sun switches the heating off on a mild day. So g is also taken of the weighted sum
-        of the inputs that best predicts the readings, with one of them lagged. The first input, which is the
-        simulator's own output, is no part of that sum.
-        """
-        read = np.flatnonzero(np.isfinite(readings))
-        for i, x in enumerate(self.values):
-            yield partial(self._regressors, x, None, 0.0, x[None], np.zeros(1))
-            others = np.delete(self.values, [0, i], axis=0)
-            for lag in self._lags():
-                yield partial(self._regressors, x, lag, 1.0, x[None], np.zeros(1))
-                if i and len(others):
-                    terms = np.vstack([lag(x), others])[:, self.places[read]]
-                    terms -= terms.mean(axis=1, keepdims=True)
-                    weights = np.linalg.lstsq(terms @ terms.T, terms @ readings[read])[0]
-                    yield partial(self._regressors, x, lag, weights[0], others, weights[1:])
-
-    def _lags(self) -> Iterator[Callable[[np.ndarray], np.ndarray]]:
-        for keep in np.exp(-self.step / TIME_CONSTANTS[self.step / 2 <= TIME_CONSTANTS]):
-            yield lambda x, keep=keep: x[0] + signal.lfilter([1 - keep], [1, -keep], x - x[0])  # type: ignore[misc]
-        for shift in sorted({round(delay / self.step) for delay in DELAYS} - {0}):
-            yield lambda x, shift=shift: x[(np.arange(len(x)) - shift).clip(0)]  # type: ignore[misc]
-
-    def _regressors(
-        self, x: np.ndarray, lag: Any, weight: float, others: np.ndarray, weights: np.ndarray, rows: np.ndarray
-    ) -> np.ndarray:
-        rest = weights @ others
-        now, before = (weight * lag(x) + rest, weight * x + rest) if lag else (x, np.full(len(x), x.mean()))
-        low, high = np.quantile(before if lag else x, [0.01, 0.99])
-        knots = np.r_[-np.inf, np.linspace(low, high, PIECES + 1)[1:-1], np.inf]
-        at = self.places[rows, None]
-        return now[at].clip(knots[:-1], knots[1:]) - before[at].clip(knots[:-1], knots[1:])
+    def among_others(self, rows: np.ndarray, y: np.ndarray) -> "Lag":
+        """An input's lag, with the weights in r that best predict the readings y at these rows."""
+        assert self.source is not None
+        x, terms = self.drivers.inputs[self.source], self.drivers.inputs.copy()
+        terms[self.source] = self.shape(x - x[0], np.exp(self.settings[0]))
+        weights = np.linalg.lstsq(np.column_stack([terms.T[self.drivers.places[rows]], np.ones(len(y))]), y)[0][:-1]
+        others = np.delete(weights, self.source) / (weights[self.source] or 1)
+        return replace(self, settings=np.r_[self.settings, others.clip(-3, 3)])
 
 
-def strongest(groups: list[np.ndarray], target: np.ndarray, fixed: np.ndarray, free: int) -> list[int]:
-    """By forward selection, the groups of columns that best explain `target` beyond the orthonormal columns `fixed`.
+def find_lag(times: pd.DatetimeIndex, readings: np.ndarray, runs: np.ndarray, drivers: Drivers) -> np.ndarray:
+    """(T, k) regressors whose coefficients are standard normal. There are none if the readings show no lag.
 
-    A group is judged by its marginal likelihood, at the best variance for its coefficients. The best is always taken,
-    and up to `MAX_LAGS` that explain more than the best of so many would by chance.
+    All time scales are taken together. Within one, a lag can pass for a weaker response, which a change of θ gives too.
+    The last columns carry what is unknown of the lag's settings.
 
     Args:
-        groups: Each (N, k).
-        target: (N,).
-        fixed: (N, j).
-        free: The degrees of freedom of `target`: N less any means that were taken out.
+        times: (T,) starts of the readings, rising.
+        readings: (T,), NaN where missing.
+        runs: (m, T).
+        drivers: Placed at these readings.
     """
-    chosen: list[int] = []
-    if not groups:
-        return chosen
-    each = np.stack([group.T for group in groups])
-    variances = np.geomspace(1e-2, 1e6, 25)[:, None, None] / ((each**2).sum(axis=(1, 2))[:, None] + 1e-100)
-    while len(chosen) < MAX_LAGS and (free := free - fixed.shape[1]) > 1:
-        rows = each.reshape(-1, len(target))
-        rows -= rows @ fixed @ fixed.T
-        target = target - fixed @ (fixed.T @ target)
-        powers, mixtures = np.linalg.eigh(each @ each.mT)
-        ratios = variances * powers.clip(0)
-        explained = (np.vecmat(each @ target, mixtures) ** 2 * variances / (1 + ratios)).sum(axis=2)
-        left = (1 - explained / (target @ target + 1e-100)).clip(1e-12)
-        evidence = -0.5 * (np.log1p(ratios).sum(axis=2) + free * np.log(left))
-        evidence[:, chosen] = -np.inf
-        size, best = np.unravel_index(evidence.argmax(), evidence.shape)
-        if chosen and evidence.max() < np.log(len(groups)):
-            break
-        chosen.append(int(best))
-        used = ratios[size, best] > 1
-        fixed = each[best].T @ (mixtures[best][:, used] / np.sqrt(powers[best, used]))
-    return chosen
+    days, read = Days.of(times), np.flatnonzero(np.isfinite(readings))
+    rows = read[np.unique(days.day[read], return_inverse=True)[1] // 5 % -(-len(read) // _SEARCHED) == 0]
+    y, habits = readings[rows], habits_of(times)[rows]
+    fixed = np.hstack([components(runs.T[rows], min(20, len(y) // 5)), habits[:, None] == np.unique(habits)])
+    lags, plain = list(_candidates(drivers)), _Search(y, fixed, rows, np.ones(1))
+    if not lags or plain.spare < 4:
+        return np.empty((len(readings), 0))
+    lags.sort(key=lambda lag: -plain.evidence(lag)[0])
+    search = _Search(y, fixed, rows, _whitener(plain.fit(lags[0], plain.evidence(lags[0])[1])[0]))
+    chance = np.log(len(lags))  # the evidence that the best of so many has when nothing lags
+    # The output's lag has few coefficients, and can win where an input is what lags. The best input's then stays too.
+    chosen = dict.fromkeys([lags[0], *[lag for lag in lags if lag.source is not None][:1]])
+    columns = [np.empty((len(readings), 0))]
+    for lag in map(search.refined, chosen):
+        if lag.source is not None and len(drivers.inputs) > 1:
+            # The readings as a whole say how the inputs act together, so only plain evidence sets that aside.
+            joined = search.refined(lag.among_others(rows, y))
+            lag = joined if search.evidence(joined)[0] > search.evidence(lag)[0] - chance else lag
+        if search.evidence(lag)[0] > chance:
+            columns.append(search.columns(lag))
+    return np.hstack(columns)
+
+
+def _whitener(errors: np.ndarray) -> np.ndarray:
+    """The filter that takes from each error what those before it foretell. Errors that last would pass for a lag."""
+    recent = np.lib.stride_tricks.sliding_window_view(errors, 2 + min(len(errors) // 100, 12))[:, ::-1]
+    return np.r_[1.0, -np.linalg.lstsq(recent[:, 1:], recent[:, 0])[0]]
+
+
+def _candidates(drivers: Drivers) -> Iterator[Lag]:
+    sources = [*[None][: len(drivers.outputs)], *range(len(drivers.inputs))]
+    for shape, hours in HOURS.items():
+        for steps in (each / drivers.step for each in hours if each > drivers.step / 5):
+            yield from (Lag(drivers, shape, source, np.array([np.log(steps), 0.0])) for source in sources)
+
+
+class _Search:
+    """Judges lags by what they explain of y beyond the `fixed` columns, whose coefficients are free."""
+
+    def __init__(self, y: np.ndarray, fixed: np.ndarray, rows: np.ndarray, whitener: np.ndarray) -> None:
+        self.rows, self.whitener = rows, whitener
+        self.fixed = components(self._innovations(fixed), len(y))
+        self.y = self._beyond(y)
+        self.spare = len(self.y) - self.fixed.shape[1]
+
+    def evidence(self, lag: Lag) -> tuple[float, float]:
+        """The greatest log Bayes factor against no lag, and the coefficients' variance over the noise's there."""
+        columns = self._innovations(lag.regressors(self.rows))
+        within = self.fixed.T @ columns
+        powers, mixtures = np.linalg.eigh(columns.T @ columns - within.T @ within)
+        ratios = np.geomspace(1e-2, 1e7, 28) / (np.vdot(columns, columns) + 1e-100)
+        gains = np.outer(ratios, powers.clip(0))
+        explained = ((self.y @ columns @ mixtures) ** 2 / (1 + gains)).sum(axis=1) * ratios
+        left = (1 - explained / (self.y @ self.y + 1e-100)).clip(1e-12)
+        evidence = -0.5 * (np.log1p(gains).sum(axis=1) + self.spare * np.log(left))
+        return evidence.max(), ratios[evidence.argmax()]
+
+    def fit(self, lag: Lag, ratio: float) -> tuple[np.ndarray, np.ndarray]:
+        """The errors and the coefficients."""
+        columns = self._beyond(lag.regressors(self.rows))
+        coefficients = np.linalg.solve(columns.T @ columns + np.eye(columns.shape[1]) / ratio, self.y @ columns)
+        return self.y - columns @ coefficients, coefficients
+
+    def refined(self, lag: Lag) -> Lag:
+        """With its settings at their posterior mode."""
+        ratio = self.evidence(lag)[1]
+        noise = np.linalg.norm(self.fit(lag, ratio)[0]) / np.sqrt(self.spare) + 1e-100
+
+        def misses(moves: np.ndarray) -> np.ndarray:
+            errors, coefficients = self.fit(replace(lag, settings=lag.settings + moves), ratio)
+            return np.r_[errors / noise, coefficients / (noise * np.sqrt(ratio)), moves]
+
+        start, tolerance = np.zeros(len(lag.settings)), 0.1 / self.spare
+        moves = optimize.least_squares(misses, start, bounds=(-3, 3), ftol=tolerance, max_nfev=15).x
+        return replace(lag, settings=lag.settings + moves)
+
+    def columns(self, lag: Lag) -> np.ndarray:
+        """At every reading: the lag's regressors at their prior size, and the fitted lag's slope in each setting."""
+        ratio = self.evidence(lag)[1]
+        (errors, coefficients), columns = self.fit(lag, ratio), lag.regressors(slice(None))
+        moved = (replace(lag, settings=lag.settings + step) for step in _STEP * np.eye(len(lag.settings)))
+        slopes = [(one.regressors(slice(None)) @ coefficients - columns @ coefficients) / _STEP for one in moved]
+        return np.column_stack([columns * np.sqrt(ratio * (errors @ errors) / self.spare), *slopes])
+
+    def _innovations(self, columns: np.ndarray) -> np.ndarray:
+        rows = len(columns) - len(self.whitener) + 1
+        return sum(weight * columns[start : start + rows] for start, weight in enumerate(self.whitener[::-1]))
+
+    def _beyond(self, columns: np.ndarray) -> np.ndarray:
+        columns = self._innovations(columns)
+        return columns - self.fixed @ (self.fixed.T @ columns)

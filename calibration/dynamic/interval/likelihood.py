@@ -1,15 +1,10 @@
 """The likelihood of the bands' coordinates, as a term of a Kennedy–O'Hagan model of the totals.
 
-Coordinate j of a band is normal with mean ρ·w_j(θ), where w is emulated from the runs, and variance
-
-    1 + ρ²·s²(θ)·σ_j² + (mimicry · d_max · (d_j/d_max)^decay)² + (gain · w̄_j)²
-
-The first term is δ(t) and the noise, and the second the emulator's error. The others are what `bands` leaves of the
-discrepancy that lies among the runs themselves, whose mean is w̄ and spread d. It follows the weather, so it looks like
-a change of θ and never averages out. Its size is learned from the lesser components, which θ cannot reach.
+Each band's coordinates are multiplied by the root of its weight, and all are turned so that the emulator's errors in
+them are independent. Coordinate j is then normal with mean ρ·w_j(θ), where w is emulated from the runs, and variance
+1 + ρ²·s²(θ)·σ_j².
 """
 
-import math
 from collections.abc import Sequence
 from typing import cast
 
@@ -21,14 +16,12 @@ import pytensor
 from calibration import koh
 from calibration.backend.graph import log_density
 from calibration.dynamic.interval.bands import Band
-from calibration.koh.algebra.kernels import over_runs, pull_point, rows_with_runs, with_runs
+from calibration.koh.algebra.kernels import pull_point, rows_with_runs, with_runs
 from calibration.koh.algebra.linalg import dot, dott
-from calibration.koh.emulators.kernel import KernelEmulator
-from calibration.sampling.variables import parameter_vector
+from calibration.koh.emulators.kernel import KernelEmulator, among
 from simulators.jit import jit
 from simulators.priors import Prior
 
-MISFIT = {"mimicry": Prior.lognormal(0.3, math.e), "decay": Prior.uniform(0, 1), "gain": Prior.lognormal(0.1, math.e)}
 _LEADING = 6  # components of each band to which the emulator's length scales are fitted
 
 
@@ -45,13 +38,13 @@ def coordinates_density(
     """log p(coordinates | runs) and its gradient.
 
     Args:
-        parameters: θ on the runs' scale, ρ, and then mimicry, decay and gain for each band.
+        parameters: θ on the runs' scale, and then ρ.
         runs: (d, m), and
         hyper: and
         options: as the emulator's kernel takes them.
         root: (m, m) R with RᵀR = K⁻¹.
         weights: (q, m), the centred coordinates of the runs times Rᵀ.
-        table: For each coordinate: its band, the readings' value, w̄, σ², d_max and log(d/d_max).
+        table: For each coordinate: the readings' value, the runs' mean, and σ².
     """
     d, m = runs.shape
     rho, gradient = parameters[d], np.zeros(len(parameters))
@@ -61,19 +54,14 @@ def coordinates_density(
     shift, shift_bar = dott(white, weights), np.empty((1, len(table)))
     value, unknown_bar = 0.0, 0.0
     for j in range(len(table)):
-        at, mean, size = d + 1 + 3 * int(table[j, 0]), table[j, 2] + shift[0, j], table[j, 3]
-        mimicked = (parameters[at] * table[j, 4]) ** 2 * np.exp(2 * parameters[at + 1] * table[j, 5])
-        gained = (parameters[at + 2] * table[j, 2]) ** 2
-        variance = 1 + rho**2 * max(unknown, 0.0) * size + mimicked + gained
-        miss = table[j, 1] - rho * mean
+        mean, size = table[j, 1] + shift[0, j], table[j, 2]
+        variance = 1 + rho**2 * max(unknown, 0.0) * size
+        miss = table[j, 0] - rho * mean
         value -= 0.5 * (miss**2 / variance + np.log(2 * np.pi * variance))
         pull, twice_bar = miss / variance, (miss**2 / variance - 1) / variance
         shift_bar[0, j] = rho * pull
         unknown_bar += 0.5 * twice_bar * rho**2 * size * (unknown > 0)
         gradient[d] += pull * mean + twice_bar * rho * max(unknown, 0.0) * size
-        gradient[at] += twice_bar * mimicked / parameters[at]
-        gradient[at + 1] += twice_bar * mimicked * table[j, 5]
-        gradient[at + 2] += twice_bar * gained / parameters[at + 2]
     white_bar = dot(shift_bar, weights)
     for i in range(m):
         white_bar[0, i] -= 2 * unknown_bar * white[0, i]
@@ -85,7 +73,7 @@ def coordinates_density(
 
 
 def add_bands(model: pm.Model, bands: Sequence[Band], theta: pd.DataFrame, meter: str | None = None) -> None:
-    """Add a meter's bands to a model from `koh.build_model`, with their misfit as the vector `<prefix>detail`.
+    """Add a meter's bands to a model from `koh.build_model`.
 
     Args:
         model: Of the meter's totals.
@@ -98,14 +86,12 @@ def add_bands(model: pm.Model, bands: Sequence[Band], theta: pd.DataFrame, meter
     totals = model.problem.meter(meter)
     emulator = cast(KernelEmulator, _fit_emulator(theta[totals.parameters].to_numpy(float), bands))
     points = _on_scale(emulator, theta[totals.parameters].to_numpy(float))
-    priors = {f"{band.name} {name}": prior for band in bands for name, prior in MISFIT.items()}
     places = np.array([list(model.problem.priors).index(name) for name in totals.parameters])
     shared = pytensor.shared
     with model:
         unit = (model["theta"][shared(places)] - shared(emulator.data.centre)) / shared(emulator.data.half_range)
-        misfit = parameter_vector(priors, f"{totals.prefix}detail", f"{totals.prefix}detail_term")
         data = map(shared, density_arrays(points, emulator.vector, emulator.data.options, bands))
-        density = log_density(coordinates_density, [unit, model[f"{totals.prefix}rho"], misfit], *data)
+        density = log_density(coordinates_density, [unit, model[f"{totals.prefix}rho"]], *data)
         pm.Potential(f"{totals.prefix}detail_likelihood", density)
 
 
@@ -113,15 +99,15 @@ def density_arrays(
     points: np.ndarray, hyper: np.ndarray, options: np.ndarray, bands: Sequence[Band]
 ) -> list[np.ndarray]:
     """The data of `coordinates_density`. Each σ² is set so that leave-one-run-out errors have their stated size."""
-    root = np.linalg.inv(np.linalg.cholesky(_among(points, hyper, options)))
-    weights, rows = [], []
-    for place, band in enumerate(bands):
-        mean, spread = band.runs.mean(axis=0), band.runs.std(axis=0) + 1e-9
-        weights.append((band.runs - mean).T @ root.T)
-        sizes = ((weights[-1] @ root) ** 2 / (root**2).sum(axis=0)).mean(axis=1)
-        columns = place, band.observed, mean, sizes, spread.max(), np.log(spread / spread.max())
-        rows.append(np.column_stack(np.broadcast_arrays(*columns)))
-    return [np.ascontiguousarray(a) for a in (points, hyper, options, root, np.vstack(weights), np.vstack(rows))]
+    root = np.linalg.inv(np.linalg.cholesky(among(points, hyper, options)))
+    both = np.hstack([np.vstack([band.observed, band.runs]) * np.sqrt(band.weight) for band in bands])
+    observed, mean = both[0], both[1:].mean(axis=0)
+    weights = root @ (both[1:] - mean)
+    errors = root.T @ weights / np.linalg.norm(root, axis=0)[:, None]
+    # There are about as few errors as coordinates, so their correlations are halved.
+    sizes, axes = np.linalg.eigh(errors.T @ errors * (1 + np.eye(len(mean))) / (2 * len(errors)))
+    table = np.column_stack([observed @ axes, mean @ axes, sizes.clip(0)])
+    return [np.ascontiguousarray(a) for a in (points, hyper, options, root, axes.T @ weights.T, table)]
 
 
 def run_weights(calibration: koh.Calibration, meter: str | None, theta: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -131,7 +117,7 @@ def run_weights(calibration: koh.Calibration, meter: str | None, theta: pd.DataF
     points = _on_scale(emulator, theta[names].to_numpy(float))
     draws = _on_scale(emulator, calibration.theta[names].to_numpy()).T.copy()
     cross = rows_with_runs(points, draws, hyper, options)[:, :-1]
-    weights = np.linalg.solve(_among(points, hyper, options), cross.T).T
+    weights = np.linalg.solve(among(points, hyper, options), cross.T).T
     weights += (1 - weights.sum(axis=1, keepdims=True)) / len(theta)  # it works about the runs' mean
     return weights, np.ravel(calibration.fit.tree["posterior"][f"{emulator.data.prefix}rho"])
 
@@ -151,7 +137,3 @@ def _fit_emulator(theta: np.ndarray, bands: Sequence[Band]) -> koh.Emulator:
 
 def _on_scale(emulator: koh.Emulator, theta: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(((theta - emulator.data.centre) / emulator.data.half_range).T)
-
-
-def _among(points: np.ndarray, hyper: np.ndarray, options: np.ndarray) -> np.ndarray:
-    return over_runs(points, np.zeros(len(points)), hyper, options)[0][:-1, :-1]

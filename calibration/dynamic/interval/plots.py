@@ -8,7 +8,7 @@ from calibration.plotting import BAND, INK, ORANGE, date_axis, figure, legend, s
 
 @styled
 def plot_overview(table: pd.DataFrame, unit: str = "kWh") -> Figure:
-    """Each day's use and, for readings within the day, the mean week; from `interval_clock.overview`."""
+    """Each day's use and, for readings within the day, the mean week; from `clock.overview`."""
     parts = dict(list(table.groupby("part")))
     fig, axes = figure(len(parts), height=0.4 + 1.9 * len(parts), squeeze=False)
     for ax, (name, part) in zip(axes[:, 0], parts.items(), strict=True):

@@ -1,6 +1,6 @@
 """A calibration on daily or hourly readings."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -28,11 +28,14 @@ class IntervalCalibration(Storable):
         fitted: For each reading, by its start in standard time: `measured`; the posterior means of η (`simulator`),
             of ρη (`scaled`) and of δ (`delta`); and `delta_sd`, the sd of δ at those means.
         forecast_draws: For each day without a reading, a column a draw of the sum of its readings.
+        weights: How far the days within a month (`day`) and the hours within a day (`hour`) counted, from 0 to 1. A
+            weight is learned from the faults that the simulator shows at that time scale.
     """
 
     calibration: koh.Calibration
     fitted: pd.DataFrame
     forecast_draws: pd.DataFrame = field(default_factory=pd.DataFrame)
+    weights: dict[str, float] = field(default_factory=dict)
 
     @property
     def theta(self) -> pd.DataFrame:
@@ -48,7 +51,7 @@ class IntervalCalibration(Storable):
         return self.calibration.warnings
 
     def summary(self, hyperparameters: bool = False) -> pd.DataFrame:
-        """As `Calibration.summary`. Among the hyperparameters, `detail` holds the misfit at each time scale."""
+        """As `Calibration.summary`."""
         return self.calibration.summary(hyperparameters)
 
     def forecast(self, by: Literal["day", "week", "month"] = "day") -> pd.DataFrame:
@@ -89,14 +92,15 @@ class IntervalCalibration(Storable):
         self.fitted.to_csv(folder / "readings.csv")
         if not self.forecast_draws.empty:
             self.forecast_draws.to_csv(folder / "forecast_draws.csv")
-        write_json(folder / "summary.json", read_summary(folder) | {"kind": "intervals"})
+        write_json(folder / "summary.json", read_summary(folder) | {"kind": "intervals", "weights": self.weights})
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         """Open a stored result."""
-        read_summary(folder, "intervals")
+        weights = read_summary(folder, "intervals").get("weights", {})
         paths = [Path(folder) / "readings.csv", *Path(folder).glob("forecast_draws.csv")]
-        return cls(koh.Calibration.load(folder), *(pd.read_csv(one, index_col=0, parse_dates=True) for one in paths))
+        tables = [pd.read_csv(one, index_col=0, parse_dates=True) for one in paths]
+        return replace(cls(koh.Calibration.load(folder), *tables), weights=weights)
 
     def __repr__(self) -> str:
         return f"{len(self.fitted):,} readings, and their means. {self.calibration!r}"
