@@ -3,7 +3,6 @@
 import zlib
 
 import numpy as np
-from scipy.stats import qmc
 
 from simulators.priors import Prior
 
@@ -17,4 +16,5 @@ def draw(value: float | Prior, size: int, seed: int, stream: str) -> np.ndarray:
     """Stratified draws from a stream of their own."""
     if not isinstance(value, Prior):
         return np.full(size, value)
-    return value.quantile(qmc.LatinHypercube(1, rng=generator(seed, stream)).random(size)[:, 0])
+    rng = generator(seed, stream)
+    return value.quantile((rng.permutation(size) + rng.random(size)) / size)
