@@ -118,6 +118,7 @@ class Portfolio(Storable, Shown):
             f"{counted(len(self.buildings), 'building')}, {len(self.buildings) - len(others)} with a trusted result."
         )
         first = self.ranking.head(10).set_index("rank")[["building", "measure", "savings_kwh_q50", "payback_years_q50"]]
+        first = first.assign(savings_kwh_q50=first["savings_kwh_q50"].map("{:,.0f}".format))
         problems = [f"{row.building} ({row.status}): {row.message}" for row in others.head(10).itertuples()]
         return headline, first.set_axis(["Building", "Measure", "kWh a year", "Payback, years"], axis=1), problems
 

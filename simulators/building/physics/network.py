@@ -1,6 +1,7 @@
 """A batch of houses as the kernel's records, and the run that sums their flows over some periods."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +11,7 @@ from simulators.building.physics import records
 from simulators.building.physics.records import LANES, VECTOR
 from simulators.building.physics.signals import Signal, Value
 from simulators.errors import InputError
+from simulators.execution.pool import usable_cores
 from simulators.weather import Weather, sum_between
 
 SOIL_STEP = 12  # hours: the soil settles over the four months before the warm-up, on one day in this many
@@ -119,20 +121,25 @@ class _Memory:
                 series.append(hourly)
                 base = row
         self.constants |= dict(enumerate(weights, free))
-        self.rows = _aligned(free + len(weights))
+        self.count, self._kinds, self._ends = free + len(weights), [kind for kind, _ in kinds], ends
+        self._shares = len(ducts), len(net.zones)
         first = _firsts([group_of[row] for row, _ in terms], len(net.stages))
         term_rows = _indices([(row, weight, base) for weight, (row, base) in enumerate(terms, free)], 3)
         self.signals = first, term_rows, np.stack([*series, net.outdoor], axis=1, dtype=np.float32)
-        self.parts = (
-            self.rows.reshape(-1).view(records.ROW),
-            *(self.rows[a:b].reshape(-1).view(kind) for (kind, _), a, b in zip(kinds, ends, ends[1:], strict=False)),
-            self.rows[ends[-1] : ends[-1] + len(shares)].view(records.ROW).reshape(len(ducts), len(net.zones)),
-        )
         self.links = (
             np.cumsum([0, *(len(net.elements[place]) for place in net.zones)], dtype=np.int64),
             np.array([self.row[element.link] if element.link else 0 for element in elements], np.int64),
             np.array([elements.index(soil.link[0]) for soil in net.soils if soil.link], np.int64),
             _indices([(systems.index(stage.system), ducts.index(stage.ducts)) for stage in net.stages], 2),
+        )
+
+    def parts(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The kernel's argument of that name, as views of a block's `rows`."""
+        kinds, ends = self._kinds, self._ends
+        return (
+            rows.reshape(-1).view(records.ROW),
+            *(rows[a:b].reshape(-1).view(kind) for kind, a, b in zip(kinds, ends, ends[1:], strict=False)),
+            rows[ends[-1] : ends[-1] + np.prod(self._shares)].view(records.ROW).reshape(self._shares),
         )
 
     def sums(self, sums: Collection[Sum]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -191,15 +198,16 @@ def run[Key: Hashable](net: Network, spans: Spans, sums: Mapping[Key, Sum]) -> d
     before, after, fraction = np.searchsorted(stops, below), np.searchsorted(stops, above), spans.hours - below
     from_stop_to_stop = not fraction.any() and np.all(np.diff(before) == 1)  # as when every hour is a period
 
-    constants = np.zeros((len(memory.rows), net.size), np.float32)
+    constants = np.zeros((memory.count, net.size), np.float32)
     for row, value in memory.constants.items():
         constants[row] = value
-    for first in range(0, net.size, LANES):
-        constants.take(np.arange(first, first + LANES), axis=1, mode="clip", out=memory.rows)
+
+    def run_block(first: int) -> None:
+        rows = constants.take(np.arange(first, first + LANES), axis=1, mode="clip", out=_aligned(memory.count))
         count = min(net.size - first, LANES)
         lanes = -(-count // VECTOR) * VECTOR
         totals = np.zeros((len(stops), len(sums), lanes))
-        integrate(lanes, memory.parts, memory.links, memory.signals, clock, products, totals)
+        integrate(lanes, memory.parts(rows), memory.links, memory.signals, clock, products, totals)
         totals = totals[..., :count]
         if from_stop_to_stop:
             watt_hours = totals[after[:, 1]]
@@ -208,4 +216,7 @@ def run[Key: Hashable](net: Network, spans: Spans, sums: Mapping[Key, Sum]) -> d
             running = np.cumsum(totals, axis=0)[before] + fraction[..., None, None] * totals[after]
             watt_hours = running[:, 1] - running[:, 0]
         np.divide(watt_hours.swapaxes(0, 1), 1000, out=kwh[..., first : first + LANES])
+
+    with ThreadPoolExecutor(usable_cores()) as threads:
+        list(threads.map(run_block, range(0, net.size, LANES)))
     return dict(zip(sums, kwh.swapaxes(1, 2), strict=True))
