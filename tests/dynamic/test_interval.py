@@ -100,7 +100,8 @@ def test_regression_matches_scikit_learn_and_drops_a_group_that_explains_nothing
     y = x @ rng.normal(0, 0.3, 6) + rng.normal(size=80)
     both = np.column_stack([y, x])
     idle -= both @ np.linalg.lstsq(both, idle)[0]
-    fit = shrunken_regression(np.hstack([both, idle]), [0, 6, 3])
+    columns = np.hstack([both, idle])
+    fit = shrunken_regression(columns.T @ columns, 80, [0, 6, 3])
     theirs = BayesianRidge(fit_intercept=False, tol=1e-9).fit(x, y)
     np.testing.assert_allclose(fit.coefficients, np.r_[theirs.coef_, 0, 0, 0], atol=1e-4)
     np.testing.assert_allclose(fit.seen, [0, theirs.alpha_ * np.sum(theirs.predict(x) ** 2), 0], rtol=1e-3)
@@ -119,8 +120,9 @@ def test_a_lasting_habit_is_not_evidence_at_every_repeat_and_a_spike_counts_for_
     rng, groups = np.random.default_rng(2), np.eye(24)[np.arange(1200) % 24]
     habit, passing, spike = groups @ rng.normal(size=24), rng.normal(size=1200), 30.0 * (np.arange(1200) == 500)
     process = Process.prior(np.arange(1200) / 24, 1, 0)
-    fitted = Discrepancy.fit(process, habit + passing + spike, groups[:, :0], [groups, rng.normal(size=(1200, 5))])
-    left = np.diag(fitted.products(np.column_stack([habit, passing, spike])))
+    design = np.column_stack([habit + passing + spike, groups, rng.normal(size=(1200, 5))])
+    fitted = Discrepancy.fit(process, design, [0, 24, 5])
+    left = np.diag(fitted.products(habit, passing, spike))
     assert left[0] == pytest.approx(24, rel=0.3)  # of some 1,200 before
     assert left[1] == pytest.approx(1200, rel=0.3)
     assert left[2] < 50  # of 900

@@ -19,8 +19,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from calibration.dynamic.interval.clock import Days, about_means, habits_of, means_by
-from calibration.dynamic.interval.discrepancy import Discrepancy, error_scale
+from calibration.dynamic.interval.clock import Days, habits_of, means_by, remove_means
+from calibration.dynamic.interval.discrepancy import Discrepancy, divide_by_scale
 from calibration.dynamic.interval.process import Process
 from calibration.dynamic.interval.regression import components, leading_axes
 
@@ -107,7 +107,9 @@ def _band(
     """Reduce (N,) readings and (N, m) runs about their blocks' means. None if either does not vary there."""
     block, habit = (np.unique(labels, return_inverse=True)[1] for labels in (blocks, habits))
     spare, level = len(block) - int(block.max()) - 1, np.abs(means_by(block, readings))[block]
-    y, within = about_means(block, readings), about_means(block, runs)
+    y, within = readings.copy(), runs.copy("F")
+    remove_means(block, y)
+    remove_means(block, within)
     if spare < MIN_READINGS or np.ptp(y) <= 1e-6 * level.max() or np.ptp(within) <= 1e-6 * np.abs(runs[0]).max():
         return None
     basis = components(within, _KEPT)
@@ -120,18 +122,18 @@ def _band(
     # δ is fitted with the simulator free to move as far as its runs do. Many readings pin it down, so it is then held.
     # A month's mean was taken out, and is unknown. Beside the many hours, the days' means can be ignored.
     means = np.eye(block.max() + 1)[block] * y.std() * 10 if name == "day" else np.empty((len(y), 0))
-    known, miss = np.hstack([basis @ spread, means, about_means(block, lag)]), y - basis @ mean
-    groups = [about_means(block, one) for one in (np.eye(habit.max() + 1)[habit], about_means(habit, responses))]
-    scale = error_scale(miss, known, groups, level)
-    for one in (known, *groups):
-        one /= scale[:, None]
+    known, offsets = spread.shape[1] + means.shape[1], habit[:, None] == np.unique(habit)
+    design = np.column_stack([y - basis @ mean, basis @ spread, means, lag, offsets, responses])
+    remove_means(habit, design[:, design.shape[1] - responses.shape[1] :])
+    remove_means(block, design[:, 1 + known :])
+    sizes = known + lag.shape[1], offsets.shape[1], responses.shape[1]
+    scale = divide_by_scale(design, sizes, level)
     process = Process.prior(days, 7.0, 0.3) if name == "day" else Process.prior(days, 1.0, 0.0)
-    fitted = Discrepancy.fit(process, miss / scale, known, groups)
-    sizes = spread.shape[1], means.shape[1], lag.shape[1] + groups[0].shape[1], responses.shape[1]
-    del known, groups
-    fitted = fitted.resized(np.repeat([0, 1, _VAGUE, 1], sizes))
+    counts = spread.shape[1], means.shape[1], lag.shape[1] + offsets.shape[1], responses.shape[1]
+    fitted = Discrepancy.fit(process, design, sizes).resized(np.repeat([0, 1, _VAGUE, 1], counts))
 
-    products = fitted.products(np.column_stack([y, basis]) / scale[:, None])[:, 1:] @ loadings
+    basis /= scale[:, None]
+    products = fitted.products(y / scale, basis)[:, 1:] @ loadings
     coordinates = products @ leading_axes(loadings.T @ products[1:], min(COMPONENTS, spare // 4))
     observed, simulated = coordinates[0], loadings.T @ coordinates[1:]
     seen = fitted.seen[-1] / COMPONENTS + _excess_variance(observed, simulated)

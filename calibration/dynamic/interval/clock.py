@@ -4,7 +4,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 
 def standard_time(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
@@ -16,14 +15,16 @@ def standard_time(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
 
 def means_by(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The mean of the rows of `values` in each of the groups 0, 1, 2, …"""
-    shares = 1 / np.bincount(groups)[groups]
-    return sparse.csr_array((shares, (groups, np.arange(len(groups))))) @ values
+    sums = [np.bincount(groups, column) for column in np.atleast_2d(values.T)]
+    counts = np.bincount(groups)
+    return np.reshape(sums, (*values.shape[1:], len(counts))).T / counts.reshape(-1, *[1] * (values.ndim - 1))
 
 
-def about_means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Each row of `values` less the mean of its group."""
-    means = means_by(groups, values)[groups]
-    return np.subtract(values, means, out=means)
+def remove_means(groups: np.ndarray, values: np.ndarray) -> None:
+    """Take from each row of `values` the mean of its group. It works in place, since years of hours are large."""
+    counts = np.bincount(groups)
+    for column in np.atleast_2d(values.T):
+        column -= (np.bincount(groups, column) / counts)[groups]
 
 
 def hours_of(times: pd.DatetimeIndex) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import optimize, special
 
 from calibration.dynamic.interval.process import Misfit, Process
-from calibration.dynamic.interval.regression import shrunken_regression
+from calibration.dynamic.interval.regression import Regression, shrunken_regression
 from calibration.gp import kalman
 
 DEGREES_OF_FREEDOM = (4.0, 8.0, 20.0, 1000.0)
@@ -39,54 +39,49 @@ class Discrepancy:
     seen: np.ndarray
 
     @classmethod
-    def fit(cls, process: Process, y: np.ndarray, known: np.ndarray, groups: Sequence[np.ndarray]) -> Self:
+    def fit(cls, process: Process, design: np.ndarray, sizes: Sequence[int]) -> Self:
         """Learn the process, the tails, and a variance for the coefficients of each group.
 
         Args:
             process: From `Process.prior`.
-            y: (N,), NaN where missing.
-            known: (N, j) regressors whose coefficients are standard normal. They come first in the result.
-            groups: Each (N, k), of further regressors.
+            design: The series, NaN where missing, and then the regressors. These are scaled in place, and kept.
+            sizes: Of the regressors' groups. The coefficients of the first are standard normal.
         """
-        read, design = ~np.isnan(y), np.column_stack([y, known, *groups])
-        sizes = [known.shape[1], *(group.shape[1] for group in groups)]
-        weights, tails = np.ones(read.sum()), DEGREES_OF_FREEDOM[-1]
-        sds, coefficients, seen = shrunken_regression(design if read.all() else design[read], sizes)
+        y, regressors, count = design[:, 0], design[:, 1:], np.isfinite(design[:, 0]).sum()
+        weights, tails = np.ones(count), DEGREES_OF_FREEDOM[-1]
+        sds, coefficients, seen = _plain_regression(design, sizes)
         for _ in range(2):
-            if read.sum() > _MANY:
-                misfit = process.filtered_misfit(y - design[:, 1:] @ coefficients)
+            if count > _MANY:
+                misfit = process.filtered_misfit(y - regressors @ coefficients)
             else:
-                misfit = process.dense_misfit(y, design[:, 1:] * sds)
+                misfit = process.dense_misfit(y, regressors * sds)
             process = process.fitted(misfit)
-            white = process.whiten(design)
-            white *= weights[:, None]
-            sds, coefficients, seen = shrunken_regression(white, sizes)
-            weights, tails = _robust_weights((white[:, 0] - white[:, 1:] @ coefficients) / weights)
-            del white  # before the next is made
-        design[:, 1:] *= sds
-        return cls(process, misfit, design[:, 1:], weights, tails, seen[1:])
+            sds, coefficients, seen = shrunken_regression(_white_products(process, weights, design), count, sizes)
+            weights, tails = _robust_weights(np.vstack([*process.whitened(y - regressors @ coefficients)])[:, 0])
+        regressors *= sds
+        return cls(process, misfit, regressors, weights, tails, seen[1:])
 
     def resized(self, factors: np.ndarray) -> Self:
-        """With each coefficient's prior sd multiplied by a factor. Regressors that are then nothing are dropped."""
-        kept = (factors > 0) & self.regressors.any(axis=0)
-        regressors = self.regressors[:, kept]
-        regressors *= factors[kept]
-        return replace(self, regressors=regressors)
+        """With the coefficients' prior sds multiplied by factors, in place. Those that are then nothing are dropped."""
+        kept = np.flatnonzero((factors > 0) & self.regressors.any(axis=0))
+        for place, column in enumerate(kept):
+            self.regressors[:, place] = factors[column] * self.regressors[:, column]
+        return replace(self, regressors=self.regressors[:, : len(kept)])
 
-    def products(self, columns: np.ndarray) -> np.ndarray:
-        """Xᵀ Σ⁻¹ X for (N, j) columns X, where Σ is the covariance of δ + e."""
-        products, j = self._products(columns), columns.shape[1]
+    def products(self, *columns: np.ndarray) -> np.ndarray:
+        """Xᵀ Σ⁻¹ X for these columns X side by side, where Σ is the covariance of δ + e."""
+        products = self._with_regressors(*columns)
+        j = len(products) - self.regressors.shape[1]
         return products[:j, :j] - products[:j, j:] @ np.linalg.solve(products[j:, j:], products[j:, :j])
 
-    def _products(self, columns: np.ndarray) -> np.ndarray:
-        """Of the columns and then the regressors, whitened against the process, with the coefficients' prior added."""
-        white = self.process.whiten(np.column_stack([columns, self.regressors]))
-        white *= self.weights[:, None]
-        return white.T @ white + np.diag(np.arange(white.shape[1]) >= white.shape[1] - self.regressors.shape[1])
+    def _with_regressors(self, *columns: np.ndarray) -> np.ndarray:
+        """The whitened products of the columns and then the regressors, with the coefficients' prior added."""
+        products = _white_products(self.process, self.weights, *columns, self.regressors)
+        return products + np.diag(np.arange(len(products)) >= len(products) - self.regressors.shape[1])
 
     def coefficients(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The posterior mean of the regressors' coefficients, and a root C of their covariance C Cᵀ."""
-        products = self._products(y)
+        products = self._with_regressors(y)
         root = np.linalg.inv(np.linalg.cholesky(products[1:, 1:])).T
         return root @ (root.T @ products[1:, 0]), root
 
@@ -101,15 +96,32 @@ class Discrepancy:
         return trend + state.mean @ seen, variance
 
 
-def error_scale(y: np.ndarray, known: np.ndarray, groups: Sequence[np.ndarray], level: np.ndarray) -> np.ndarray:
-    """The size of what the regressors leave of y, as a + b · level, with a floor so that idle spells do not rule."""
-    read = ~np.isnan(y)
-    columns = np.column_stack([y, known, *groups])
-    columns = columns if read.all() else columns[read]
-    coefficients = shrunken_regression(columns, [one.shape[1] for one in (known, *groups)]).coefficients
-    terms = np.column_stack([np.ones(len(level)), level])
-    size = terms @ optimize.nnls(terms[read], np.abs(columns[:, 0] - columns[:, 1:] @ coefficients))[0]
-    return 1.2 * size + 0.1 * size[read].mean() + 1e-4 * level.mean()
+def divide_by_scale(design: np.ndarray, sizes: Sequence[int], level: np.ndarray) -> np.ndarray:
+    """Divide each row of a design for `Discrepancy.fit` by the size of its error, and return those sizes.
+
+    A size is a + b · level, with a floor so that idle spells do not rule.
+    """
+    errors = np.abs(design[:, 0] - design[:, 1:] @ _plain_regression(design, sizes).coefficients)
+    read, terms = ~np.isnan(errors), np.column_stack([np.ones(len(level)), level])
+    size = terms @ optimize.nnls(terms[read], errors[read])[0]
+    scale = 1.2 * size + 0.1 * size[read].mean() + 1e-4 * level.mean()
+    design /= scale[:, None]
+    return scale
+
+
+def _plain_regression(design: np.ndarray, sizes: Sequence[int]) -> Regression:
+    rows = design[read] if not (read := np.isfinite(design[:, 0])).all() else design
+    return shrunken_regression(rows.T @ rows, len(rows), sizes)
+
+
+def _white_products(process: Process, weights: np.ndarray, *columns: np.ndarray) -> np.ndarray:
+    """The inner products of the columns, once they are whitened and their rows are weighted."""
+    products, start = [], 0
+    for white in process.whitened(*columns):
+        white *= weights[start : start + len(white), None]
+        products.append(white.T @ white)
+        start += len(white)
+    return np.sum(products, axis=0)
 
 
 def _robust_weights(errors: np.ndarray) -> tuple[np.ndarray, float]:

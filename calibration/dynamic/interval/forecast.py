@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from calibration.dynamic.interval.clock import Days, means_by
-from calibration.dynamic.interval.discrepancy import Discrepancy, error_scale
+from calibration.dynamic.interval.discrepancy import Discrepancy, divide_by_scale
 from calibration.dynamic.interval.process import DRIFT, Process
 from calibration.dynamic.interval.regression import components
+from calibration.dynamic.seasons import MONTH, YEAR, unseen_covariance
 from calibration.gp import kalman
 
 _SETTINGS, _DRAWS = 40, 10  # of the process's hyperparameters, and of the days for each
@@ -44,10 +45,10 @@ def daily_draws(
     known = np.column_stack([spread @ leading, np.full(len(y), level.mean()), means_by(days.day, lag)])
     groups = [expected[:, None], np.eye(7)[days.weekday], *(means_by(days.day, one) for one in responses)]
 
-    scale = error_scale(y, known, groups, level)
+    design, sizes = np.column_stack([y, known, *groups]), [one.shape[1] for one in (known, *groups)]
+    scale = divide_by_scale(design, sizes, level)
     process = Process.prior(days.dates, 7.0, float(DRIFT.quantile(0.5)) * level[read].mean() / scale[read].mean())
-    y /= scale
-    fitted = Discrepancy.fit(process, y, known / scale[:, None], [group / scale[:, None] for group in groups])
+    y, fitted = design[:, 0], Discrepancy.fit(process, design, sizes).resized(np.ones(sum(sizes)))
     draws = []
     for scores in _hyperparameter_draws(fitted, rng):
         one = replace(fitted, process=replace(fitted.process, scores=scores))
@@ -56,7 +57,15 @@ def daily_draws(
             trend = one.regressors @ (mean + root @ rng.standard_normal(len(mean)))
             noise = np.sqrt(system.noise * (nu - 2) / nu) * rng.standard_t(nu, len(y))
             draws.append(trend + kalman.draw(system, process.line, y - trend, rng, 1, signal=True)[0] + noise)
-    return expected + scale * np.array(draws)
+    return expected + scale * np.array(draws) + level * _unseen_draws(days.dates, read, len(draws), rng)
+
+
+def _unseen_draws(dates: np.ndarray, read: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """(count, days) of the use in seasons without readings, as a share of the simulator's."""
+    months = np.unique((dates[read][-1] - dates[read]) // MONTH, return_inverse=True)[1]
+    wanted, places = np.unique((dates % YEAR).round(), return_inverse=True)
+    variances, axes = np.linalg.eigh(unseen_covariance(means_by(months, dates[read]), wanted))
+    return rng.standard_normal((count, len(wanted))) * np.sqrt(variances.clip(0)) @ axes[places].T
 
 
 def _hyperparameter_draws(fitted: Discrepancy, rng: np.random.Generator) -> np.ndarray:

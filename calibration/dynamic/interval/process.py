@@ -4,7 +4,7 @@ It is the sum of a part that fades within hours or days, a daily or weekly cycle
 months, and white noise. The Kalman filter whitens any number of columns against it in linear time.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -23,6 +23,7 @@ _DRIFT_DAYS = np.array([30.0, 365.0])
 _DRIFT_SHARES = (_DRIFT_DAYS / 365) ** 0.6 / 2  # two fading parts stand for a change whose variance is years^0.6
 _LOG_SDS = np.log([4, 3, 4, 2, 4, 2])  # of the priors on the hyperparameters
 _AMPLE = 4000  # readings, about, to which the process is fitted
+_SPELL = 4400  # readings that are whitened at once, which bounds the memory
 _STEP = 1e-6  # of the finite differences in the scores
 
 type Misfit = Callable[[np.ndarray], tuple[float, np.ndarray]]
@@ -77,9 +78,12 @@ class Process:
         (variances, rates, turns), noise = self.parts[0].T, self.parts[1]
         return np.exp(-np.outer(apart, rates)) * np.cos(np.outer(apart, turns)) @ variances + noise * (apart == 0)
 
-    def whiten(self, columns: np.ndarray) -> np.ndarray:
-        """As `kalman.whiten`."""
-        return kalman.whiten(self.system, self.line, columns)
+    def whitened(self, *columns: np.ndarray) -> Iterator[np.ndarray]:
+        """As `kalman.whiten` for these columns side by side, in spells so long that they can be taken as unrelated."""
+        for start in range(0, len(self.days), _SPELL):
+            rows = slice(start, start + _SPELL)
+            line = self.line if len(self.days) <= _SPELL else kalman.timeline(self.days[rows])
+            yield kalman.whiten(self.system, line, np.column_stack([one[rows] for one in columns]))
 
     def dense_misfit(self, y: np.ndarray, regressors: np.ndarray) -> Misfit:
         """For a short y, NaN where missing, that is this process plus the regressors times standard normals."""

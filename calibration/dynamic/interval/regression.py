@@ -32,16 +32,16 @@ def leading_axes(products: np.ndarray, count: int) -> np.ndarray:
     return mixtures[:, real] / np.sqrt(powers[real])
 
 
-def shrunken_regression(columns: np.ndarray, sizes: Sequence[int]) -> Regression:
-    """Regress the first column on the rest, which come in groups of these sizes.
+def shrunken_regression(products: np.ndarray, count: int, sizes: Sequence[int]) -> Regression:
+    """Regress a column on groups of these sizes, from the inner products of it and them over `count` rows.
 
     The prior sd of the first group is 1. That of each other, and of the noise, is where the marginal likelihood is
     greatest, by MacKay's fixed-point iteration. A group that explains nothing gets 0.
     """
-    products, group = columns.T @ columns, np.repeat(np.arange(len(sizes)), sizes)
+    group = np.repeat(np.arange(len(sizes)), sizes)
     total, pulls, gram = products[0, 0] + 1e-100, products[1:, 0], products[1:, 1:]
     powers = np.bincount(group, np.diag(gram), len(sizes)) + 1e-100
-    noise, variances = total / len(columns), total / powers
+    noise, variances = total / count, total / powers
     for _ in range(25):
         variances[0] = 1.0
         variances[variances * powers < 1e-3 * noise] = 0.0
@@ -50,7 +50,7 @@ def shrunken_regression(columns: np.ndarray, sizes: Sequence[int]) -> Regression
         scores, used = inverse @ (sds * pulls) / noise, 1 - np.diag(inverse)
         coefficients = sds * scores
         left = total - coefficients @ (2 * pulls - gram @ coefficients)
-        noise = max(left / max(len(columns) - used.sum(), 1), 1e-8 * total / len(columns))
+        noise = max(left / max(count - used.sum(), 1), 1e-8 * total / count)
         variances = np.bincount(group, coefficients**2, len(sizes)) / np.bincount(group, used, len(sizes)).clip(1e-9)
     members = (group == place for place in range(len(sizes)))
     seen = [scores[i] @ (np.linalg.solve(inverse[np.ix_(i, i)], scores[i]) - scores[i]) for i in members]
