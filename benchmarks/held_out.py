@@ -46,7 +46,7 @@ def school(data):
             later = rows.index >= use.index[week >= first][0]
             runs, inputs = rows.iloc[:, 2:].to_numpy().T, rows[[1]].set_axis(["air"], axis=1)
             theta = pd.DataFrame(design, columns=list(RANGES))
-            result = koh.calibrate_intervals(rows[0].mask(later), theta, runs, inputs=inputs, chains=2)
+            result = koh.calibrate_intervals(rows[0].mask(later), theta, runs, inputs=inputs)
             for by, period in ("day", "D"), ("week", "W"):
                 band, measured = result.forecast(by), rows[0][later].groupby(rows.index[later].to_period(period)).sum()
                 width = (band["q95"] - band["q05"]).to_numpy() / measured.to_numpy()
@@ -76,10 +76,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("which", choices=["school", "building"])
     parser.add_argument("--data", type=Path, default=os.environ.get("KOH_DATA"), required="KOH_DATA" not in os.environ)
-    parser.add_argument("--short", action="store_true", help="one round of sampling, whether or not it converges")
     given = parser.parse_args()
-    if given.short:
-        from calibration.sampling import nuts
-
-        nuts.ROUNDS = 1
     print({"school": school, "building": building}[given.which](given.data).round(3).to_string())

@@ -1,6 +1,6 @@
 """Daily and hourly calibration when the simulator is exact, and when it lacks a lag.
 
-    python benchmarks/hourly/lags.py [--cases 12] [--first 0] [--days 56 182] [--delay]
+    python benchmarks/hourly/lags.py [--cases 36] [--first 0] [--days 56 182] [--delay]
 
 Each case is a simulated building whose use is 0.5 + loss × max(balance − air − sun × irradiance, 0), with its true
 values drawn from the priors, habits, and correlated noise. The air reaches it through a first-order lag (with --delay,
@@ -17,7 +17,6 @@ from scipy import signal
 from scipy.stats import qmc
 
 import calibration as koh
-from calibration.sampling import nuts
 
 LOW, HIGH, NAMES = np.array([0.1, 12, 0]), np.array([0.3, 18, 8]), ["loss", "balance", "sun"]
 
@@ -49,7 +48,7 @@ def case(seed, lag, step, days, delay=False):
     return arguments, table[[1, 2]].set_axis(["air", "light"], axis=1), truth
 
 
-def trial(seed, lag, step, days, delay, sampling):
+def trial(seed, lag, step, days, delay):
     arguments, inputs, truth = case(seed, lag, step, days, delay)
     start = time.process_time()
     result = koh.calibrate_intervals(
@@ -57,7 +56,6 @@ def trial(seed, lag, step, days, delay, sampling):
         inputs=inputs,
         priors=dict(zip(NAMES, zip(LOW, HIGH, strict=True), strict=True)),
         seed=seed,
-        **sampling,
     )
     low, high = result.theta[NAMES].quantile([0.05, 0.95]).to_numpy()
     holds, widths = (low <= truth) & (truth <= high), (high - low) / (HIGH - LOW)
@@ -69,21 +67,18 @@ def trial(seed, lag, step, days, delay, sampling):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=12)
+    parser.add_argument("--cases", type=int, default=36)
     parser.add_argument("--first", type=int, default=0, help="the seed of the first case")
     parser.add_argument("--days", type=int, nargs="+", default=[56, 182], help="lengths, which the cases take in turn")
     parser.add_argument("--lags", type=int, nargs="+", default=[0, 6, 24])
     parser.add_argument("--delay", action="store_true")
+    parser.add_argument("--steps", nargs="+", choices=["D", "h"], default=["D", "h"])
     parser.add_argument("--csv", help="a file for each fit's scores")
-    parser.add_argument("--short", action="store_true", help="two chains of 250 draws, whether or not they converge")
     given = parser.parse_args()
-    sampling = {"chains": 2, "draws": 250} if given.short else {}
-    if given.short:
-        nuts.ROUNDS = 1
     seeds = range(given.first, given.first + given.cases)
     rows = []
-    for seed, step, lag in itertools.product(seeds, "Dh", given.lags):
-        rows.append({"case": seed} | trial(seed, lag, step, given.days[seed % len(given.days)], given.delay, sampling))
+    for seed, step, lag in itertools.product(seeds, given.steps, given.lags):
+        rows.append({"case": seed} | trial(seed, lag, step, given.days[seed % len(given.days)], given.delay))
         if given.csv:
             pd.DataFrame(rows).to_csv(given.csv, index=False)
     print("Shares of 90% ranges that hold the truth, and their widths as shares of the prior's range")

@@ -161,6 +161,16 @@ def test_a_simulator_that_shows_a_fault_counts_for_little():
     assert bands_of(RUNS[0] * setback + 0.1 * np.random.default_rng(1).normal(size=len(TIMES)))[-1].weight < 0.1
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("keep", [0, 0.96])
+def test_readings_without_noise_under_smooth_weather_hold_the_truth(keep):
+    air = pd.Series(8 + 5 * np.sin(HOURS / 37) - 3 * np.cos(2 * np.pi * HOURS / 24), TIMES)
+    readings, theta = 0.5 + 0.21 * (14 - air.ewm(alpha=1 - keep, adjust=False).mean()).clip(0), THETA.iloc[:, :2]
+    runs = [0.5 + loss * (balance - air).clip(0) for loss, balance in theta.to_numpy()]
+    table = calibrate_intervals(readings, theta, runs, inputs=air.to_frame("air")).summary().loc[theta.columns]
+    assert (abs(table["mean"] - [0.21, 14]) < 2.5 * table["sd"]).all()
+
+
 def test_readings_that_were_spread_evenly_add_nothing():
     assert bands_of(HOURS // 168 + 1.0) == []
     assert [band.name for band in bands_of(RUNS[0, ::24].repeat(24))] == ["day"]
@@ -183,7 +193,7 @@ def test_standard_time_has_no_jump(zone):
 @pytest.fixture(scope="module")
 def result():
     readings = READINGS.mask((HOURS % 97 == 0) | (HOURS // 24 == 20) | (HOURS // 24 >= 42))
-    inputs = pd.DataFrame({"air": AIR, "light": SUN})
+    inputs = pd.DataFrame({"air": AIR, "light": np.where(HOURS % 101 == 0, np.nan, SUN)})
     order = np.random.default_rng(0).permutation(len(TIMES))
     return calibrate_intervals(readings.iloc[order], THETA, RUNS[:, order], inputs=inputs.iloc[order])
 
@@ -239,3 +249,8 @@ def test_result_is_stored_and_drawn(result, tmp_path):
 def test_bad_input_is_named(readings, runs, message):
     with pytest.raises(InputError, match=message):
         calibrate_intervals(readings, THETA, runs)
+
+
+def test_an_input_that_is_text_is_named():
+    with pytest.raises(InputError, match="'day' at 2024-02-19"):
+        calibrate_intervals(READINGS, THETA, RUNS, inputs=pd.DataFrame({"air": AIR, "day": TIMES.day_name()}))

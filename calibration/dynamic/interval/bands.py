@@ -3,7 +3,7 @@
 Readings split into three parts: their totals by month, the days about their month's mean, and the hours about their
 day's mean. The last two are the bands. In each, what the simulator misses is δ(t) + e, with
 
-- habits: a lasting offset for each hour of the working day and of the weekend, or for each day of the week;
+- habits: a lasting offset of any size for each hour of the working day and of the weekend, or for each day of the week;
 - a lag that the simulator lacks (`lags`), and other errors in how it answers the weather (`Drivers.responses`);
 - a process in time, and noise with heavy tails (`discrepancy`), in proportion to a level that follows the use.
 
@@ -22,7 +22,7 @@ import pandas as pd
 from calibration.dynamic.interval.clock import Days, habits_of, means_by, remove_means
 from calibration.dynamic.interval.discrepancy import Discrepancy, divide_by_scale
 from calibration.dynamic.interval.process import Process
-from calibration.dynamic.interval.regression import components, leading_axes
+from calibration.dynamic.interval.regression import components, dithered, leading_axes
 
 COMPONENTS = 20
 MIN_READINGS = 14
@@ -30,9 +30,10 @@ MIN_READINGS = 14
 
 _KEPT = 60  # principal components of the runs that are whitened
 _GAIN_SD = 0.1  # of a factor on the runs, which stands for ρ while δ is fitted
+_FREE = 10.0  # the prior sd of a habit or of a month's mean, over the readings' sd
 _VAGUE = 4.0
-"""The factor on the prior sd of the habits and the lag, once their sizes are known. Neighbouring hours of a habit, or
-pieces of a curve, err together. Taken as independent they would make θ pay for that, so they are left all but free."""
+"""The factor on the fitted prior sd of the lag's coefficients. Neighbouring pieces of its curve err together. Taken as
+independent they would make θ pay for each, so they are left all but free."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,7 @@ def _band(
     remove_means(block, within)
     if spare < MIN_READINGS or np.ptp(y) <= 1e-6 * level.max() or np.ptp(within) <= 1e-6 * np.abs(runs[0]).max():
         return None
-    basis = components(within, _KEPT)
+    y, basis = dithered(y), components(within, _KEPT)
     loadings = basis.T @ within
     del within
     mean, spread = _mean_and_root(loadings.T)
@@ -121,16 +122,17 @@ def _band(
 
     # δ is fitted with the simulator free to move as far as its runs do. Many readings pin it down, so it is then held.
     # A month's mean was taken out, and is unknown. Beside the many hours, the days' means can be ignored.
-    means = np.eye(block.max() + 1)[block] * y.std() * 10 if name == "day" else np.empty((len(y), 0))
-    known, offsets = spread.shape[1] + means.shape[1], habit[:, None] == np.unique(habit)
-    design = np.column_stack([y - basis @ mean, basis @ spread, means, lag, offsets, responses])
-    remove_means(habit, design[:, design.shape[1] - responses.shape[1] :])
-    remove_means(block, design[:, 1 + known :])
-    sizes = known + lag.shape[1], offsets.shape[1], responses.shape[1]
+    means = np.eye(block.max() + 1)[block] if name == "day" else np.empty((len(y), 0))
+    offsets = habit[:, None] == np.unique(habit)
+    design = np.column_stack([y - basis @ mean, basis @ spread, means, offsets, lag, responses])
+    ends = np.cumsum([1, spread.shape[1], means.shape[1], offsets.shape[1], lag.shape[1], responses.shape[1]])
+    design[:, ends[1] : ends[3]] *= _FREE * y.std()
+    remove_means(habit, design[:, ends[4] :])
+    remove_means(block, design[:, ends[2] :])
+    sizes = ends[4] - 1, responses.shape[1]
     scale = divide_by_scale(design, sizes, level)
     process = Process.prior(days, 7.0, 0.3) if name == "day" else Process.prior(days, 1.0, 0.0)
-    counts = spread.shape[1], means.shape[1], lag.shape[1] + offsets.shape[1], responses.shape[1]
-    fitted = Discrepancy.fit(process, design, sizes).resized(np.repeat([0, 1, _VAGUE, 1], counts))
+    fitted = Discrepancy.fit(process, design, sizes).resized(np.repeat([0, 1, 1, _VAGUE, 1], np.diff(ends)))
 
     basis /= scale[:, None]
     products = fitted.products(y / scale, basis)[:, 1:] @ loadings

@@ -38,7 +38,7 @@ class Drivers:
     """Series on a grid of G times that has no gaps.
 
     Attributes:
-        inputs: (p, G), each of mean 0 and sd 1.
+        inputs: (p, G), each of mean 0 and sd 1. If none is known, the first of `outputs` stands in.
         outputs: (k, G) the runs' leading components, each as large as it is in a run. The first is near their mean.
         step: Of the grid, in hours.
         places: (T,) the position of each reading on it.
@@ -67,6 +67,7 @@ class Drivers:
         leading = components(runs.T, OUTPUTS)
         leading *= np.sqrt(((runs @ leading) ** 2).mean(axis=0))
         outputs = [np.interp(grid, places, one) for one in leading.T]
+        values = values or [_standard(one) for one in outputs[:1]]
         return cls(np.reshape(values, (-1, len(grid))), np.reshape(outputs, (-1, len(grid))), step, places)
 
     def responses(self) -> np.ndarray:

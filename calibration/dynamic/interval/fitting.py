@@ -49,7 +49,7 @@ def calibrate_intervals(
         theta: (m, d) parameters of the runs.
         simulated: (m, T) output of each run for each reading.
         inputs: (T, p) known inputs such as outdoor temperature. δ depends on their monthly means, and may answer them
-            with a lag. Without them it depends on time, and may lag the simulator's own output.
+            with a lag. Without them it depends on time, and may lag the simulator's own output. Gaps are bridged.
         priors: As for `koh.build_model`, where a hyperparameter's unit is that of one reading.
         seed: Fixes every number.
         draws: Draws a chain, at least.
@@ -57,19 +57,19 @@ def calibrate_intervals(
         **options: `kernel`, `discrepancy` and `method`, for the means, as for `koh.build_model`. The method is
             "two-stage" unless it is given.
     """
-    order, every_value, every_run = _checked(readings, theta, simulated, inputs)
+    order, every_value, every_run = _checked(readings, theta, simulated)
+    given = _checked_inputs(inputs, readings.index, order)
     every_time, theta = pd.DatetimeIndex(readings.index[order]), theta.rename(columns=str)
     read = np.isfinite(every_value)
-    rows, times, values, runs = order[read], every_time[read], every_value[read], _columns(every_run, read)
+    times, values, runs = every_time[read], every_value[read], _columns(every_run, read)
     standard = standard_time(times)
     blocks = _blocks(standard)
     days = pd.DataFrame({"elapsed days": (standard - standard[0]) / pd.Timedelta(days=1)})
-    known = days if inputs is None else pd.DataFrame(inputs).iloc[rows].rename(columns=str)
+    known = given[read] if given.size else days
     x = pd.DataFrame(means_by(blocks, known.to_numpy(float)), columns=known.columns)
     log.info("Reducing %s readings", f"{len(values):,}")
     hours = hours_of(every_time)
-    series = [] if inputs is None else pd.DataFrame(inputs).to_numpy(float)[order].T
-    drivers = Drivers.of(hours, every_run, [(hours, one) for one in series])
+    drivers = Drivers.of(hours, every_run, [(hours, one) for one in given.to_numpy().T])
     lag, responses = find_lag(every_time, every_value, every_run, drivers), drivers.responses()
     counts, lagged = np.bincount(blocks), means_by(blocks, lag[read])
     drift = _drift(means_by(blocks, days.to_numpy())[:, 0], means_by(blocks, runs.mean(axis=0)), values)
@@ -138,9 +138,21 @@ def _blocks(times: pd.DatetimeIndex) -> np.ndarray:
     raise InputError(f"The readings fall on {len(labels)} days. Give at least {_MIN_BLOCKS}.")
 
 
-def _checked(
-    readings: pd.Series, theta: pd.DataFrame, simulated: ArrayLike, inputs: pd.DataFrame | None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _checked_inputs(inputs: pd.DataFrame | None, times: pd.Index, rows: np.ndarray) -> pd.DataFrame:
+    """The inputs at these rows, as numbers. Straight lines bridge their gaps."""
+    if inputs is None:
+        return pd.DataFrame(index=range(len(rows)))
+    if len(inputs) != len(times):
+        raise InputError(f"inputs has {len(inputs):,} rows. Give one for each of the {len(times):,} readings.")
+    given = pd.DataFrame(inputs).rename(columns=str).iloc[rows].set_axis(times[rows])
+    table = given.apply(pd.to_numeric, errors="coerce").astype(float)
+    for name, bad in (~np.isfinite(table) & (given.notna() | given.isna().all())).items():
+        if bad.any():
+            raise InputError(f"The input {name!r} at {bad.idxmax()} is no finite number. Correct it, or drop it.")
+    return table.interpolate("time", limit_direction="both")
+
+
+def _checked(readings: pd.Series, theta: pd.DataFrame, simulated: ArrayLike) -> tuple[np.ndarray, ...]:
     """The positions of the rows that were read or simulated, in order of time; their values; and the runs at them."""
     if not (isinstance(readings, pd.Series) and isinstance(readings.index, pd.DatetimeIndex)):
         raise InputError("readings must be a pandas Series indexed by time. `read_intervals` reads a meter's file.")
@@ -151,8 +163,6 @@ def _checked(
         )
     if len(theta) * len(readings) > MAX_VALUES:
         raise InputError(f"Readings × runs is past the limit of {MAX_VALUES:,}. Sum the readings to hours or days.")
-    if inputs is not None and len(inputs) != len(readings):
-        raise InputError(f"inputs has {len(inputs):,} rows. Give one for each of the {len(readings):,} readings.")
     times = readings.index
     if times.has_duplicates or times.hasnans:
         raise InputError(

@@ -14,9 +14,10 @@ from scipy import optimize
 
 from calibration.dynamic.interval.clock import Days, habits_of
 from calibration.dynamic.interval.drivers import Drivers, delay, first_order, running_mean
-from calibration.dynamic.interval.regression import components
+from calibration.dynamic.interval.regression import components, dithered
 
-PIECES = 24
+PIECES, FINE_PIECES = 16, 64
+"""Of g, in the search and in δ. If δ could not follow a sharp bend in the simulator, θ would move to hide the bend."""
 HOURS = {
     first_order: (1.5, 3, 6, 12, 24, 48, 96),
     delay: (*range(1, 13), 15, 18, 24, 36, 48),
@@ -44,7 +45,7 @@ class Lag:
     source: int | None
     settings: np.ndarray
 
-    def regressors(self, rows: np.ndarray | slice) -> np.ndarray:
+    def regressors(self, rows: np.ndarray | slice, pieces: int = PIECES) -> np.ndarray:
         """At some of the readings, a column for each piece of g or each component of the output."""
         inputs, at = self.drivers.inputs, self.drivers.places[rows]
         x = self.drivers.outputs if self.source is None else inputs[self.source]
@@ -54,8 +55,9 @@ class Lag:
             return change.T
         weights = np.insert(self.settings[2:], self.source, 1.0) if len(self.settings) > 2 else None
         index = inputs[self.source] if weights is None else weights @ inputs
-        knots = np.linspace(index.min(), index.max(), PIECES + 1)[:-1, None]
-        ramps = np.maximum(index[at] + change, knots) - np.maximum(index[at], knots)
+        knots = np.linspace(index.min(), index.max(), pieces + 1)[:-1, None]
+        ramps = np.maximum(index[at] + change, knots)
+        ramps -= np.maximum(index[at], knots)
         ramps[0] = change
         ramps[:-1] -= ramps[1:]
         return ramps.T
@@ -84,14 +86,15 @@ def find_lag(times: pd.DatetimeIndex, readings: np.ndarray, runs: np.ndarray, dr
     """
     days, read = Days.of(times), np.flatnonzero(np.isfinite(readings))
     rows = read[np.unique(days.day[read], return_inverse=True)[1] // 5 % -(-len(read) // _SEARCHED) == 0]
-    y, habits = readings[rows], habits_of(times)[rows]
+    y, habits = dithered(readings[rows]), habits_of(times)[rows]
     fixed = np.hstack([components(runs.T[rows], min(20, len(y) // 5)), habits[:, None] == np.unique(habits)])
     lags, plain = list(_candidates(drivers)), _Search(y, fixed, rows, np.ones(1))
     if not lags or plain.spare < 4:
         return np.empty((len(readings), 0))
-    lags.sort(key=lambda lag: -plain.evidence(lag)[0])
-    search = _Search(y, fixed, rows, _whitener(plain.fit(lags[0], plain.evidence(lags[0])[1])[0]))
     chance = np.log(len(lags))  # the evidence that the best of so many has when nothing lags
+    # Smooth weather may not tell the shapes apart, and a building's mass is the usual cause.
+    lags.sort(key=lambda lag: chance * (lag.shape is not first_order) - plain.evidence(lag)[0])
+    search = _Search(y, fixed, rows, _whitener(plain.fit(lags[0], plain.evidence(lags[0])[1])[0]))
     # The output's lag has few coefficients, and can win where an input is what lags. The best input's then stays too.
     chosen = dict.fromkeys([lags[0], *[lag for lag in lags if lag.source is not None][:1]])
     columns = [np.empty((len(readings), 0))]
@@ -164,7 +167,9 @@ class _Search:
         (errors, coefficients), columns = self.fit(lag, ratio), lag.regressors(slice(None))
         moved = (replace(lag, settings=lag.settings + step) for step in _STEP * np.eye(len(lag.settings)))
         slopes = [(one.regressors(slice(None)) @ coefficients - columns @ coefficients) / _STEP for one in moved]
-        return np.column_stack([columns * np.sqrt(ratio * (errors @ errors) / self.spare), *slopes])
+        fine = lag.regressors(slice(None), FINE_PIECES)
+        fine *= np.sqrt(ratio * (errors @ errors) / self.spare * fine.shape[1] / columns.shape[1])
+        return np.column_stack([fine, *slopes])
 
     def _innovations(self, columns: np.ndarray) -> np.ndarray:
         rows = len(columns) - len(self.whitener) + 1

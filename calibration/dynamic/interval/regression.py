@@ -20,6 +20,11 @@ class Regression(NamedTuple):
     seen: np.ndarray
 
 
+def dithered(y: np.ndarray) -> np.ndarray:
+    """With fixed white noise of 1% of its sd. Without any noise, our own approximations would pass for signal."""
+    return y + 0.01 * y.std() * np.random.default_rng(0).standard_normal(len(y))
+
+
 def components(columns: np.ndarray, count: int) -> np.ndarray:
     """Up to `count` orthonormal columns that span most of the given ones, their mean included."""
     return columns @ leading_axes(columns.T @ columns, count)
