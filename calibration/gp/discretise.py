@@ -20,13 +20,13 @@ _TERMS = 14
 
 
 @jit
-def _add_product(out: np.ndarray, scale: float, left: np.ndarray, right: np.ndarray, n: int) -> None:
-    """Add scale · left @ right to out, over the leading (n, n) block."""
-    for i in range(n):
-        for k in range(n):
+def _add_product(out: np.ndarray, scale: float, left: np.ndarray, right: np.ndarray) -> None:
+    """Add scale · left @ right to out, over the leading rows and columns that they share."""
+    for i in range(len(out)):
+        for k in range(min(left.shape[1], len(right))):
             factor = scale * left[i, k]
             if factor != 0.0:
-                for j in range(n):
+                for j in range(min(out.shape[1], right.shape[1])):
                     out[i, j] += factor * right[k, j]
 
 
@@ -60,9 +60,9 @@ def _series(drift: np.ndarray, diffusion: np.ndarray, longest: float) -> tuple[f
     _combine(e[0], 0.0, unit, drift)
     _add_both_ways(q[0], 0.5 * unit, diffusion)
     for j in range(1, _TERMS):  # E ← c F E, Q ← c (F Q + Q Fᵀ)
-        _add_product(e[j], unit / (j + 1), drift, e[j - 1], size)
+        _add_product(e[j], unit / (j + 1), drift, e[j - 1])
         work.fill(0.0)
-        _add_product(work, 1.0, drift, q[j - 1], n)
+        _add_product(work, 1.0, drift, q[j - 1])
         _add_both_ways(q[j], unit / (j + 1), work)
     return unit, e, q
 
@@ -107,15 +107,14 @@ def _tapes(size: int, n: int, longest: float) -> tuple[np.ndarray, np.ndarray]:
 @jit
 def _double(e: np.ndarray, q: np.ndarray, doublings: int, work: np.ndarray) -> None:
     """Continue the tapes by E ← 2E + E² and Q ← Q + A Q Aᵀ."""
-    size, n = e.shape[1], len(work)
     for j in range(doublings):
         _combine(e[j + 1], 0.0, 2.0, e[j])
-        _add_product(e[j + 1], 1.0, e[j], e[j], size)
+        _add_product(e[j + 1], 1.0, e[j], e[j])
         _combine(work, 0.0, 1.0, q[j])
-        _add_product(work, 1.0, e[j], q[j], n)
+        _add_product(work, 1.0, e[j], q[j])
         _combine(q[j + 1], 0.0, 1.0, q[j])
         _combine(q[j + 1], 1.0, 1.0, work)
-        _add_product(q[j + 1], 1.0, work, e[j].T, n)
+        _add_product(q[j + 1], 1.0, work, e[j].T)
 
 
 @jit
@@ -142,12 +141,12 @@ def discretise(drift: np.ndarray, diffusion: np.ndarray, steps: np.ndarray) -> t
 def discretise_adjoint(
     drift: np.ndarray, diffusion: np.ndarray, steps: np.ndarray, d_transition: np.ndarray, d_gained: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Gradients with respect to F and Qc, from those with respect to the results of `discretise`."""
+    """Gradients for the first n rows of F and for Qc, from those for the results of `discretise`."""
     size, n = len(drift), len(diffusion)
-    d_drift, de, de_next = np.zeros((size, size)), np.zeros((size, size)), np.zeros((size, size))
+    d_drift, de, de_next = np.zeros((n, size)), np.zeros((n, size)), np.zeros((n, size))
     d_diffusion, dq, work = np.zeros((n, n)), np.zeros((n, n)), np.zeros((n, n))
     unit, e_terms, q_terms = _series(drift, diffusion, steps[-1])
-    de_terms, dq_terms = np.zeros(e_terms.shape), np.zeros(q_terms.shape)
+    de_terms, dq_terms = np.zeros((_TERMS, n, size)), np.zeros(q_terms.shape)
     e, q = _tapes(size, n, steps[-1] / unit)
     for k in range(len(steps)):
         length, doublings = _halved(steps[k] / unit)
@@ -155,29 +154,27 @@ def discretise_adjoint(
             _sum(e, e_terms, length)
             _sum(q, q_terms, length)
             _double(e, q, doublings - 1, work)
-        for i in range(size):
-            for j in range(size):
-                de[i, j] = d_transition[k, i, j] if i < n else 0.0
+        _combine(de, 0.0, 1.0, d_transition[k])
         _combine(dq, 0.0, 1.0, d_gained[k])
         for j in range(doublings - 1, -1, -1):
             _combine(de_next, 0.0, 2.0, de)
-            _add_product(de_next, 1.0, de, e[j].T, size)
-            _add_product(de_next, 1.0, e[j].T, de, size)
+            _add_product(de_next, 1.0, de, e[j].T)
+            _add_product(de_next, 1.0, e[j].T, de)
             _combine(work, 0.0, 1.0, dq)
-            _add_product(work, 1.0, dq, e[j], n)
-            _add_product(de_next, 2.0, work, q[j], n)
+            _add_product(work, 1.0, dq, e[j])
+            _add_product(de_next, 2.0, work, q[j])
             _combine(dq, 1.0, 1.0, work)
-            _add_product(dq, 1.0, e[j].T, work, n)
+            _add_product(dq, 1.0, e[j].T, work)
             de, de_next = de_next, de
         _pull_sum(de_terms, de, length)
         _pull_sum(dq_terms, dq, length)
     for j in range(_TERMS - 1, 0, -1):
         c = unit / (j + 1)
-        _add_product(d_drift, c, de_terms[j], e_terms[j - 1].T, size)
-        _add_product(d_drift, 2.0 * c, dq_terms[j], q_terms[j - 1], n)
-        _add_product(de_terms[j - 1], c, drift.T, de_terms[j], size)
+        _add_product(d_drift, c, de_terms[j], e_terms[j - 1].T)
+        _add_product(d_drift, 2.0 * c, dq_terms[j], q_terms[j - 1])
+        _add_product(de_terms[j - 1], c, drift.T, de_terms[j])
         work.fill(0.0)
-        _add_product(work, 1.0, drift.T, dq_terms[j], n)
+        _add_product(work, 1.0, drift.T, dq_terms[j])
         _add_both_ways(dq_terms[j - 1], c, work)
     _combine(d_drift, 1.0, unit, de_terms[0])
     _combine(d_diffusion, 0.0, unit, dq_terms[0])

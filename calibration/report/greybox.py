@@ -25,10 +25,10 @@ _SHOWN_AS = {"K/W": ("K/kW", 1e3), "J/K": ("MJ/K", 1e-6), "s": ("h", 1 / HOUR)}
 _MEANINGS = {
     "heat_loss_coefficient": "Heat-loss coefficient",
     "sensor_sd": "Noise of the sensor",
+    "radiator_share": "Heat delayed by half an hour, as by radiators",
     "gain_mean": "Unmeasured heat: mean",
     "swing_sd": "Unmeasured heat: size of swings",
     "swing_hours": "Unmeasured heat: length of swings",
-    "timing_sd": "Unknown timing of the heater",
     "drift_sd": "Unmeasured heat: size of drift",
     "drift_hours": "Unmeasured heat: length of drift",
 }
@@ -138,7 +138,7 @@ def _method(result: GreyBox) -> Iterator[Block]:
         f"posterior. The hold is “{problem.hold}”: {HOLDS[problem.hold]}."
         + (
             " The moments at which the heater switches between rows are taken as unknown."
-            * ("timing_sd" in table.index)
+            * bool(problem.priors.get("timing_sd"))
         )
         + (
             " Unmeasured heat is a Gaussian process, fitted together with the network: a mean, a daily pattern, swings "

@@ -12,6 +12,7 @@ from statsmodels.stats.diagnostic import acorr_ljungbox
 
 import calibration as koh
 from calibration.backend.density import Density
+from calibration.backend.graph import INTERPRETED
 from calibration.cli import main
 from calibration.dynamic.greybox.model import mode
 from calibration.dynamic.greybox.priors import scaled_priors
@@ -20,6 +21,7 @@ from calibration.dynamic.greybox.whiteness import autocorrelation, whiteness
 from simulators.networks import NETWORKS
 
 TRUTH = {"Ro": 0.008, "Ri": 0.002, "Cw": 1.2e7, "Ci": 1.5e6}  # 100 W/K
+FREE = koh.Prior.normal(0, 1)
 COLUMNS = ["--time", "time", "--indoor", "indoor", "--outdoor", "outdoor", "--heating", "heating"]
 
 
@@ -73,20 +75,29 @@ def test_the_likelihood_is_that_of_a_dense_normal():
 
 
 @pytest.mark.parametrize(
-    ("network", "options"),
+    ("network", "hold", "force", "priors"),
     [
-        ("2R2C", {"hold": "back", "priors": {"Ro": 0.01}}),
-        ("3R2C", {"hold": "first", "latent_force": koh.LatentForce("matern12", 1, "wall")}),
+        ("1R1C", "zero", False, {"radiator_share": koh.Prior.normal(1, 0.2)}),
+        ("2R2C", "back", False, {"Ro": 0.01, "timing_duty": FREE, "timing_sd": koh.Prior.lognormal(0.2, 2)}),
+        ("3R2C", "first", koh.LatentForce("matern12", 1, "wall"), {"burst_cos1": FREE}),
+        ("2R2C", "zero", koh.LatentForce("matern32", 1), {"burst_sin2": FREE, "burst_sd": koh.Prior.lognormal(99, 2)}),
     ],
 )
-def test_the_gradient_matches_finite_differences(network, options):
+def test_the_compiled_likelihood_is_the_filter_s_and_its_gradient_matches_differences(network, hold, force, priors):
     table = simulated(60).assign(solar=np.arange(60) % 24 * 10.0).drop([7, *range(30, 40)])
     table["heating"] = table["heating"].rolling(2, min_periods=1).mean()
-    priors = options.get("priors", {}) | ({"burst_cos1": koh.Prior.normal(0, 1)} if "latent_force" in options else {})
-    density = Density(koh.network_model(koh.read_log(table, solar="solar"), network, **options | {"priors": priors}))
-    point = density.start + np.random.default_rng(0).normal(0, 0.3, density.size)
+    table.loc[20, "indoor"] = np.nan
+    log, priors = koh.read_log(table, solar="solar"), {"radiator_share": 0} | priors
+    model = koh.network_model(log, network, hold=hold, latent_force=force, priors=priors)
+    density, problem = Density(model), model.problem
+    point = density.start + np.random.default_rng(0).normal(0, 0.1, density.size)
     slopes = [(density(point + e)[0] - density(point - e)[0]) / 2e-6 for e in 1e-6 * np.eye(len(point))]
     np.testing.assert_allclose(density(point)[1], slopes, rtol=1e-4, atol=1e-3)
+
+    at = {model.value_vars[0]: point}
+    theta, compiled = (v.eval(at, mode=INTERPRETED) for v in model.replace_rvs_by_values([model.theta, model.readings]))
+    values = np.array([*(problem.priors | dict(zip(problem.free, theta, strict=True))).values()])
+    assert compiled == pytest.approx(problem.filter(values).log_likelihood, rel=1e-8)
 
 
 def test_a_simulated_house_is_recovered(fit):

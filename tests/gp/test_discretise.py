@@ -34,13 +34,14 @@ def test_the_adjoint_matches_finite_differences(seed, n, inputs, speed):
     d_transition, d_gained = (rng.normal(size=part.shape) for part in discretise(drift, diffusion, steps))
     d_gained += d_gained.transpose(0, 2, 1)
     move, spread = (1e-6 * part * rng.normal(size=part.shape) for part in (drift, diffusion))
+    move[n:] = 0
 
     def total(sign):
         transition, gained = discretise(drift + sign * move, diffusion + sign * spread, steps)
         return np.vdot(transition, d_transition) + np.vdot(gained, d_gained)
 
     d_drift, d_diffusion = discretise_adjoint(drift, diffusion, steps, d_transition, d_gained)
-    parts = np.r_[(d_drift * move).ravel(), (d_diffusion * spread).ravel()]
+    parts = np.r_[(d_drift * move[:n]).ravel(), (d_diffusion * spread).ravel()]
     assert_allclose(parts.sum(), (total(1) - total(-1)) / 2, atol=1e-6 * abs(parts).sum())
 
 

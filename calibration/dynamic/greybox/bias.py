@@ -1,13 +1,20 @@
 """How far the model's shortcuts move its parameters, measured on the log itself.
 
-There are two. A thermostat answers hidden heat within a step, so the logged power is not independent of the error that
-follows it. And a few harmonics miss the sharp edges of the day's gains, which recur with the setback and the sunrise.
+A thermostat answers hidden heat within a step, so the logged power is not independent of the error that follows it.
+A few harmonics miss the sharp edges of the day's gains, which recur with the setback and the sunrise.
+And people stay in on some days and not on others, which looks like more or less sun.
 
-A richer model has a regressor for each: the part of the power that the past does not predict (a control function), and
-further harmonics. It is slow to sample, and no nearer the truth on the whole, as it gives up the setback's evidence. So
-it is fitted by one step of Fisher scoring from the mode. The truth is taken to lie about midway between the two fits,
-with the richer one's covariance plus the square of their difference.
+A richer model has a term for each: the part of the power that the past does not predict (a control function), further
+harmonics, and an indoor aperture that differs from day to day. It is slow to sample, and no nearer the truth on the
+whole, as it gives up the setback's evidence. So it is fitted by one step of Fisher scoring from the mode. The truth is
+taken to lie about midway between the two fits, with the richer one's covariance plus the square of their difference.
+
+The parameters of what happens within a step are slow to sample too. They are held at their mode, and as the richer
+model leaves them free, the same factors carry what they add to the covariance.
 """
+
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -24,27 +31,32 @@ _MIN_VARIANCE = 0.1  # of a bias, over the posterior's: a smaller one would wide
 _NUDGE = 1e-6  # of a prior's sd, for a derivative
 
 
-def find_biases(problem: Problem, values: np.ndarray) -> tuple[dict[str, Prior], dict[str, dict[str, float]]]:
-    """The priors of the factors of bias, and their loadings as in `Problem.shown`, given the problem's mode."""
-    free, at_mode = list(problem.free), dict(zip(problem.priors, values, strict=True))
+def with_biases(problem: Problem, values: np.ndarray, held: Collection[str]) -> Problem:
+    """The problem with factors of bias, and with the `held` parameters fixed at `values`, which is its mode."""
+    free, at_mode = list(problem.free), problem.named(values)
     names = [name for name in (*problem.network.parameters, "gain_mean") if name in free]
     # Parameters are measured in their priors' normal scores, so that each prior adds 1 to the information.
     rates = {k: np.interp(at_mode[k], one.table, np.gradient(one.table, SCORES)) for k, one in problem.free.items()}
     slopes, errors = _regression(problem, values, rates)
     information, n, kept = slopes @ slopes.T + np.eye(len(slopes)), len(free), [free.index(name) for name in names]
-    own, richer = np.linalg.inv(information[:n, :n]), np.linalg.inv(information)
-    step = richer[kept, n:] @ (slopes[n:] @ errors)
+    richer, sampled = np.linalg.inv(information), [place for place, name in enumerate(free) if name not in held]
+    whole_step, own = richer[:, n:] @ (slopes[n:] @ errors), np.zeros((n, n))
+    own[np.ix_(sampled, sampled)] = np.linalg.inv(information[np.ix_(sampled, sampled)])
+    step, left = whole_step[kept], errors - whole_step @ slopes
+    for name, node in problem.network.apertures.items():
+        if node == problem.network.indoor and name in free:
+            richer = richer + _from_day_to_day(problem, slopes, left, richer, free.index(name))
     own, richer = own[np.ix_(kept, kept)], richer[np.ix_(kept, kept)]
     root = np.linalg.cholesky(own)
     white = np.linalg.inv(root)
     variances, ways = np.linalg.eigh(white @ (richer - own + np.outer(step, step)) @ white.T)
-    units = np.array([rates[name] / (1 if name in problem.linear else at_mode[name]) for name in names])
-    priors, loadings = {}, {}
+    units = np.array([rates[name] / (1 if name == "gain_mean" else at_mode[name]) for name in names])
+    priors, loadings = {**problem.priors, **{name: at_mode[name] for name in held}}, {}
     for number, k in enumerate(np.flatnonzero(variances > _MIN_VARIANCE)[::-1], start=1):
         sd, name = np.sqrt(variances[k]), f"bias_{number}"
         priors[name] = Prior.lognormal(np.exp(-0.5 * ways[:, k] @ white @ step / sd), np.e)
         loadings[name] = dict(zip(names, (sd * units * (root @ ways[:, k])).tolist(), strict=True))
-    return priors, loadings
+    return replace(problem, priors=priors, biases=loadings)
 
 
 def _regression(problem: Problem, values: np.ndarray, rates: dict[str, float]) -> tuple[np.ndarray, np.ndarray]:
@@ -78,6 +90,22 @@ def _regression(problem: Problem, values: np.ndarray, rates: dict[str, float]) -
             slopes += [answer / max(ratio, np.sqrt(ratio)) for answer in answers]
     errors = fitted.residuals[rows]
     return np.array(slopes), np.append(errors, (errors**2 - 1) / np.sqrt(2))
+
+
+def _from_day_to_day(
+    problem: Problem, slopes: np.ndarray, errors: np.ndarray, covariance: np.ndarray, aperture: int
+) -> np.ndarray:
+    """The covariance that is added if an aperture differs from day to day, by as much as the errors show."""
+    seconds, sun = problem.log.seconds, problem.log.table["solar"].to_numpy()
+    noon = np.angle(sun @ np.exp(2j * np.pi * seconds / DAY)) / (2 * np.pi)
+    days = np.tile(np.round(seconds / DAY - noon)[problem.informed], 2)
+    products = pd.DataFrame((np.vstack([slopes, errors]) * slopes[aperture]).T).groupby(days).sum().to_numpy()
+    products = products[products[:, aperture] > _NUDGE]
+    shared, scores, information = products[:, :-1], products[:, -1], products[:, aperture]
+    moves = shared @ covariance
+    expected = information - (moves * shared).sum(axis=1)  # the variance of a day's score, were the days alike
+    excess = np.sum((scores**2 - expected) / information)
+    return moves.T @ moves * (excess / np.sum(expected**2 / information) if excess > 0 else 0.0)
 
 
 def _unpredicted(problem: Problem, power: np.ndarray) -> np.ndarray:

@@ -64,7 +64,7 @@ class LatentForce:
         return {
             "gain_mean": Prior.normal(0.2 * power, 0.6 * power),
             "swing_sd": Prior.lognormal(0.1 * power, 3),
-            "swing_hours": Prior.lognormal(3, 2).cut(1, 12),
+            "swing_hours": Prior.lognormal(4, 2).cut(2, 12),
             "drift_sd": Prior.lognormal(0.03 * power, 2.5),
             "drift_hours": Prior.lognormal(72, 1.7).cut(low=24),
             "burst_sd": Prior.lognormal(0.05 * power, 3),

@@ -149,9 +149,12 @@ def _pull_entries(
 ) -> np.ndarray:
     gradient = np.zeros(len(values))
     for t in range(len(targets)):
+        pull, product = d_flat[targets[t]] * factors[t], _product(values, powers[t], -1)
         for j in range(len(values)):
             if powers[t, j]:
-                gradient[j] += d_flat[targets[t]] * factors[t] * powers[t, j] * _product(values, powers[t], j)
+                gradient[j] += (
+                    pull * powers[t, j] * (product / values[j] if product else _product(values, powers[t], j))
+                )
     return gradient
 
 

@@ -1,25 +1,27 @@
 """A thermal network as a PyMC model, and its fit."""
 
 import logging
-from collections.abc import Collection, Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
 import pytensor
+from scipy import special
 
 from calibration.backend.graph import log_density
-from calibration.dynamic.greybox.bias import find_biases
+from calibration.dynamic.greybox.bias import with_biases
 from calibration.dynamic.greybox.coordinates import coordinates
 from calibration.dynamic.greybox.equations import HEATING
-from calibration.dynamic.greybox.latent import BURST_WEIGHTS, LatentForce
+from calibration.dynamic.greybox.latent import LatentForce
 from calibration.dynamic.greybox.likelihood import log_likelihood
 from calibration.dynamic.greybox.outliers import find_outliers
 from calibration.dynamic.greybox.priors import scaled_priors
-from calibration.dynamic.greybox.problem import HOLDS, Hold, Problem
+from calibration.dynamic.greybox.problem import HOLDS, WITHIN_STEPS, Hold, Problem
 from calibration.dynamic.greybox.result import GreyBox
-from calibration.dynamic.greybox.timing import Heater, timing_priors
+from calibration.dynamic.greybox.timing import RADIATOR_SHARE, Heater, timing_priors
 from calibration.dynamic.log import Log
 from calibration.sampling import optimise, sample
 from calibration.sampling.variables import name_elements, parameter_vector
@@ -30,7 +32,8 @@ from simulators.priors import Prior
 logger = logging.getLogger(__name__)
 
 _STARTS = 4  # of the search for modes
-_ACCEPTANCE = 0.8  # halves the steps that a draw takes; the sampler raises it if any diverge
+_ACCEPTANCE = 0.85  # at which most draws take 7 steps and not 15; the sampler raises it if any diverge
+_RADIATOR_EVIDENCE = 10.0  # in log-likelihood, since a thermostat alone can mimic a delay by nearly this much
 _SCREENINGS = 3  # a gross outlier can hide a smaller one
 
 
@@ -79,7 +82,7 @@ def network_model(
             their row (`"back"`). By default, whichever predicts the readings best.
         latent_force: Whether to fit unmeasured heat too, or a `LatentForce` that says how.
         steady_power: Whether the inputs follow the hold exactly, as when a heater is switched only as a row is logged.
-            By default the heater may switch at any moment.
+            By default the heater may switch at any moment, and its heat is delayed if that predicts better.
         priors: In place of the defaults, by name and in physical units: a `Prior`, a PyMC distribution, or a number
             that fixes the parameter.
     """
@@ -87,26 +90,20 @@ def network_model(
         raise InputError(f"There is no hold called {hold!r}. Choose {', '.join(HOLDS)}.")
     latent = LatentForce() if latent_force is True else latent_force or None
     network = as_network(network or ("3R2C" if latent else "2R2C"))
-    holds = [hold] if hold else list(HOLDS)
+    search = _Search(network, latent, [hold] if hold else list(HOLDS), steady_power, priors or {})
     set_aside: dict[int, str] = {}
     logger.info("Fitting %s to %s rows", network.name, f"{len(log):,}")
     for screening in range(_SCREENINGS + 1):
-        timings = {one: {} if steady_power else timing_priors(log, one == "first") for one in holds}
-        every = {name: prior for timing in timings.values() for name, prior in timing.items()}
-        scaled, models = scaled_priors(log, network, latent, every, priors or {}), []
-        for one, timing in timings.items():
-            own = {name: prior for name, prior in scaled.items() if name in timing or name not in every}
-            problem = Problem(log, network, one, latent, own)
-            heater = None if steady_power else Heater.of(problem.inputs[:, HEATING], problem.readings)
-            models.append(_model(replace(problem, heater=heater)))
-        model, values = max(((one, mode(one)) for one in models), key=lambda pair: _score(pair[0].problem, pair[1]))
-        if screening == _SCREENINGS or not (outliers := find_outliers(model.problem, values)):
+        best = search.best_hold(log)
+        if screening == _SCREENINGS or not (outliers := find_outliers(best.model.problem, best.values)):
             break
         for row in outliers:
-            set_aside[row] = f"{model.problem.readings[row]:.2f} °C at {log.when(row)}"
+            set_aside[row] = f"{best.model.problem.readings[row]:.2f} °C at {log.when(row)}"
         log = log.without(list(outliers))
+    _, model, values = search.with_radiators(best)
     if latent or "timing_sd" in model.problem.priors:
-        model = _model(_settled(model.problem, values, priors or {}))
+        held = [name for name in WITHIN_STEPS if name in model.problem.free and name not in search.given]
+        model = _model(with_biases(model.problem, values, held), model.problem.named(values))
     model.set_aside = tuple(set_aside[row] for row in sorted(set_aside))
     return model
 
@@ -123,22 +120,58 @@ def mode(model: NetworkModel) -> np.ndarray:
     return np.array([next(free) if isinstance(one, Prior) else one for one in model.problem.priors.values()])
 
 
-def _score(problem: Problem, values: np.ndarray) -> float:
-    """The log-likelihood, charged for the number of free parameters as in the Bayesian information criterion."""
-    return problem.filter(values).log_likelihood - 0.5 * len(problem.free) * np.log(len(problem.log))
+class _Candidate(NamedTuple):
+    """A model, its mode, and its log-likelihood there less the Bayesian information criterion's charge."""
+
+    score: float
+    model: NetworkModel
+    values: np.ndarray
 
 
-def _settled(problem: Problem, values: np.ndarray, given: Collection[str]) -> Problem:
-    """The problem to be sampled, given the mode of the one that was searched."""
-    # The bursts' size and daily pattern bear little on the rest and are slow to sample, so they stay at their mode.
-    at_mode = dict(zip(problem.priors, values.tolist(), strict=True))
-    held = {name: at_mode[name] for name in ("burst_sd", *BURST_WEIGHTS) if problem.latent and name not in given}
-    problem = replace(problem, priors={**problem.priors, **held})
-    factors, biases = find_biases(problem, values)
-    return replace(problem, priors={**problem.priors, **factors}, biases=biases)
+@dataclass(frozen=True)
+class _Search:
+    """The choice among the models that the arguments of `network_model` leave open."""
+
+    network: Network
+    latent: LatentForce | None
+    holds: list[Hold]
+    steady: bool
+    given: Mapping[str, Any]
+
+    def best_hold(self, log: Log) -> _Candidate:
+        radiators = bool(self.given.get("radiator_share"))
+        return max((self._fit(log, hold, radiators, True, {}) for hold in self.holds), key=attrgetter("score"))
+
+    def with_radiators(self, best: _Candidate) -> _Candidate:
+        """The same, or a model with radiators if that predicts clearly better."""
+        log, fits = best.model.problem.log, [best]
+        if self.steady or "radiator_share" in self.given or self.network.heated != self.network.indoor:
+            return best
+        for hold in (hold for hold in self.holds if hold in (best.model.problem.hold, "zero")):
+            # The switching joins later, or it could take the delay's place and end in a poorer mode.
+            first = self._fit(log, hold, True, False, {})
+            fit = self._fit(log, hold, True, True, first.model.problem.named(first.values))
+            fits.append(fit._replace(score=fit.score - _RADIATOR_EVIDENCE))
+        return max(fits, key=attrgetter("score"))
+
+    def _fit(self, log: Log, hold: Hold, radiators: bool, switching: bool, start: Mapping[str, float]) -> _Candidate:
+        timings = {one: {} if self.steady else timing_priors(log, one == "first") for one in self.holds}
+        optional = {name: prior for timing in timings.values() for name, prior in timing.items()}
+        optional["radiator_share"] = RADIATOR_SHARE
+        unused = optional.keys() - (timings[hold] if switching else ()) - ({"radiator_share"} if radiators else set())
+        scaled = scaled_priors(log, self.network, self.latent, optional, self.given)
+        problem = Problem(
+            log, self.network, hold, self.latent, {k: one for k, one in scaled.items() if k not in unused}
+        )
+        if not self.steady:
+            problem = replace(problem, heater=Heater.of(problem.inputs[:, HEATING], problem.readings))
+        values = mode(model := _model(problem, start))
+        score = problem.filter(values).log_likelihood - 0.5 * len(problem.free) * np.log(len(log))
+        return _Candidate(score, model, values)
 
 
-def _model(problem: Problem) -> NetworkModel:
+def _model(problem: Problem, start: Mapping[str, float]) -> NetworkModel:
+    """The search for its mode begins at `start`, and otherwise at the priors' medians."""
     if not (free := list(problem.free)):
         raise InputError("Every parameter is fixed, so there is nothing to fit. Give at least one a prior.")
     # A fixed parameter is folded into the constants of its terms.
@@ -154,9 +187,12 @@ def _model(problem: Problem) -> NetworkModel:
         *(drive.line.steps, drive.line.step, drive.signals, drive.variances, drive.columns, drive.waves),
     )
     with NetworkModel() as model:
-        theta = parameter_vector(problem.free, transform=coordinates(problem, free))
+        theta = parameter_vector(problem.free, transform=coordinates(problem))
         name_elements(theta, free)
         shown = problem.shown(theta, free, pytensor.tensor)
         pm.Potential("readings", log_density(log_likelihood(shape[0]), shown, *map(pytensor.shared, data)))
+    if start:
+        levels = [prior.cdf(start[name]) if name in start else 0.5 for name, prior in problem.free.items()]
+        model.set_initval(model["theta_score"], special.ndtri(levels).clip(-5, 5))
     model.problem = problem
     return model

@@ -16,7 +16,6 @@ from simulators.priors import Prior
 
 MIN_READINGS = 24
 RESISTANCE_FACTOR = 4
-APERTURE_FACTOR = 5
 SENSOR_FACTOR = 3
 
 
@@ -52,7 +51,7 @@ def scaled_priors(
     for name, prior in given.items():
         if name not in priors:
             raise InputError(f"There is no parameter {name!r}.{suggestion(name, priors)} They are {', '.join(priors)}.")
-        low = priors[name].low if isinstance(priors[name], Prior) else 0.0
+        low = min(priors[name].low, 0.0) if isinstance(priors[name], Prior) else 0.0
         priors[name] = _replacement(name, prior, low, name in (*network.resistances, *network.nodes.values()))
     return priors
 

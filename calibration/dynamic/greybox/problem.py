@@ -10,7 +10,7 @@ import numpy as np
 from calibration.backend.blocks import SIZE
 from calibration.dynamic.greybox.equations import HEATING, HIDDEN, Drive, Equations, equations
 from calibration.dynamic.greybox.latent import BURST_WEIGHTS, LatentForce, daily_harmonics
-from calibration.dynamic.greybox.timing import TIMING_WEIGHTS, Heater, Switching
+from calibration.dynamic.greybox.timing import TIMING_WEIGHTS, Heater, Switching, through_radiators
 from calibration.dynamic.log import Log
 from calibration.gp import kalman
 from simulators.networks import INPUTS, Network
@@ -23,6 +23,8 @@ HOLDS: dict[Hold, str] = {
     "first": "the inputs ramp from one row to the next",
     "back": "each row's inputs are means over the step before it",
 }
+WITHIN_STEPS = ("weather_slope", "timing_sd", *TIMING_WEIGHTS, "burst_sd", *BURST_WEIGHTS)
+"""The parameters of what happens between two rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,20 +51,19 @@ class Problem:
     def free(self) -> dict[str, Prior]:
         return {name: prior for name, prior in self.priors.items() if isinstance(prior, Prior)}
 
-    @property
-    def linear(self) -> tuple[str, ...]:
-        """The parameters to which a bias adds. It multiplies the others."""
-        return (*self.network.apertures, "gain_mean")
+    def named(self, values: np.ndarray) -> dict[str, float]:
+        """A vector of all the parameters, by name."""
+        return dict(zip(self.priors, values.tolist(), strict=True))
 
     def shown(self, values: Any, names: Sequence[str], algebra: Any = np) -> Any:
         """The values that the log shows, given the true ones of these names, in NumPy or `pytensor.tensor`.
 
-        For a factor f and a loading b, a parameter gains b log f if it is `linear`, and else is multiplied by fᵇ.
+        For a factor f and a loading b, a parameter is multiplied by fᵇ; but b log f is added to `gain_mean`.
         """
         if not self.biases:
             return values
         loadings = np.array([[one.get(name, 0.0) for name in names] for one in self.biases.values()])
-        logs, adds = algebra.log(values[[names.index(name) for name in self.biases]]), np.isin(names, self.linear)
+        logs, adds = algebra.log(values[[names.index(name) for name in self.biases]]), np.array(names) == "gain_mean"
         return values * algebra.exp(logs @ (loadings * ~adds)) + logs @ (loadings * adds)
 
     def at(self, values: np.ndarray) -> tuple[kalman.StateSpace, kalman.Timeline]:
@@ -77,21 +78,17 @@ class Problem:
     def units(self) -> dict[str, str]:
         """The unit of each parameter."""
         network = self.network
-        known = {"sensor_sd": "K", "swing_hours": "h", "drift_hours": "h"}
+        known = {"sensor_sd": "K", "swing_hours": "h", "drift_hours": "h", "radiator_share": ""}
         known |= {f"noise_{node}": "K/√h" for node in network.nodes} | dict.fromkeys(network.resistances, "K/W")
         known |= dict.fromkeys(network.nodes.values(), "J/K") | dict.fromkeys(network.apertures, "m²")
         known |= {name: "" for name in self.nuisance if not name.startswith(("daily_", "burst_sd"))}
-        known["timing_sd"] = ""
         return {name: known.get(name, "W") for name in self.priors}
 
     @property
     def nuisance(self) -> list[str]:
         """The parameters that mean nothing on their own, which overviews and reports leave out."""
         patterns = (
-            *TIMING_WEIGHTS,
-            *BURST_WEIGHTS,
-            "burst_sd",
-            "weather_slope",
+            *WITHIN_STEPS,
             *(self.latent.weights[1:] if self.latent else ()),
         )
         return [name for name in self.priors if name in patterns or name in self.biases]
@@ -129,6 +126,9 @@ class Problem:
             signals += [(name, m + HEATING, values[:-1]) for name, values in self.switching.regressors.items()]
             rises = np.gradient(inputs, seconds, axis=0)[:-1].T * steps
             signals += [("weather_slope", m + j, rises[j]) for j in range(len(INPUTS)) if j != HEATING]
+        if "radiator_share" in self.priors:
+            power = line.drive[1:, HEATING]
+            signals.append(("radiator_share", HEATING, through_radiators(seconds, power) - power))
         waves = {}
         if self.latent:
             middles, ends = seconds[:-1] + steps / 2, self.latent.basis(seconds)

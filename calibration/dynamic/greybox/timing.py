@@ -5,6 +5,8 @@ spread into the walls by the next reading, and heat that comes late has not. To 
 of mean zero. With a duty d, a heater of power P can give a rise of at most 6 P d (1 − d) over the step, and none when
 it is on or off throughout. The rise is a regression on what is known when the step begins, plus noise in proportion to
 that limit. Later rows are not used, because the thermostat ties them to the error in this one.
+
+Radiators give off their heat later than it is logged, which the regression must not be left to mimic.
 """
 
 from dataclasses import dataclass
@@ -20,6 +22,10 @@ TIMING_WEIGHTS = tuple(
 )
 """The regression. The first three scale with the limit on the rise, and the rest apply to any step with a switch."""
 
+RADIATOR_SHARE = Prior.lognormal(1, 1.5).cut(0.4, 3)
+"""Of the heat that `through_radiators` delays. Above 1 it stands for slower radiators."""
+
+_RADIATOR_SECONDS = 1800.0
 _MIN_SWITCHES = 20  # in sampled power; a designed test has fewer, whose timing cannot be told from its dynamics
 _MIN_DUTY = 0.015  # a step that is nearer than this to fully on or off counts less and less as having a switch
 
@@ -79,6 +85,14 @@ def _full_power(power: np.ndarray) -> float:
     return float(top if high > 0.97 * top else 1.25 * power.max())
 
 
+def through_radiators(seconds: np.ndarray, power: np.ndarray) -> np.ndarray:
+    """The mean heat given off in each step by radiators with a time constant of half an hour, given that put in."""
+    steps, delays = np.diff(seconds), -_RADIATOR_SECONDS * np.log((np.arange(64) + 0.5) / 64)
+    # Before the log, the power is taken to have been that of its first step.
+    put_in = np.append(0, np.cumsum((power - power[0]) * steps))
+    return power[0] + np.diff(np.interp(seconds - delays[:, None], seconds, put_in).mean(axis=0)) / steps
+
+
 def timing_priors(log: Log, ramps: bool) -> dict[str, Prior]:
     """The priors of those parameters on which the log bears.
 
@@ -88,7 +102,7 @@ def timing_priors(log: Log, ramps: bool) -> dict[str, Prior]:
             and `timing_sd` is the error in the step's mean as a share of the change.
     """
     power = log.table["heating"].to_numpy()
-    noise = {"timing_sd": Prior.lognormal(0.2, 3)}
+    noise = {"timing_sd": Prior.lognormal(0.2, 3).cut(high=1)}
     if ramps:
         return noise if (np.abs(np.diff(power)) > np.ptp(power) / 2).sum() >= _MIN_SWITCHES else {}
     # Weather that is logged as means rises within a step as it does between steps, which is a slope of 1.
