@@ -176,6 +176,13 @@ def test_readings_that_were_spread_evenly_add_nothing():
     assert [band.name for band in bands_of(RUNS[0, ::24].repeat(24))] == ["day"]
 
 
+def test_the_hours_can_be_the_latest_alone():
+    none = np.empty((len(TIMES), 0))
+    days, hours = find_bands(TIMES, HOURS // 168, READINGS.to_numpy(), RUNS, none, none, 3, latest=240)
+    assert len(days.scale) == 56
+    np.testing.assert_allclose(hours.discrepancy.process.days, hours_of(TIMES)[-240:] / 24)
+
+
 def test_a_parameter_that_moves_only_the_level_gets_nothing_from_the_bands():
     assert bands_of(READINGS.to_numpy(), RUNS[0] + np.linspace(0, 1, 10)[:, None]) == []
 

@@ -15,6 +15,8 @@ from calibration.koh import Calibration
 
 log = logging.getLogger(__name__)
 
+MAX_HOURS = 2 * 8760
+"""The latest hours whose pattern within the day is fitted. A simulator's faults bound what more could add."""
 _WEATHER = ("temp_air", "ghi", "wind_speed")  # to which δ may respond
 _HOURLY_LIMITS = 0.10, 0.30  # Guideline 14's, on NMBE and CV(RMSE); it has none for days
 
@@ -43,7 +45,7 @@ def _add_meter(model: Any, study: Study, runs: Runs, name: str, detail: Interval
     inputs = [(hours_of(weather.index), weather[column].to_numpy()) for column in _WEATHER]
     drivers = Drivers.of(hours_of(pd.DatetimeIndex(detail.periods[kept, 0])), simulated, inputs)
     lag = find_lag(times, kwh, simulated, drivers)
-    bands = find_bands(times, bill[kept], kwh, simulated, lag, drivers.responses(), len(study.priors))
+    bands = find_bands(times, bill[kept], kwh, simulated, lag, drivers.responses(), len(study.priors), MAX_HOURS)
     add_bands(model, bands, runs.theta, name)
 
 

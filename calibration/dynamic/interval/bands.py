@@ -73,6 +73,7 @@ def find_bands(
     lag: np.ndarray,
     responses: np.ndarray,
     parameters: int,
+    latest: int | None = None,
 ) -> list[Band]:
     """The bands that hold information, coarsest first.
 
@@ -84,13 +85,16 @@ def find_bands(
         lag: (T, k) from `find_lag`.
         responses: (T, j) from `Drivers.responses`.
         parameters: How many the runs vary.
+        latest: The most readings that the hours' band takes, from the end. The days' band takes all.
     """
     days, values = Days.of(times), (readings, runs.T, lag, responses)
     whole = days.counts >= 0.75 * days.counts.max()
     daily = (means_by(days.day, one)[whole] for one in values)
     found = [_band("day", days.dates[whole], blocks[days.first][whole], days.weekday[whole], parameters, *daily)]
     if days.counts.max() > 1:
-        found.append(_band("hour", days.elapsed, days.day, habits_of(times), parameters, *values))
+        rows = slice(-latest if latest else 0, None)
+        labels = days.elapsed[rows], days.day[rows], habits_of(times)[rows]
+        found.append(_band("hour", *labels, parameters, *(one[rows] for one in values)))
     return [band for band in found if band]
 
 

@@ -86,8 +86,9 @@ class Drivers:
         turns = 2 * np.pi * np.outer(np.arange(1, _HARMONICS + 1), np.arange(len(use)) * self.step / 24)
         clock = np.vstack([np.cos(turns), np.sin(turns)]) if self.step < 12 / _HARMONICS else series[:0]
         running = np.tanh((use - use.min()) / (0.3 * use.std() + 1e-100))
-        gated = [np.vstack([series, clock]) * gate / np.sqrt(np.mean(gate**2) + 1e-100) for gate in (running, use)]
-        return np.vstack([series, *gated]).T[self.places]
+        series, both = series[:, self.places], np.vstack([series, clock])[:, self.places]
+        gates = (gate[self.places] / np.sqrt(np.mean(gate**2) + 1e-100) for gate in (running, use))
+        return np.vstack([series, *(both * gate for gate in gates)]).T
 
     def curves(self) -> list[np.ndarray]:
         """For each input, (T, k) regressors for a piecewise linear function of it, which is level past its range."""
