@@ -1,7 +1,7 @@
 """Where the simulator is run before it is emulated."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 RUNS_EACH, MIN_RUNS = 7, 30
 MIN_FAST_RUNS = 60
 """With this many the emulator's hyperparameters are nearly normal, which makes a joint fit quick and smooth."""
-MAX_JOINT_PARAMETERS = 12
+MAX_JOINT_PARAMETERS, MAX_JOINT_BILLS = 12, 36
 """With more, a joint fit takes longer than a two-stage one on more runs, and its emulator is often too coarse."""
 TWO_STAGE_RUNS = 160
 """A gradient costs the square of the runs, and with this many the emulator errs less than real bills do."""
@@ -55,14 +55,15 @@ class Runs:
     detail: Mapping[str, np.ndarray] = field(default_factory=dict)
     generation: Mapping[str, np.ndarray] = field(default_factory=dict)
 
-    def __add__(self, other: "Runs") -> "Runs":
-        return Runs(
-            pd.concat([self.theta, other.theta], ignore_index=True),
-            {name: np.vstack([kwh, other.kwh[name]]) for name, kwh in self.kwh.items()},
-            self.failures + other.failures,
-            {name: np.vstack([kwh, other.detail[name]]) for name, kwh in self.detail.items()},
-            {name: np.vstack([kwh, other.generation[name]]) for name, kwh in self.generation.items()},
+    @classmethod
+    def joined(cls, parts: Sequence["Runs"]) -> "Runs":
+        """Several batches as one."""
+        kwh, detail, generation = (
+            {name: np.vstack([table[name] for table in tables]) for name in tables[0]}
+            for tables in zip(*((part.kwh, part.detail, part.generation) for part in parts), strict=True)
         )
+        theta = pd.concat([part.theta for part in parts], ignore_index=True)
+        return cls(theta, kwh, tuple(text for part in parts for text in part.failures), detail, generation)
 
     def without(self, meter: str, positions: np.ndarray) -> "Runs":
         """The same runs without some of one meter's periods."""
@@ -105,10 +106,11 @@ def aimed_design(study: Study, seed: int) -> pd.DataFrame:
 
     Trying a few hundred cases costs far less than a larger emulator, or than fitting again because it was too coarse.
     An ensemble smoother moves the cases towards the bills in steps, each with inflated errors.
-    Wide priors, many parameters or several meters need more runs than a joint fit can afford,
-    so they get a two-stage one.
+    Wide priors, several meters, or many parameters or bills need more runs than a joint fit can afford, so they get a
+    two-stage one.
     """
-    rng, hard = np.random.default_rng(seed), len(study.meters) > 1 or len(study.priors) > MAX_JOINT_PARAMETERS
+    rng, bills = np.random.default_rng(seed), sum(map(len, study.periods.values()))
+    hard = len(study.meters) > 1 or len(study.priors) > MAX_JOINT_PARAMETERS or bills > MAX_JOINT_BILLS
     scores = special.ndtri(_cube(len(study.priors), TRIED, seed + 1, quick=True))
     for step, inflation in enumerate(INFLATIONS):
         cases = study.cases(_at(study.priors, special.ndtr(scores)))
@@ -158,8 +160,7 @@ def run_design(study: Study, theta: pd.DataFrame) -> Runs:
     log.info("Running the simulator %d times", len(theta))
     readings = sum(len(meter.detail.kwh) for meter in study.meters.values() if meter.detail)
     size = max(1, MAX_VALUES // readings) if readings and study.simulator.fast else len(theta)
-    first, *rest = (_run_batch(study, theta.iloc[start : start + size]) for start in range(0, len(theta), size))
-    return sum(rest, first)
+    return Runs.joined([_run_batch(study, theta.iloc[start : start + size]) for start in range(0, len(theta), size)])
 
 
 def _run_batch(study: Study, theta: pd.DataFrame) -> Runs:

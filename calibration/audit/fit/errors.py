@@ -8,9 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from calibration.dynamic.seasons import MONTH, YEAR, unseen_covariance
 from simulators.priors import Prior
-
-YEAR, MONTH = 365.25, 30.4
 
 RHO = Prior.lognormal(1, np.exp(0.07))
 DEGREES_OF_FREEDOM = 4.0
@@ -46,10 +45,6 @@ HYPERPRIORS = {
 The δ of temperature on a fuel is held below what the bills alone would choose. A wider one takes over heating that θ
 should explain, and savings follow θ.
 """
-UNSEEN_SD = 0.15
-"""The sd of a further calendar in the forecast, which is nothing in the seasons that were billed."""
-_SEASON = 45.0  # days over which it changes
-_SEEN = 0.005  # the share of its variance that is left on the date of a bill
 TERMS = ("calendar", "drift", "reads")
 """The parts that the engine takes as terms. It has the noise and the δ of temperature built in."""
 
@@ -149,10 +144,8 @@ def unseen_seasons(times: Timeline, scale: Scale, billed: int) -> np.ndarray:
     # A bill speaks for the whole of its period, so the dates of a long one are taken a month apart.
     firsts = times.start + np.minimum(times.days, MONTH) / 2
     seen = np.concatenate([np.arange(firsts[bill], times.stop[bill], MONTH) for bill in range(billed)])
-    dates, size, n = np.r_[seen, times.middle[billed:]], UNSEEN_SD * scale.discrepancy[billed:], len(seen)
-    calendar = np.exp(-0.5 * (np.sin(np.pi * np.subtract.outer(dates, dates) / YEAR) * YEAR / np.pi / _SEASON) ** 2)
-    old, between = calendar[:n, :n] + _SEEN * np.eye(n), calendar[:n, n:]
-    return np.outer(size, size) * (calendar[n:, n:] - between.T @ np.linalg.solve(old, between))
+    size = scale.discrepancy[billed:]
+    return np.outer(size, size) * unseen_covariance(seen, times.middle[billed:])
 
 
 def _calendar(times: Timeline) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import logging
 
-from calibration.audit.fit.design import TWO_STAGE_RUNS, first_runs, run_design
+from calibration.audit.fit.design import TWO_STAGE_RUNS, Runs, first_runs, run_design
 from calibration.audit.fit.history import review_bills
 from calibration.audit.fit.model import Fitted, Sampling, fit_study
 from calibration.audit.study.study import Study
@@ -39,7 +39,7 @@ def refine(fitted: Fitted, target: float = SMALL) -> Fitted:
         theta = next_runs(fitted.calibration, min(batch, left))
         log.info("The emulator's error is %.0f%% of that of the bills, so %d runs are added", 100 * ratio, len(theta))
         try:
-            runs = fitted.runs + run_design(study, theta)
+            runs = Runs.joined([fitted.runs, run_design(study, theta)])
         except InputError as error:  # the fit in hand is sound, and says how large its emulator's error is
             log.warning("No runs could be added: %s", error)
             break
