@@ -34,12 +34,13 @@ def lognormal_mode(
     def descend(logs: np.ndarray) -> tuple[float, np.ndarray]:
         hyper, scores = np.exp(logs), (logs - centres) / widths
         value, gradient = density(np.concatenate([np.zeros(size), hyper, np.ones(3)]), *arrays)
-        if not np.isfinite(value):
+        slopes = scores / widths - gradient[size : size + len(logs)] * hyper
+        if not np.isfinite(value + slopes.sum()):
             return 1e12, np.zeros(len(logs))
-        return scores @ scores / 2 - value, scores / widths - gradient[size : size + len(logs)] * hyper
+        return scores @ scores / 2 - value, slopes
 
     options = {"maxcor": 50, "ftol": 1e-6, "maxfun": 500}  # a long memory halves the steps among many lengths
-    with one_blas_thread(), np.errstate(over="ignore"):
+    with one_blas_thread(), np.errstate(all="ignore"):
         ends = [minimize(descend, start, jac=True, method="L-BFGS-B", options=options) for start in starts]
     return min(ends, key=lambda end: end.fun).x
 
