@@ -25,6 +25,7 @@ HOURS = {
 }
 """The mean delays from which the search starts."""
 _SEARCHED = 2500  # readings, about, on which the lag is chosen
+_WEIGHT_SD = 0.1  # of a weight in r, which all the readings have set
 _STEP = 1e-3  # of the finite differences in a lag's settings
 
 
@@ -162,14 +163,16 @@ class _Search:
         return replace(lag, settings=lag.settings + moves)
 
     def columns(self, lag: Lag) -> np.ndarray:
-        """At every reading: the lag's regressors at their prior size, and the fitted lag's slope in each setting."""
-        ratio = self.evidence(lag)[1]
-        (errors, coefficients), columns = self.fit(lag, ratio), lag.regressors(slice(None))
+        """At every reading, with standard normal coefficients: the lag's regressors, and its slopes in its settings."""
+        ratio, every = self.evidence(lag)[1], slice(None)
+        (errors, coefficients), coarse = self.fit(lag, ratio), lag.regressors(every)
+        sd, fine = np.sqrt(ratio * (errors @ errors) / self.spare), lag.regressors(every, FINE_PIECES)
+        fine *= sd * np.sqrt(fine.shape[1] / coarse.shape[1])
         moved = (replace(lag, settings=lag.settings + step) for step in _STEP * np.eye(len(lag.settings)))
-        slopes = [(one.regressors(slice(None)) @ coefficients - columns @ coefficients) / _STEP for one in moved]
-        fine = lag.regressors(slice(None), FINE_PIECES)
-        fine *= np.sqrt(ratio * (errors @ errors) / self.spare * fine.shape[1] / columns.shape[1])
-        return np.column_stack([fine, *slopes])
+        slopes = [(one.regressors(every) - coarse) / _STEP for one in moved]
+        # The weights in r matter only where g bends, which the search hardly sees. So any piece may be the one to move.
+        weights = [_WEIGHT_SD * sd * one for one in slopes[2:]]
+        return np.column_stack([fine, *(one @ coefficients for one in slopes), *weights])
 
     def _innovations(self, columns: np.ndarray) -> np.ndarray:
         rows = len(columns) - len(self.whitener) + 1
