@@ -1,6 +1,6 @@
 """Default fits to simulated houses under on-off thermostats, logged every 10 to 60 minutes for three weeks.
 
-    python benchmarks/latent_force.py [--houses 50] [--model latent|network|empty] [--minutes 60] [--short]
+    python benchmarks/latent_force.py [--houses 50] [--model latent|network|empty] [--minutes 60] [--first 0]
 
 `latent` and `network` fit 3R2C to an occupied house, with and without a latent force. `empty` fits 2R2C to a house
 without occupants. Each fit then forecasts two more days. logged_houses.py makes the houses.
@@ -31,6 +31,7 @@ def trial(seed, model, minutes, modulating, sampling):
     low, median, high = ranges.loc["heat_loss_coefficient"]
     row |= {"heat loss half-width": (high - low) / 2, "heat loss error": median - 1}
     row |= {"converged": fit.converged, "zero hold": fit.problem.hold == "zero"}
+    row["without radiators"] = "radiator_share" not in fit.theta
     forecast, measured = fit.forecast(future), future.table["indoor"]
     row["forecast rms error"] = np.sqrt(((forecast["mean"] - measured) ** 2).mean())
     row["forecast holds"] = measured.between(forecast["q05"], forecast["q95"]).mean()
@@ -53,13 +54,17 @@ def main():
     if given.short:
         nuts.ROUNDS, sampling = 1, {"chains": 2, "draws": 200}
     network_model(read_log(house(0)[0][:48]), hold="zero", **MODELS[given.model])  # loads the compiled code
+    nuts.compile_sampler()
     rows = []
     for seed in range(given.first, given.first + given.houses):
         rows.append(trial(seed, given.model, given.minutes, given.modulating, sampling))
         if given.csv:
             pd.DataFrame(rows).to_csv(given.csv, index=False)
     scores = pd.DataFrame(rows).drop(columns="house")
-    how = {name: "mean" if name.endswith(("holds", "hold", "converged")) else "median" for name in scores.columns[1:]}
+    how = {
+        name: "mean" if name.endswith(("holds", "hold", "converged", "radiators")) else "median"
+        for name in scores.columns[1:]
+    }
     table = scores.groupby("minutes").agg(how).T.assign(all=scores.agg(how))
     print(f"{given.houses} simulated houses; medians of widths, errors and times; shares of the rest")
     print(table.astype(float).to_string(float_format="{:.3f}".format))

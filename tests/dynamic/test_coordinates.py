@@ -37,7 +37,7 @@ def test_the_map_is_inverted_and_leaves_the_prior_as_it_is():
     outputs = [scores, transform.forward(scores), transform.log_jac_det(value).sum()]
     found, again, log_volume = (output.eval({value: point}, mode=INTERPRETED) for output in outputs)
     jacobian = [(scores.eval({value: point + e}, mode=INTERPRETED) - found) / 1e-7 for e in 1e-7 * np.eye(size)]
-    assert {*np.array([*biased.free])[found != point]} == {"Ro", "Ri", "Rv", "Aw", "Ai", "sensor_sd", "gain_mean"}
+    assert {*np.array([*biased.free])[found != point]} == {"Ro", "Ri", "Rv", "Cw", "Aw", "Ai", "sensor_sd", "gain_mean"}
     np.testing.assert_allclose(again, point)
     assert np.linalg.slogdet(jacobian)[1] == pytest.approx(log_volume, abs=1e-5)
 

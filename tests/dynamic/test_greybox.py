@@ -17,7 +17,7 @@ from calibration.cli import main
 from calibration.dynamic.greybox.model import mode
 from calibration.dynamic.greybox.priors import scaled_priors
 from calibration.dynamic.greybox.problem import Problem
-from calibration.dynamic.greybox.whiteness import autocorrelation, whiteness
+from calibration.dynamic.greybox.residuals import autocorrelation, whiteness
 from simulators.networks import NETWORKS
 
 TRUTH = {"Ro": 0.008, "Ri": 0.002, "Cw": 1.2e7, "Ci": 1.5e6}  # 100 W/K

@@ -8,14 +8,14 @@ import numpy as np
 import pytensor.tensor as pt
 from pymc.logprob.transforms import ChainedTransform, Transform
 
-from calibration.dynamic.greybox.priors import RESISTANCE_FACTOR, SENSOR_FACTOR
+from calibration.dynamic.greybox.priors import CAPACITY_FACTOR, RESISTANCE_FACTOR, SENSOR_FACTOR
 from calibration.dynamic.greybox.problem import Problem
 from simulators.networks import OUTDOOR, Network
 from simulators.priors import SCORES, Prior
 
 _LOG_SD = np.log(RESISTANCE_FACTOR)
 # For `Linear`. The second is about the score of the least value that a log tells from none.
-_APERTURE, _SENSOR = (1.2, -1.5), (np.log(SENSOR_FACTOR), -1.1)
+_APERTURE, _SENSOR, _MASS = (1.2, -1.5), (np.log(SENSOR_FACTOR), -1.1), (-np.log(CAPACITY_FACTOR), 0.5)
 
 
 def coordinates(problem: Problem) -> Transform | None:
@@ -28,7 +28,11 @@ def coordinates(problem: Problem) -> Transform | None:
     outer = [free.index(name) for name, ends in network.resistances.items() if OUTDOOR in ends and name in free]
     if len(outer) == 2:
         maps.append(Parallel(*outer))
-    shapes = dict.fromkeys(network.apertures, _APERTURE) | ({"sensor_sd": _SENSOR} if problem.latent else {})
+    shapes = dict.fromkeys(network.apertures, _APERTURE)
+    if problem.latent:
+        shapes |= {"sensor_sd": _SENSOR} | {
+            name: _MASS for node, name in network.nodes.items() if node != network.indoor
+        }
     if places := {free.index(name): shape for name, shape in shapes.items() if name in free}:
         maps.append(Linear(places))
     return ChainedTransform(maps) if maps else None
@@ -156,9 +160,9 @@ def _ramp(score: Any) -> Any:
 class Linear(Transform):
     """Trades the scores of positive values for coordinates that are linear in them, and logarithmic only near zero.
 
-    The sun's gains and a latent force's daily pattern stand in for each other watt for watt, and so do the sensor's
-    noise and the fastest swings. For each position, `shapes` has the slope of the value's log in its score, and the
-    score at which the coordinate turns linear.
+    A latent force's daily pattern stands in linearly for the sun's gains and for the reciprocal of a wall's capacity,
+    and its fastest swings for the sensor's noise. For each position, `shapes` has the slope of the value's log in its
+    score, and the score at which the coordinate turns linear.
     """
 
     name, ndim_supp = "linear", 0
@@ -175,4 +179,4 @@ class Linear(Transform):
 
     def log_jac_det(self, value: Any, *_: Any) -> Any:
         part = value[self.places]
-        return pt.zeros_like(value)[self.places].set(-pt.softplus(-part) - pt.log(self.slopes * pt.softplus(part)))
+        return pt.zeros_like(value)[self.places].set(-pt.softplus(-part) - pt.log(abs(self.slopes) * pt.softplus(part)))

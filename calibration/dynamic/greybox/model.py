@@ -17,9 +17,9 @@ from calibration.dynamic.greybox.coordinates import coordinates
 from calibration.dynamic.greybox.equations import HEATING
 from calibration.dynamic.greybox.latent import LatentForce
 from calibration.dynamic.greybox.likelihood import log_likelihood
-from calibration.dynamic.greybox.outliers import find_outliers
 from calibration.dynamic.greybox.priors import scaled_priors
 from calibration.dynamic.greybox.problem import HOLDS, WITHIN_STEPS, Hold, Problem
+from calibration.dynamic.greybox.residuals import find_outliers
 from calibration.dynamic.greybox.result import GreyBox
 from calibration.dynamic.greybox.timing import RADIATOR_SHARE, Heater, timing_priors
 from calibration.dynamic.log import Log

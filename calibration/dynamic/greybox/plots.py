@@ -11,7 +11,7 @@ from matplotlib.ticker import NullFormatter
 
 from calibration import plotting
 from calibration.dynamic.greybox.problem import Problem
-from calibration.dynamic.greybox.whiteness import autocorrelation, cumulative_periodogram
+from calibration.dynamic.greybox.residuals import autocorrelation, cumulative_periodogram
 from calibration.dynamic.log import DAY, HOUR, Log
 from calibration.plotting import BAND, BLUE, GREY, INK, LIGHT, ORANGE, figure, styled
 from simulators.priors import Prior

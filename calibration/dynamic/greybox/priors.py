@@ -16,6 +16,7 @@ from simulators.priors import Prior
 
 MIN_READINGS = 24
 RESISTANCE_FACTOR = 4
+CAPACITY_FACTOR = 5
 SENSOR_FACTOR = 3
 
 
@@ -35,7 +36,7 @@ def scaled_priors(
     }
     for node, capacity in network.nodes.items():
         hours = 30 if len(network.nodes) == 1 else 5 if node in (network.indoor, network.heated) else 50
-        priors[capacity] = Prior.lognormal(hours * HOUR * loss, 5)
+        priors[capacity] = Prior.lognormal(hours * HOUR * loss, CAPACITY_FACTOR)
     if "solar" in log.inputs:
         # Flat near zero: sun on a wall shows faintly, and a prior on the log would then set the range by itself.
         priors |= dict.fromkeys(network.apertures, Prior.normal(0, 0.1 * loss).cut(0))
