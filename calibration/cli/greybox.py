@@ -42,7 +42,7 @@ def greybox(
         hold: Whether inputs step (zero) or ramp (first) to the next row, or are means over the step before their row
             (back). By default, whichever predicts the readings best.
         latent_force: Also fit heat that was not measured. Use it for any occupied building.
-        steady_power: The heater was switched only as a row was logged, never between rows.
+        steady_power: The heater was switched only as a row was logged, and its heat is not delayed.
         timezone: The IANA zone of stamps that follow daylight saving and state no offset.
         date_order: How to read 01/02/03, if the file does not settle it.
     """

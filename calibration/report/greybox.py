@@ -140,6 +140,7 @@ def _method(result: GreyBox) -> Iterator[Block]:
             " The moments at which the heater switches between rows are taken as unknown."
             * bool(problem.priors.get("timing_sd"))
         )
+        + " The ranges allow for how far a richer model moves the parameters." * bool(problem.biases)
         + (
             " Unmeasured heat is a Gaussian process, fitted together with the network: a mean, a daily pattern, swings "
             "over hours, a drift over days and bursts within a step."

@@ -35,18 +35,21 @@ def with_biases(problem: Problem, values: np.ndarray, held: Collection[str]) -> 
     """The problem with factors of bias, and with the `held` parameters fixed at `values`, which is its mode."""
     free, at_mode = list(problem.free), problem.named(values)
     names = [name for name in (*problem.network.parameters, "gain_mean") if name in free]
+    sampled = names + [name for name in free if name not in (*names, *held)]
     # Parameters are measured in their priors' normal scores, so that each prior adds 1 to the information.
     rates = {k: np.interp(at_mode[k], one.table, np.gradient(one.table, SCORES)) for k, one in problem.free.items()}
     slopes, errors = _regression(problem, values, rates)
-    information, n, kept = slopes @ slopes.T + np.eye(len(slopes)), len(free), [free.index(name) for name in names]
-    richer, sampled = np.linalg.inv(information), [place for place, name in enumerate(free) if name not in held]
-    whole_step, own = richer[:, n:] @ (slopes[n:] @ errors), np.zeros((n, n))
-    own[np.ix_(sampled, sampled)] = np.linalg.inv(information[np.ix_(sampled, sampled)])
-    step, left = whole_step[kept], errors - whole_step @ slopes
+    information, n = slopes @ slopes.T + np.eye(len(slopes)), len(free)
+    own = np.linalg.inv(information[np.ix_(*[[free.index(name) for name in sampled]] * 2)])
+    richer = np.linalg.inv(information)
+    step = richer[:, n:] @ (slopes[n:] @ errors)
     for name, node in problem.network.apertures.items():
         if node == problem.network.indoor and name in free:
-            richer = richer + _from_day_to_day(problem, slopes, left, richer, free.index(name))
-    own, richer = own[np.ix_(kept, kept)], richer[np.ix_(kept, kept)]
+            richer = richer + _from_day_to_day(problem, slopes, errors - step @ slopes, richer, free.index(name))
+
+    # The factors are the directions in which the covariance grows most, beside the problem's own.
+    kept = [free.index(name) for name in names]
+    own, richer, step = own[: len(names), : len(names)], richer[np.ix_(kept, kept)], step[kept]
     root = np.linalg.cholesky(own)
     white = np.linalg.inv(root)
     variances, ways = np.linalg.eigh(white @ (richer - own + np.outer(step, step)) @ white.T)

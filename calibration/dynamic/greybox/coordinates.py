@@ -30,9 +30,8 @@ def coordinates(problem: Problem) -> Transform | None:
         maps.append(Parallel(*outer))
     shapes = dict.fromkeys(network.apertures, _APERTURE)
     if problem.latent:
-        shapes |= {"sensor_sd": _SENSOR} | {
-            name: _MASS for node, name in network.nodes.items() if node != network.indoor
-        }
+        shapes["sensor_sd"] = _SENSOR
+        shapes |= {name: _MASS for node, name in network.nodes.items() if node != network.indoor}
     if places := {free.index(name): shape for name, shape in shapes.items() if name in free}:
         maps.append(Linear(places))
     return ChainedTransform(maps) if maps else None

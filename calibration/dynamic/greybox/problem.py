@@ -87,11 +87,8 @@ class Problem:
     @property
     def nuisance(self) -> list[str]:
         """The parameters that mean nothing on their own, which overviews and reports leave out."""
-        patterns = (
-            *WITHIN_STEPS,
-            *(self.latent.weights[1:] if self.latent else ()),
-        )
-        return [name for name in self.priors if name in patterns or name in self.biases]
+        patterns = (*WITHIN_STEPS, *self.biases, *(self.latent.weights[1:] if self.latent else ()))
+        return [name for name in self.priors if name in patterns]
 
     @cached_property
     def switching(self) -> Switching:
