@@ -120,8 +120,8 @@ def transpose(_: Any, block: Any) -> Any:
     """Of a matrix."""
 
     def build(builder: Any, rows: _Rows) -> _Rows:
-        pairs = [[_shuffle(builder, *rows[i : i + 2], [j, j + 4, j + 2, j + 6]) for i in (0, 2)] for j in (0, 1)]
-        return [_shuffle(builder, *pair, [j, j + 1, j + 4, j + 5]) for j in (0, 2) for pair in pairs]
+        pairs = [[_shuffle(builder, a, b, [j, j + 4, j + 2, j + 6]) for a, b in (rows[:2], rows[2:])] for j in (0, 1)]
+        return [_shuffle(builder, a, b, [j, j + 1, j + 4, j + 5]) for j in (0, 2) for a, b in pairs]
 
     return _MATRIX(block), _code(build)
 

@@ -141,12 +141,12 @@ def test_heating_that_was_not_logged_in_a_gap_does_no_harm():
 
 
 def test_priors_can_be_replaced_and_measurements_added():
-    model = koh.network_model(LOG, hold="zero", priors={"Ci": 1.4e6, "Cw": pm.Uniform.dist(1.3e7, 2e7)})
+    model = koh.network_model(LOG, hold="zero", priors={"Ci": 1.5e6, "Cw": pm.Uniform.dist(1.2e7, 1.3e7)})
     with model:
-        pm.Normal("flux plate", model["Ri"], 1e-6, observed=0.0021)
+        pm.Normal("flux plate", model["Ri"], 1e-6, observed=0.00202)
     theta = koh.fit_model(model, chains=2).theta
-    assert (theta["Ci"] == 1.4e6).all() and theta["Cw"].min() >= 1.3e7
-    assert theta["Ri"].mean() == pytest.approx(0.0021, rel=0.01)
+    assert (theta["Ci"] == 1.5e6).all() and theta["Cw"].min() >= 1.2e7
+    assert theta["Ri"].mean() == pytest.approx(0.00202, rel=0.001)
 
 
 @pytest.mark.parametrize(

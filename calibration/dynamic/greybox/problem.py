@@ -150,8 +150,8 @@ class Problem:
         def table(columns: list[np.ndarray]) -> np.ndarray:
             return np.pad(np.reshape(columns, (len(columns), len(steps))), ((0, 0), (1, 0))).T.copy()
 
-        sizes, columns, values = zip(*signals, *errors, strict=True)
-        tables = table([*values[: len(signals)]]), table([*values[len(signals) :]])
+        sizes, columns, series = zip(*signals, *errors, strict=True)
+        tables = table([*series[: len(signals)]]), table([*series[len(signals) :]])
         return Drive(line, *tables, np.array(columns), sizes, table([*waves.values()]), list(waves))
 
     def _fixed(self, name: str | None) -> float:
