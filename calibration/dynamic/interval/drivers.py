@@ -92,7 +92,8 @@ class Drivers:
 
     def curves(self) -> list[np.ndarray]:
         """For each input, (T, k) regressors for a piecewise linear function of it, which is level past its range."""
-        knots = np.linspace(*np.quantile(self.inputs, [0.01, 0.99], axis=1), _PIECES + 1).T
+        low, high = np.quantile(self.inputs, [0.01, 0.99], axis=1)
+        knots = [np.linspace(first, last, _PIECES + 1) for first, last in zip(low, high, strict=True)]
         return [x[self.places, None].clip(at[:-1], at[1:]) - at[:-1] for x, at in zip(self.inputs, knots, strict=True)]
 
 

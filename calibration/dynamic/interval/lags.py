@@ -176,7 +176,8 @@ class _Search:
 
     def _innovations(self, columns: np.ndarray) -> np.ndarray:
         rows = len(columns) - len(self.whitener) + 1
-        return sum(weight * columns[start : start + rows] for start, weight in enumerate(self.whitener[::-1]))
+        first, *rest = (weight * columns[start : start + rows] for start, weight in enumerate(self.whitener[::-1]))
+        return sum(rest, first)
 
     def _beyond(self, columns: np.ndarray) -> np.ndarray:
         columns = self._innovations(columns)

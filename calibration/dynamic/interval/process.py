@@ -58,7 +58,8 @@ class Process:
     def parts(self) -> tuple[np.ndarray, float]:
         """A row for each fading wave, with its variance, rate and frequency; and the noise's variance."""
         sd, length, cycle_sd, cycle_length, noise, drift = self.centre * np.exp(_LOG_SDS * self.scores)
-        waves = [(cycle_sd**2 / len(_HARMONICS), 1 / cycle_length, 2 * np.pi * k / self.period) for k in _HARMONICS]
+        turns = (2 * np.pi * _HARMONICS / self.period).tolist()
+        waves = [(cycle_sd**2 / len(turns), 1 / cycle_length, turn) for turn in turns]
         waves.append((sd**2, 1 / length, 0))
         if drift:
             waves += [(drift**2 * share, 1 / days, 0) for share, days in zip(_DRIFT_SHARES, _DRIFT_DAYS, strict=True)]
