@@ -3,7 +3,8 @@
 import io
 import re
 import warnings
-from functools import cache
+import zlib
+from functools import cache, reduce
 from typing import Any
 
 from matplotlib import colors
@@ -35,9 +36,13 @@ def to_svg(fig: Figure) -> str:
         fig.set_canvas(canvas)
         fig.dpi = dpi
     svg = buffer.getvalue()
-    for number, name in enumerate(re.findall(r' id="(\w*[0-9a-f]{10})"', svg)):  # matplotlib makes these at random
-        svg = svg.replace(name, f"shape{number}")
-    return finish_svg(svg)
+    names = re.findall(r' id="(\w*[0-9a-f]{10})"', svg)  # Matplotlib makes these at random
+
+    def renamed(prefix: str) -> str:
+        return reduce(lambda text, pair: text.replace(pair[1], f"{prefix}-{pair[0]}"), enumerate(names), svg)
+
+    # A notebook shows many figures in one page, where each needs names of its own.
+    return finish_svg(renamed(f"shape{zlib.crc32(renamed('').encode()):x}"))
 
 
 class _Canvas(FigureCanvasSVG):
