@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from logged_houses import FORECAST_DAYS, house
 
-from calibration import fit_network, network_model, read_log
+from calibration import fit_network, read_log
 from calibration.sampling import nuts
 
 MODELS = {"latent": {"latent_force": True}, "network": {"network": "3R2C"}, "empty": {}}
@@ -53,8 +53,7 @@ def main():
     given, sampling = parser.parse_args(), {}
     if given.short:
         nuts.ROUNDS, sampling = 1, {"chains": 2, "draws": 200}
-    network_model(read_log(house(0)[0][:48]), hold="zero", **MODELS[given.model])  # loads the compiled code
-    nuts.compile_sampler()
+    fit_network(read_log(house(0)[0][:96]), hold="zero", draws=100, **MODELS[given.model])  # loads the compiled code
     rows = []
     for seed in range(given.first, given.first + given.houses):
         rows.append(trial(seed, given.model, given.minutes, given.modulating, sampling))

@@ -58,14 +58,6 @@ def sample(
     return Fit(_tree(density, run, record))
 
 
-def compile_sampler() -> None:
-    """Compile or load the code that every model shares."""
-    with pm.Model(model=None) as model:
-        pm.Normal("x")
-    density = Density(model)
-    Overlay(density.entry, find_modes(density, np.random.default_rng(0), 1).modes)
-
-
 def _sampler(density: Density, search: Search, chains: int, rng: np.random.Generator) -> tuple[Callable[..., Run], int]:
     """A function that runs a round, shaped by any `earlier` draws; and the warm-up that the first one needs."""
     overlay = Overlay(density.entry, search.modes) if search.modes else None
