@@ -96,8 +96,7 @@ def _fit_findings(fitted: Fitted, checks: Sequence[Check]) -> Iterator[Finding]:
         left_out = "was left out:" if len(failures) == 1 else "were left out. The first:"
         text = f"{counted(len(failures), 'simulator run')} failed and {left_out} {failures[0]}"
         yield Finding("runs.failed", text, "warning")
-    for check in (check for check in checks if check.alarming):
-        yield Finding(f"check.{check.name}", check.sentence, "failure" if check.verdict == "fail" else "warning")
+    yield from (check.finding for check in checks if check.alarming)
 
 
 def _end_uses(simulated: pd.DataFrame, correction: Correction) -> pd.DataFrame:

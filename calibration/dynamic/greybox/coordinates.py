@@ -1,5 +1,6 @@
 """Coordinates in which the ridges of a network's posterior are straight, so that NUTS can follow them."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
@@ -42,8 +43,9 @@ class _Shear(Transform):
 
     ndim_supp = 0
 
+    @abstractmethod
     def shift(self, value: Any) -> Any:
-        raise NotImplementedError
+        """What is added to each score. It depends only on scores to which it adds nothing."""
 
     def forward(self, value: Any, *_: Any) -> Any:
         return value + self.shift(value)
