@@ -24,13 +24,15 @@ from calibration.checks import Check
 from calibration.storage import versions
 from calibration.words import counted
 from simulators.findings import Finding
+from simulators.jit import one_blas_thread
 
 log = logging.getLogger(__name__)
 
 
 def audit_study(study: Study, sampling: Sampling) -> Audit:
     """Calibrate a study and work out what its measures save. Nothing is written."""
-    return build_audit(calibrate_study(study, sampling))
+    with one_blas_thread():
+        return build_audit(calibrate_study(study, sampling))
 
 
 def build_audit(fitted: Fitted) -> Audit:
